@@ -1,0 +1,56 @@
+"""Test scores of the automatic plan on public data, with no flags but the data and the budget."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+
+def g2p(language: str) -> list[str]:
+    return [f"g2p/{language}_{split}.tsv" for split in ("train", "dev", "test")]
+
+
+# The files to train, validate and test on, and any flags that the data needs.
+TASKS = {
+    "korean": (g2p("kor"), []),
+    "dutch": (g2p("dut"), []),
+    "icelandic": (g2p("ice"), []),
+    "greek": (g2p("gre"), []),
+    "finnish": ([f"inflection/finnish-{split}" for split in ("train-high", "dev", "uncovered-test")], ["--features=3"]),
+    "multi30k": ([f"multi30k/{name}.en.gz multi30k/{name}.de.gz" for name in ("train", "val", "test_2016_flickr")], []),
+}
+
+
+def seqsmith(*arguments: object) -> str:
+    command = [sys.executable, "-m", "seqsmith", *map(str, arguments)]
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds g2p/, inflection/ and multi30k/")
+    parser.add_argument("task", choices=TASKS)
+    parser.add_argument("--time", help="the budget; without it, training goes on until validation stops improving")
+    parser.add_argument("--seeds", type=int, default=1)
+    options = parser.parse_args()
+    splits, flags = TASKS[options.task]
+    train, valid, test = ([options.data / file for file in split.split()] for split in splits)
+    budget = ["--time", options.time] if options.time else []
+    results = []
+    for seed in range(1, options.seeds + 1):
+        with tempfile.TemporaryDirectory() as out:
+            started = time.monotonic()
+            seqsmith("train", *train, "--valid", *valid, *flags, *budget, "--seed", seed, "--out", out)
+            seconds = time.monotonic() - started
+            results.append(json.loads(seqsmith("evaluate", out, *test, "--json"))["metrics"])
+        print(f"{options.task}, seed {seed}, {seconds:.1f} s: {results[-1]}", flush=True)
+    means = {name: round(statistics.fmean(result[name] for result in results), 2) for name in results[0]}
+    print(f"{options.task}, mean of {len(results)}: {means}")
+
+
+if __name__ == "__main__":
+    main()

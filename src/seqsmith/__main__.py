@@ -1,0 +1,3 @@
+from seqsmith.cli import main
+
+main()

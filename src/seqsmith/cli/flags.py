@@ -1,0 +1,58 @@
+"""Give a command the flags of some groups of settings."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any
+
+from cyclopts import Group, Parameter
+
+from seqsmith.settings.reference import Description, describe
+from seqsmith.settings.schema import Settings
+
+Command = Callable[..., None]
+Json = Annotated[bool, Parameter(name="--json", negative="", help="Print JSON.", show_default=False)]
+
+_SPECIAL: dict[str, dict[str, Any]] = {
+    "memo": {"alias": "-m", "allow_leading_hyphen": True},
+    "valid": {"consume_multiple": (1, 2)},
+    "test": {"consume_multiple": (1, 2)},
+}
+
+
+def takes(
+    *groups: type[Settings], without: tuple[str, ...] = (), defaults_from_run: bool = False
+) -> Callable[[Command], Command]:
+    """The flags that are typed reach the command's `**settings` as text, to be checked like a file's or Python's."""
+
+    def add_flags(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+        entries = [entry for group in groups for entry in describe(group) if entry.name not in without]
+        parameters = own + [_parameter(entry, defaults_from_run) for entry in entries]
+        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
+
+    return add_flags
+
+
+def _parameter(entry: Description, defaults_from_run: bool) -> inspect.Parameter:
+    default = "the run's" if defaults_from_run and entry.group in ("Columns", "Decoding") else entry.default
+    options = Parameter(
+        help=f"{entry.help} Default: {default}.",
+        group=_group(entry.group),
+        negative_iterable="",
+        show_default=False,
+        metavar="",
+        **_SPECIAL.get(entry.name, {}),
+    )
+    kind: Any = list[str] if entry.kind is list else entry.kind
+    return inspect.Parameter(
+        entry.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, options]
+    )
+
+
+@cache
+def _group(name: str) -> Group:
+    return Group.create_ordered(name)

@@ -1,0 +1,1 @@
+"""Files to pairs, pairs to ids, ids to batches."""

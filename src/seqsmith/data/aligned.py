@@ -1,0 +1,45 @@
+"""Two line-aligned files as one table."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from pathlib import Path
+
+from seqsmith.data.lines import name_of, read_lines
+from seqsmith.data.tables import Table, open_table
+from seqsmith.findings import UserError, counted
+from seqsmith.settings.schema import Columns
+
+
+def aligned_table(files: list[Path], columns: Columns) -> Table:
+    source, target = map(name_of, files)
+    if columns.source or columns.target or columns.features:
+        message = f"{source} and {target} are read line by line, so they have no columns."
+        raise UserError("missing-column", message, "Leave out --source, --target and --features.")
+    # A pipe can be read only once; files are checked before any pair is used.
+    if all(file.is_file() for file in files):
+        if all(open_table(file).format != "lines" for file in files):
+            message = f"{source} and {target} are both tables, not the two sides of one set."
+            raise UserError("two-tables", message, f"To validate on the second, write --valid {target}.")
+        for _ in _aligned_rows(files):
+            pass
+    return Table(f"{source} and {target}", "lines", enumerate(_aligned_rows(files), 1))
+
+
+def _aligned_rows(files: list[Path]) -> Iterator[list[str]]:
+    counts, lone_blank = [0, 0], None
+    for row in zip_longest(*map(read_lines, files)):
+        for side in (0, 1):
+            # Blank lines at the very end of the longer file are no mismatch.
+            if row[side] is not None and (row[1 - side] is not None or row[side].strip()):
+                counts[side] += 1
+        if None not in row:
+            if lone_blank is None and bool(row[0].strip()) != bool(row[1].strip()):
+                lone_blank = counts[0]
+            yield list(row)
+    if 0 in counts:
+        raise UserError("empty-file", f"{name_of(files[counts.index(0)])} is empty.", "Check the path.")
+    if counts[0] != counts[1]:
+        sizes = [f"{name_of(file)} has {counted(count, 'line')}" for file, count in zip(files, counts, strict=True)]
+        hint = f" Line {lone_blank:,} is blank in only one of them: start there." if lone_blank else ""
+        fix = f"Each line of one file must match the same line of the other.{hint}"
+        raise UserError("unequal-lines", f"{sizes[0]} but {sizes[1]}.", fix)

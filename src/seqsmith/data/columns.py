@@ -1,0 +1,98 @@
+"""Which columns of a table hold the source, the targets and the features."""
+
+from dataclasses import dataclass
+
+from seqsmith.data.header import USUAL_PAIRS
+from seqsmith.data.layout import KnownColumns, Layout
+from seqsmith.findings import UserError, counted
+from seqsmith.settings.schema import Columns
+
+
+@dataclass(frozen=True)
+class Selection:
+    source: int
+    targets: list[int]
+    features: int | None
+
+
+def select(layout: Layout, columns: Columns) -> Selection:
+    """Find the columns that were asked for, and work out those that were not."""
+    features = layout.require(columns.features, "--features") if columns.features else None
+    source = layout.require(columns.source, "--source") if columns.source else None
+    targets = [layout.require(column, "--target") for column in columns.target]
+    if source is None or not targets:
+        source, targets = _complete(layout, source, targets, features)
+    if source in targets or features in (source, *targets):
+        message = f"One column of {layout.table} was given two roles."
+        raise UserError("missing-column", message, "Give --source, --target and --features different columns.")
+    return Selection(source, targets, features)
+
+
+def _complete(layout: Layout, source: int | None, targets: list[int], features: int | None) -> tuple[int, list[int]]:
+    free = [index for index in range(len(layout.names)) if index not in (source, features, *targets)]
+    for names in USUAL_PAIRS if layout.named else ():
+        first, second = map(layout.find, names)
+        if first is None or second is None or features in (first, second):
+            continue
+        if source in (None, first) and first not in targets and (not targets or second in targets):
+            return first, targets or [second]
+    needed = (source is None) + (not targets)
+    if len(free) < needed:
+        message = f"{layout.table} has {counted(len(layout.names), 'column')}, too few for a pair."
+        fix = "Separate source and target with a tab, or give two line-aligned files."
+        raise UserError("missing-column", message, fix)
+    if layout.named and len(free) > needed:
+        message = f"Cannot tell which columns of {layout.table} to use: {layout.listing}."
+        raise UserError("missing-column", message, "Name them with --source and --target.")
+    return free[0] if source is None else source, targets or [free[needed - 1]]
+
+
+def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Selection:
+    """Like `select`, but what was not asked for follows the training table."""
+    if not known.source:
+        return select(layout, columns)
+    source = columns.source or _counterpart(layout, known, known.source, "source")
+    targets = columns.target or [_counterpart(layout, known, name, "target") for name in known.target]
+    present = [name for name in dict.fromkeys(targets) if layout.find(name) is not None]
+    features = columns.features or (known.features and _counterpart(layout, known, known.features, "features"))
+    if known.features and not columns.features and layout.find(features or "") is None:
+        raise no_features(layout.table)
+    if layout.named and not (columns.source or columns.target) and not present and layout.find(source) is None:
+        usual = any(None not in map(layout.find, names) for names in USUAL_PAIRS)
+        if usual:
+            return select(layout, Columns(features=features))
+    return select(layout, Columns(source=source, target=columns.target or present or targets, features=features))
+
+
+def select_inputs(layout: Layout, columns: Columns, known: KnownColumns) -> Selection:
+    """The source and features of a table like the training table, in which the targets may be left out."""
+    inputs = [name for name in known.names if name in (known.source, known.features)]
+    if not layout.named and len(layout.names) == len(inputs):
+        known = known.model_copy(update={"names": inputs, "target": []})
+    if len(layout.names) == 1 or not known.source:
+        source = columns.source or ("source" if "source" in layout.names else "1")
+    else:
+        source = columns.source or _counterpart(layout, known, known.source, "source")
+    features = columns.features or (known.features and _counterpart(layout, known, known.features, "features"))
+    if known.features and not columns.features and (len(layout.names) == 1 or layout.find(features or "") is None):
+        raise no_features(layout.table)
+    return Selection(
+        layout.require(source, "--source"), [], layout.require(features, "--features") if features else None
+    )
+
+
+def _counterpart(layout: Layout, known: KnownColumns, column: str, role: str) -> str:
+    """The name or number, in `layout`, of a column of the training table."""
+    if layout.named and not column.isdecimal() and layout.find(column) is not None:
+        return column
+    if layout.named and layout.find(role) is not None:
+        return role
+    if layout.named and not column.isdecimal():
+        return column  # missing, and said so by name
+    used = [name for name in known.names if name in (known.source, known.features, *known.target)]
+    names = used if len(layout.names) == len(used) else known.names
+    return str(names.index(column) + 1)
+
+
+def no_features(name: str, fix: str = "Follow each source with a tab and its tags, such as V;PST.") -> UserError:
+    return UserError("missing-features", f"This run was trained with features, but {name} has none.", fix)

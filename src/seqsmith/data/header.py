@@ -1,0 +1,58 @@
+"""Tell a header from a first row of data, and know the names that columns usually have."""
+
+import re
+
+# In order of preference, for a table that has several of them.
+USUAL_PAIRS = (
+    ("source", "target"),
+    ("src", "tgt"),
+    ("src", "trg"),
+    ("source_text", "target_text"),
+    ("input_text", "target_text"),
+    ("input", "output"),
+    ("input", "target"),
+    ("q", "a"),
+    ("question", "answer"),
+    ("prompt", "completion"),
+    ("prompt", "response"),
+    ("dialogue", "summary"),
+    ("document", "summary"),
+    ("article", "summary"),
+    ("text", "summary"),
+    ("word", "pronunciation"),
+    ("word", "ipa"),
+    ("word", "phones"),
+    ("grapheme", "phoneme"),
+    ("graphemes", "phonemes"),
+    ("lemma", "form"),
+    ("원문", "번역문"),
+    ("질문", "답변"),
+    ("단어", "발음"),
+)
+_COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
+    *("id", "label", "features", "tags", "translation", "reference", "sentence"),
+    *("english", "korean", "german", "french", "spanish", "japanese", "chinese", "한국어", "영어"),
+}
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_FEWEST_TO_COMPARE = 3
+
+
+def plain_name(name: str) -> str:
+    """A column's name without the differences of case and spacing that nobody means."""
+    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+
+
+def looks_like_header(first: list[str], others: list[list[str]]) -> bool:
+    names = {plain_name(cell) for cell in first} - {""}
+    letters = all(len(cell.strip()) <= 1 for row in others for cell in row) and bool(others)
+    if len(names & _COLUMN_NAMES) >= 2 and not letters:
+        return True
+    others = [row for row in others if len(row) == len(first)]
+    if len(others) < _FEWEST_TO_COMPARE or not all(_NAME.fullmatch(cell.strip()) for cell in first):
+        return False
+    # Bare names above columns that hold nothing of the kind.
+    columns = list(zip(*others, strict=True))
+    if len(columns) > 2 and any(all(_NUMBER.fullmatch(cell) for cell in column) for column in columns):
+        return True
+    return all(sum(bool(_NAME.fullmatch(cell)) for cell in column) <= len(column) / 20 for column in columns)

@@ -1,0 +1,97 @@
+"""Tell the user what a run is doing: live on a terminal, in plain lines elsewhere, and always in its log."""
+
+import math
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.text import Text
+
+from seqsmith.display.text import event_line, sample_line, visible
+from seqsmith.findings import Finding
+from seqsmith.settings.values import format_duration
+
+_SECONDS_BETWEEN_PLAIN_LINES = 10
+_SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "repaired": "cyan"}
+
+
+class Reporter:
+    """All of it goes to stderr. Text is never read as markup."""
+
+    def __init__(self, *, quiet: bool = False) -> None:
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=quiet)
+        self._bar: Progress | None = None
+        self._log: Path | None = None
+        self._unlogged: list[str] = []
+        self._last_plain_line = self._last_samples = -math.inf
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.end_progress()
+
+    def log_to(self, file: Path) -> None:
+        """From now on keep a log, starting with what has been said so far."""
+        self._log = file
+        self._write_log()
+
+    def say(self, line: str = "", style: str = "") -> None:
+        self._show(Text(line, style))
+
+    def notice(self, finding: Finding) -> None:
+        label = (f"{finding.severity}: ", _SEVERITY_STYLES[finding.severity])
+        self._show(Text.assemble(label, visible(str(finding))))
+
+    def table(self, title: str, rows: Mapping[str, str]) -> None:
+        self.say(title, "bold")
+        width = max(map(len, rows))
+        for label, value in rows.items():
+            self._show(Text.assemble((f"  {label:{width}}  ", "cyan"), visible(value)))
+
+    def event(self, event: Mapping[str, Any]) -> None:
+        line, now = event_line(event), time.monotonic()
+        if event["event"] != "train":
+            self.say(line, "bold green" if event.get("best") else "")
+        elif not self._console.is_terminal and now - self._last_plain_line > _SECONDS_BETWEEN_PLAIN_LINES:
+            self._last_plain_line = now
+            self.say(line)
+        else:
+            self._write_log(line)
+        if event["step"] and now - self._last_samples > _SECONDS_BETWEEN_PLAIN_LINES and event.get("samples"):
+            self._last_samples = now
+            for sample in event["samples"]:
+                self.say(sample_line(sample), "dim")
+
+    def progress(self, step: int, seconds: float, seconds_left: float | None, means: dict[str, float]) -> None:
+        if not self._console.is_terminal or self._console.quiet or not means:
+            return
+        left = "until it stops improving" if seconds_left is None else f"{format_duration(seconds_left)} left"
+        text = f"step {step:,}  loss {means['loss']:.3f}  {means['tokens_per_second']:,.0f} tokens/s  {left}"
+        if self._bar is None:
+            columns = BarColumn(bar_width=20), TextColumn("{task.description}", markup=False)
+            self._bar = Progress(*columns, console=self._console, transient=True, refresh_per_second=4)
+            self._bar.add_task(text, total=None)
+            self._bar.start()
+        total = None if seconds_left is None else seconds + seconds_left
+        self._bar.update(self._bar.task_ids[0], description=text, completed=seconds, total=total)
+
+    def end_progress(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def _show(self, text: Text) -> None:
+        self._console.print(text)
+        self._write_log(text.plain)
+
+    def _write_log(self, *lines: str) -> None:
+        self._unlogged += lines
+        if self._log:
+            with self._log.open("a", encoding="utf-8", errors="backslashreplace") as log:
+                log.writelines(f"{line}\n" for line in self._unlogged)
+            self._unlogged.clear()

@@ -1,0 +1,1 @@
+"""Strings to scores, always against the references as they were written."""

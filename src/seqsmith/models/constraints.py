@@ -1,0 +1,33 @@
+"""What may come next while decoding. Ruling a token out leaves the others' probabilities as they are."""
+
+import torch
+from torch import Tensor
+
+from seqsmith.models.network import Network
+from seqsmith.settings.schema import Decoding
+
+
+class Constraints:
+    def __init__(self, network: Network, decoding: Decoding) -> None:
+        self._end, self._ngram = network.end_id, decoding.no_repeat_ngram
+        self._never = torch.tensor(network.never_generated, dtype=torch.long, device=network.device)
+
+    def log_probabilities(self, logits: Tensor, history: Tensor, caps: Tensor) -> Tensor:
+        """From logits (rows, hypotheses, vocabulary) after `history` (rows, hypotheses, length)."""
+        scores = logits.log_softmax(-1, dtype=torch.float32)
+        scores.index_fill_(2, self._never, -torch.inf)
+        if 0 < self._ngram <= history.shape[2]:
+            _block_repeats(scores, history, self._ngram)
+        (full,) = (caps <= history.shape[2]).nonzero(as_tuple=True)
+        if len(full):
+            ending = scores[full, :, self._end]
+            scores[full] = -torch.inf
+            scores[full, :, self._end] = ending
+        return scores
+
+
+def _block_repeats(scores: Tensor, history: Tensor, size: int) -> None:
+    ngrams = history.unfold(2, size, 1)
+    tail = history[:, :, None, history.shape[2] - size + 1 :]
+    rows, hypotheses, starts = (ngrams[..., :-1] == tail).all(-1).nonzero(as_tuple=True)
+    scores[rows, hypotheses, ngrams[rows, hypotheses, starts, -1]] = -torch.inf

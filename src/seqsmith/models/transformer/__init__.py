@@ -1,0 +1,1 @@
+"""The classical pre-norm Transformer, computed without padding."""

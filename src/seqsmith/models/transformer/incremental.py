@@ -1,0 +1,71 @@
+"""Decode one token at a time, keeping the keys and values of the tokens before."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from seqsmith.data.batch import Rows
+from seqsmith.models.transformer.attention import attend
+from seqsmith.models.transformer.layers import DecoderLayer
+from seqsmith.models.transformer.packing import Packing
+
+if TYPE_CHECKING:
+    from seqsmith.models.transformer.model import Transformer
+
+
+class CachedDecoder:
+    def __init__(self, model: Transformer, sources: Rows) -> None:
+        self._model = model
+        memory, packing = model.encode(sources)
+        self._layers = [_CachedLayer(layer, memory, packing) for layer in model.decoder_layers()]
+        self._mask = packing.padding_mask
+        self._position = 0
+
+    def step(self, tokens: Tensor | None) -> Tensor:
+        model = self._model
+        if tokens is None:
+            tokens = torch.full((len(self._mask), 1), model.end_id, device=self._mask.device)
+        hidden = model.embed(tokens, model.positions(self._position + 1)[self._position])
+        self._position += 1
+        for layer in self._layers:
+            hidden = layer.step(hidden, self._mask)
+        return F.linear(model.decoder_norm(hidden), model.embedding.weight)
+
+    def select(self, hypotheses: Tensor, rows: Tensor | None) -> None:
+        for layer in self._layers:
+            layer.select(hypotheses, rows)
+        if rows is not None:
+            self._mask = self._mask.index_select(0, rows)
+
+
+class _CachedLayer:
+    def __init__(self, layer: DecoderLayer, memory: Tensor, packing: Packing) -> None:
+        self._layer, self._heads = layer, packing.heads
+        self._source = packing.to_heads(layer.cross_attention.key_value(memory), parts=2)
+        self._past: list[Tensor] = []
+
+    def step(self, hidden: Tensor, mask: Tensor) -> Tensor:
+        layer = self._layer
+        rows, hypotheses, _ = hidden.shape
+        projected = layer.attention.query_key_value(layer.attention_norm(hidden))
+        query, *new = projected.view(rows * hypotheses, 3, self._heads, 1, -1).unbind(1)
+        self._past = [torch.cat(both, dim=2) for both in zip(self._past, new, strict=True)] if self._past else new
+        hidden = hidden + layer.attention.output(
+            attend(query, self._past[0], self._past[1], None).reshape(hidden.shape)
+        )
+
+        # A row's hypotheses are so many queries on the one copy of its source.
+        queries = layer.cross_attention.query(layer.cross_attention_norm(hidden))
+        queries = queries.view(rows, hypotheses, self._heads, -1).transpose(1, 2)
+        attended = attend(queries, self._source[0], self._source[1], mask)
+        hidden = hidden + layer.cross_attention.output(attended.transpose(1, 2).reshape(hidden.shape))
+        return hidden + layer.feed_forward(layer.feed_forward_norm(hidden))
+
+    def select(self, hypotheses: Tensor, rows: Tensor | None) -> None:
+        self._past = [past.index_select(0, hypotheses) for past in self._past]
+        if rows is not None:
+            self._source = tuple(source.index_select(0, rows) for source in self._source)

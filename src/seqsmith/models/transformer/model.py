@@ -1,0 +1,82 @@
+"""The encoder-decoder, with one embedding table for the source, the target and the output."""
+
+from typing import cast
+
+import numpy as np
+from torch import Tensor, nn
+
+from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.tokenizer import BOS, EOS, PAD, UNK
+from seqsmith.models.dropout import dropout
+from seqsmith.models.loss import smoothed_loss, target_log_probabilities
+from seqsmith.models.network import Decoder, Loss, Network
+from seqsmith.models.transformer.incremental import CachedDecoder
+from seqsmith.models.transformer.layers import DecoderLayer, EncoderLayer, sinusoids
+from seqsmith.models.transformer.packing import Packing, to_device
+from seqsmith.settings.plan import Architecture
+
+
+class Transformer(Network):
+    _positions: Tensor
+
+    def __init__(self, shape: Architecture, vocab_size: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.shape, self.dropout = shape, dropout
+        self.end_id, self.never_generated = EOS, [BOS, PAD, UNK]
+        self.embedding = nn.Embedding(vocab_size, shape.width)
+        nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
+        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
+        self.encoder_norm = nn.LayerNorm(shape.width)
+        self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
+        self.decoder_norm = nn.LayerNorm(shape.width)
+        self.register_buffer("_positions", sinusoids(2048, shape.width), persistent=False)
+
+    def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
+        targets = to_device(batch.targets.ids, self.device)
+        objective, nll = smoothed_loss(self.decode(batch), self.embedding.weight, targets, smoothing)
+        return Loss(objective, nll, len(targets))
+
+    def log_probabilities(self, batch: Batch) -> Tensor:
+        targets = to_device(batch.targets.ids, self.device)
+        return target_log_probabilities(self.decode(batch), self.embedding.weight, targets)
+
+    def start_decoding(self, sources: Rows) -> Decoder:
+        return CachedDecoder(self, sources)
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        return [cast(nn.Parameter, module.weight) for module in self.modules() if isinstance(module, nn.Linear)]
+
+    def decoder_layers(self) -> list[DecoderLayer]:
+        return cast(list[DecoderLayer], list(self.decoder))
+
+    def positions(self, length: int) -> Tensor:
+        if length > len(self._positions):
+            self._positions = sinusoids(2 * length, self.shape.width).to(self._positions)
+        return self._positions
+
+    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
+        return dropout(positions.add(self.embedding(ids), alpha=self.shape.width**0.5), self._dropout_now)
+
+    def encode(self, sources: Rows) -> tuple[Tensor, Packing]:
+        hidden, packing = self._embed_rows(sources)
+        for layer in self.encoder:
+            hidden = layer(hidden, packing, self._dropout_now)
+        return self.encoder_norm(hidden), packing
+
+    def decode(self, batch: Batch) -> Tensor:
+        """The state from which each target token is predicted."""
+        memory, memory_packing = self.encode(batch.sources)
+        # Rows end with the token that the decoder starts from, so one roll shifts them all.
+        hidden, packing = self._embed_rows(Rows(np.roll(batch.targets.ids, 1), batch.targets.lengths))
+        for layer in self.decoder:
+            hidden = layer(hidden, packing, memory, memory_packing, self._dropout_now)
+        return self.decoder_norm(hidden)
+
+    @property
+    def _dropout_now(self) -> float:
+        return self.dropout if self.training else 0.0
+
+    def _embed_rows(self, rows: Rows) -> tuple[Tensor, Packing]:
+        packing = Packing(rows, self.shape.heads, self.device)
+        positions = self.positions(packing.longest).index_select(0, packing.positions)
+        return self.embed(to_device(rows.ids, self.device), positions), packing

@@ -1,0 +1,55 @@
+"""The facts that the planner goes by: the data's size and shape, the budget, and the hardware's rough speed."""
+
+from dataclasses import dataclass
+
+from seqsmith.data.corpus import Corpus
+from seqsmith.hardware import Hardware
+from seqsmith.settings.schema import TrainSettings
+from seqsmith.settings.values import parse_duration
+
+_TRAINING_SHARE_OF_TIME = 0.85
+_USUAL_BATCH_TOKENS = 2048
+
+
+@dataclass(frozen=True)
+class Workload:
+    settings: TrainSettings
+    rows: int
+    tokens: int  # in one epoch, a row counting as its longer side
+    source_share: float
+    target_share: float
+    vocab_size: int
+    on_cpu: bool
+    flops_per_second: float
+
+    @classmethod
+    def of(cls, settings: TrainSettings, corpus: Corpus, vocab_size: int, hardware: Hardware) -> "Workload":
+        tokens = int(corpus.costs.sum())
+        source, target = (int(lengths.sum()) / tokens for lengths in (corpus.source_lengths, corpus.target_lengths))
+        on_cpu = hardware.device.type == "cpu"
+        return cls(settings, len(corpus), tokens, source, target, vocab_size, on_cpu, hardware.nominal_flops)
+
+    @property
+    def row_tokens(self) -> float:
+        return self.tokens / self.rows
+
+    @property
+    def given_batch_tokens(self) -> float | None:
+        rows = self.settings.batch_size
+        return rows * self.row_tokens if rows else self.settings.batch_tokens
+
+    def tokens_seen(self, flops_per_token: float, batch_tokens: float | None = None) -> float | None:
+        """How many tokens the budget allows in all; None if there is no budget."""
+        settings = self.settings
+        batch = min(self.tokens, batch_tokens or self.given_batch_tokens or _USUAL_BATCH_TOKENS)
+        flops = budget_flops(settings, self.flops_per_second)
+        limits = (
+            flops and flops / flops_per_token,
+            settings.epochs and settings.epochs * self.tokens,
+            settings.steps and settings.steps * batch,
+        )
+        return min(filter(None, limits), default=None)
+
+
+def budget_flops(settings: TrainSettings, flops_per_second: float) -> float | None:
+    return _TRAINING_SHARE_OF_TIME * parse_duration(settings.time) * flops_per_second if settings.time else None

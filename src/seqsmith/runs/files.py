@@ -1,0 +1,29 @@
+"""Write a file so that a crash leaves either the old content or the new."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+PARTIAL_SUFFIX = ".partial"
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def replace_text(path: Path, text: str) -> None:
+    aside = path.with_name(path.name + PARTIAL_SUFFIX)
+    write_durably(aside, text.encode())
+    aside.replace(path)
+
+
+def json_text(value: Any, *, indent: int | None = None) -> str:
+    """Strict JSON, in which a number that is not finite becomes null."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    if "NaN" in text or "Infinity" in text:
+        return json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False, indent=indent)
+    return text

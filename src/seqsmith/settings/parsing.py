@@ -1,0 +1,65 @@
+"""Turn flags, keywords or a file's keys into settings, or into one clear message."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from seqsmith.findings import UserError, suggestion
+from seqsmith.settings.schema import Settings
+
+S = TypeVar("S", bound=Settings)
+
+_TAKEN_LITERALLY = {"memo", "out", "data", "valid", "test", "source", "target", "features"}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def parse(kind: type[S], values: Mapping[str, Any], origin: str = "") -> S:
+    """Validate `values`, of which None and 'auto' are left to us. `origin` names the file they came from."""
+    place = f" in {origin}" if origin else ""
+    _require_known(values, list(kind.model_fields), place)
+    given = {name: value for name, value in values.items() if not _is_automatic(name, value)}
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        problems = error.errors()
+        where = problems[0]["loc"][:1]
+        # A value that fits no side of a union fails once for each side.
+        reasons = [_reason(problem["msg"]) for problem in problems if problem["loc"][:1] == where]
+        reason = ", or ".join(dict.fromkeys(reasons))
+        if not where:
+            raise UserError("bad-setting", f"{reason}{place}.") from None
+        name = str(where[0])
+        shown = name if origin else flag(name)
+        raise UserError("bad-setting", f"{shown}{place} cannot be {given[name]!r}: {reason}.") from None
+
+
+def parse_groups(values: Mapping[str, Any], *kinds: type[Settings]) -> list[dict[str, Any]]:
+    """Share `values` out among groups of settings. Each share is validated, and holds only what was given."""
+    _require_known(values, [name for kind in kinds for name in kind.model_fields], "")
+    shares = [{name: value for name, value in values.items() if name in kind.model_fields} for kind in kinds]
+    return [parse(kind, share).model_dump(exclude_unset=True) for kind, share in zip(kinds, shares, strict=True)]
+
+
+def _require_known(values: Mapping[str, Any], known: list[str], place: str) -> None:
+    for name in values:
+        if name not in known:
+            fix = suggestion(name, known) + "The command's --help lists the settings."
+            raise UserError("unknown-setting", f"Unknown setting {name!r}{place}.", fix)
+
+
+def subset(kind: type[S], settings: Settings) -> S:
+    """The part of `settings` that one group declares."""
+    return kind.model_validate(settings.model_dump(include=set(kind.model_fields), exclude_unset=True))
+
+
+def _is_automatic(name: str, value: Any) -> bool:
+    return value is None or (value in ("auto", ["auto"]) and name not in _TAKEN_LITERALLY)
+
+
+def _reason(message: str) -> str:
+    message = message.removeprefix("Value error, ").split(", unable to parse")[0]
+    return message.replace("Input should", "it should").replace(" after validation", "")

@@ -1,0 +1,203 @@
+"""Every setting, with its type, range and help. `None` means that seqsmith chooses."""
+
+from collections.abc import Callable
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from seqsmith.settings.values import Interval, parse_duration
+
+
+def _path_text(value: Any) -> Any:
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+def _listed(value: Any) -> Any:
+    return [_path_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+
+
+def _parsable_by(parse: Callable[[str], object]) -> AfterValidator:
+    def check(text: str) -> str:
+        parse(text)
+        return text
+
+    return AfterValidator(check)
+
+
+MetricName = Literal["accuracy", "ser", "bleu", "chrf", "loss"]
+Units = Literal["char", "word", "subword"]
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Texts = Annotated[list[str], BeforeValidator(_listed)]
+Files = Annotated[Texts, Field(max_length=2)]
+PathText = Annotated[str, BeforeValidator(_path_text)]
+DurationText = Annotated[str, _parsable_by(parse_duration)]
+IntervalText = Annotated[str, _parsable_by(Interval.parse)]
+
+
+def setting(default: Any, description: str, *, unset: str = "auto") -> Any:
+    """Declare a setting. `unset` says in the help what an empty default stands for."""
+    return Field(default, description=description, json_schema_extra={"unset": unset})
+
+
+class Settings(BaseModel):
+    """A group of settings. The docstring of each subclass is its heading in the help and the reference."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class Columns(Settings):
+    """Columns"""
+
+    source: str | None = setting(None, "The input column: a name, a number from 1, or a dotted path in JSON.")
+    target: Texts = setting([], "The output column. Repeat it for several references.")
+    features: str | None = setting(None, "A column of tags such as V;PST, one symbol each.", unset="none")
+    header: bool | None = setting(None, "Whether the first row of a table names its columns.")
+
+
+class Splits(Settings):
+    """Data"""
+
+    data: Files = setting([], "The training pairs: one table, or two line-aligned files.", unset="none")
+    valid: Files = setting([], "Validation pairs, in one or two files.", unset="held out from the data")
+    test: Files = setting([], "Test pairs, scored once with the best checkpoint.", unset="none")
+
+
+class Vocabulary(Settings):
+    """Units"""
+
+    source_units: Units | None = setting(None, "What a source is cut into. Words are split at spaces.")
+    target_units: Units | None = setting(None, "What a target is cut into.")
+    vocab_size: Count | None = setting(None, "The most subwords to learn, or the most words to keep.")
+    max_row_tokens: Count = setting(1024, "Training rows with a longer side are dropped and counted.")
+
+
+class Shape(Settings):
+    """Model"""
+
+    model: PathText | None = setting(None, "A size: tiny, small, base or big.")
+    encoder_layers: Count | None = setting(None, "Layers in the encoder.")
+    decoder_layers: Count | None = setting(None, "Layers in the decoder.")
+    width: Count | None = setting(None, "The width of embeddings and hidden states.")
+    ffn_width: Count | None = setting(None, "The inner width of the feed-forward blocks.")
+    heads: Count | None = setting(None, "Attention heads. They must divide the width.")
+
+
+class Budget(Settings):
+    """Budget"""
+
+    time: DurationText | None = setting(None, "Wall clock for the whole command, such as 2m.", unset="none")
+    epochs: Count | None = setting(None, "Passes over the training data.", unset="none")
+    steps: Count | None = setting(None, "Updates of the weights.", unset="none")
+
+
+class Optimization(Settings):
+    """Optimization"""
+
+    optimizer: Literal["muon", "adamw"] | None = setting(None, "Muon leaves embeddings and biases to AdamW.")
+    lr: Positive | None = setting(None, "The peak learning rate.")
+    schedule: Literal["wsd", "inverse-sqrt"] = setting(
+        "wsd", "After warm-up: constant and then linear decay (wsd), or the inverse square root."
+    )
+    warmup: Natural | None = setting(None, "Steps over which the rate rises to its peak.")
+    batch_tokens: Count | None = setting(None, "Tokens in one update; a row counts as its longer side.")
+    batch_size: Count | None = setting(None, "Rows in one update, in place of --batch-tokens.", unset="none")
+    dropout: Share | None = setting(None, "Dropout on embeddings and on the output of each block.")
+    label_smoothing: Share | None = setting(None, "Probability spread evenly over the vocabulary.")
+    weight_decay: NonNegative | None = setting(None, "Decoupled decay of the matrices.")
+    clip_norm: NonNegative = setting(1.0, "The largest gradient norm; 0 turns clipping off.")
+    average: bool | None = setting(None, "Average recent weights, and keep them if they validate better.")
+    seed: Seed = setting(1, "Seeds the first weights, the order of batches, and dropout.")
+
+
+class Validation(Settings):
+    """Validation and saving"""
+
+    metric: Annotated[list[MetricName], BeforeValidator(_listed)] = setting(
+        [], "What validation measures. Repeat it for several; the first selects the best checkpoint."
+    )
+    patience: Count | None = setting(
+        None, "Validations with no better score and no lower loss before training ends; off with a budget."
+    )
+    eval_every: IntervalText | None = setting(None, "Steps (200), time (5m) or epochs (1epoch).")
+    valid_rows: Count | None = setting(None, "The most validation rows to use each time.")
+    save_every: IntervalText = setting("5m", "Steps, time or epochs. A new best is always saved at once.")
+    keep: Count | Literal["all"] = setting(2, "How many recent checkpoints stay, beside the best.")
+
+
+class Search(Settings):
+    """Decoding"""
+
+    beam: Annotated[int, Field(ge=1, le=1000)] = setting(4, "Beam width; 1 is greedy.")
+    max_length: Count | None = setting(None, "The most tokens in an output.", unset="from the data")
+    length_penalty: Annotated[float, Field(ge=-10, le=10)] = setting(
+        1.0, "A score is the log-probability divided by the length to this power."
+    )
+    no_repeat_ngram: Natural = setting(0, "Never repeat a run of this many tokens; 0 allows all.")
+
+
+class Output(Settings):
+    """Outputs"""
+
+    nbest: Annotated[int, Field(ge=1, le=1000)] = setting(1, "Outputs for each input, best first.")
+    sample: bool = setting(False, "Draw outputs at random instead of searching.")
+    temperature: Positive = setting(1.0, "With --sample: below 1 is safer, above 1 more varied.")
+    top_p: Annotated[float, Field(gt=0, le=1)] = setting(
+        1.0, "With --sample: draw from the likeliest tokens that together hold this probability."
+    )
+    seed: Seed | None = setting(None, "With --sample: makes the draws repeatable.", unset="random")
+    postprocess: str | None = setting(None, "FILE:FUNCTION that rewrites each output.", unset="none")
+
+
+class Machine(Settings):
+    """Hardware"""
+
+    device: str | None = setting(None, "cpu, cuda, cuda:N or mps.")
+    precision: Literal["fp32", "bf16", "fp16"] | None = setting(None, "The arithmetic; weights stay fp32.")
+
+
+class Memory(Settings):
+    """Hardware"""
+
+    micro_batch_tokens: Count | None = setting(None, "Tokens computed at once. It changes memory, not the batch.")
+
+
+class Identity(Settings):
+    """Run"""
+
+    out: PathText | None = setting(None, "The run's folder.", unset="a name under $SEQSMITH_HOME")
+    memo: str = setting("", "A note on what the run is for.", unset="none")
+
+
+class Scoring(Settings):
+    """Metrics"""
+
+    metric: Annotated[list[MetricName], BeforeValidator(_listed)] = setting(
+        [], "What to measure. Repeat it for several.", unset="those that suit the references"
+    )
+
+
+class Decoding(Output, Search):
+    @model_validator(mode="after")
+    def _no_idle_setting(self) -> Self:
+        if not self.sample and (self.temperature != 1 or self.top_p != 1):
+            raise ValueError("--temperature and --top-p only change sampling: add --sample")
+        return self
+
+
+# Pydantic lists the fields of the last base first.
+class TrainSettings(
+    Memory, Machine, Search, Validation, Optimization, Shape, Vocabulary, Identity, Budget, Columns, Splits
+):
+    @model_validator(mode="after")
+    def _one_kind_of_batch(self) -> Self:
+        if self.batch_tokens and self.batch_size:
+            raise ValueError("--batch-tokens and --batch-size both set the batch: give only one")
+        return self

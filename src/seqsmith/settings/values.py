@@ -1,0 +1,44 @@
+"""Values that people type with a unit."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+_SECONDS = {"h": 3600, "m": 60, "s": 1}
+_NUMBER = r"\d+(?:\.\d+)?"
+_PART = rf"({_NUMBER})\s*(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)\s*"
+
+
+def parse_duration(text: str) -> float:
+    """Seconds in '90s', '2m' or '1h30m'. A bare number is refused: it could be seconds or minutes."""
+    text = text.strip().lower()
+    seconds = sum(float(amount) * _SECONDS[unit[0]] for amount, unit in re.findall(_PART, text))
+    if not re.fullmatch(f"(?:{_PART})+", text) or seconds <= 0:
+        raise ValueError("give a time with its unit, such as 90s, 2m or 1h30m")
+    return seconds
+
+
+def format_duration(seconds: float) -> str:
+    hours, rest = divmod(round(seconds), 3600)
+    parts = zip((hours, *divmod(rest, 60)), "hms", strict=True)
+    return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"
+
+
+@dataclass(frozen=True)
+class Interval:
+    amount: float
+    unit: Literal["steps", "epochs", "seconds"]
+
+    @classmethod
+    def parse(cls, text: str) -> "Interval":
+        if match := re.fullmatch(r"([1-9]\d*)\s*(steps?|epochs?)?", text.strip().lower()):
+            return cls(int(match[1]), "epochs" if (match[2] or "").startswith("e") else "steps")
+        try:
+            return cls(parse_duration(text), "seconds")
+        except ValueError:
+            raise ValueError("give steps (200), a time (5m) or whole epochs (1epoch)") from None
+
+    def is_due(self, step: int, steps_per_epoch: int, seconds_since_last: float) -> bool:
+        if self.unit == "seconds":
+            return seconds_since_last >= self.amount
+        return step % (self.amount * (steps_per_epoch if self.unit == "epochs" else 1)) == 0

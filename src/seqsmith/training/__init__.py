@@ -1,0 +1,1 @@
+"""The training loop and its parts. Each part that has state has one `state` and one `restore`."""

@@ -1,0 +1,59 @@
+"""Measure the network on the validation pairs, as `evaluate` would."""
+
+import math
+import random
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from seqsmith.data.pairs import Pair
+from seqsmith.inference.evaluation import evaluate
+from seqsmith.inference.predictor import Predictor
+from seqsmith.metrics.scoring import LOWER_IS_BETTER
+from seqsmith.settings.schema import Decoding
+
+_PROBE_ROWS = 48
+_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Validation:
+    metrics: dict[str, float]
+    merit: list[float] | None  # higher is better: the first metric, then the loss to break ties
+    details: dict[str, Any]
+
+
+class Validator:
+    def __init__(
+        self, predictor: Predictor, pairs: list[Pair], most: int, metrics: list[str], decoding: Decoding
+    ) -> None:
+        self._predictor, self._metrics, self._decoding = predictor, metrics, decoding
+        self.pairs = random.Random(0).sample(pairs, min(most, len(pairs)))
+        self.seconds = 0.0  # how long one validation is expected to take
+
+    def probe(self) -> Validation:
+        """A few rows before the first step: it shows that decoding and the metrics work, and times them."""
+        # The first call pays for imports and for warming up.
+        self._measure(self.pairs[:1])
+        result = self._measure(self.pairs[:_PROBE_ROWS])
+        # An untrained network writes on to the length cap, and small batches are slow.
+        self.seconds *= max(1.0, len(self.pairs) / _PROBE_ROWS / 3)
+        return result
+
+    def __call__(self) -> Validation:
+        return self._measure(self.pairs)
+
+    def _measure(self, pairs: list[Pair]) -> Validation:
+        started = time.monotonic()
+        result = evaluate(self._predictor, pairs, self._metrics, self._decoding)
+        self.seconds = time.monotonic() - started
+        metrics, first = result.scores.metrics, self._metrics[0]
+        merit = [-metrics[first] if first in LOWER_IS_BETTER else metrics[first], -metrics["loss"]]
+        shown = zip(pairs, result.predictions[:_SAMPLES], strict=False)
+        details = {
+            "examples": len(pairs),
+            "cap_hits": sum(prediction.hit_cap for prediction in result.predictions),
+            "samples": [pair.as_record() | {"prediction": prediction.text} for pair, prediction in shown],
+        }
+        ordered = {name: metrics[name] for name in (*self._metrics, "loss")}
+        return Validation(ordered, merit if all(map(math.isfinite, merit)) else None, details)

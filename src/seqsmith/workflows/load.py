@@ -1,0 +1,77 @@
+"""The public face of a trained model."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, overload
+
+from seqsmith.data.columns import no_features
+from seqsmith.data.lines import is_text
+from seqsmith.data.pairs import Data, Pair, split_features
+from seqsmith.findings import UserError
+from seqsmith.settings.parsing import parse
+from seqsmith.settings.schema import Machine
+from seqsmith.workflows.checkpoint import LoadedCheckpoint
+
+
+def load(run: str | os.PathLike[str], *, device: str | None = None, precision: str | None = None) -> "Model":
+    """Load a run's best checkpoint, or another: `"name@last"`, `"name@epoch-3"`, `"name@step-1200"`."""
+    return Model(LoadedCheckpoint(run, parse(Machine, {"device": device, "precision": precision})))
+
+
+class Model:
+    """What `seqsmith.load` returns. Keywords such as `beam=5` are the flags of the commands."""
+
+    def __init__(self, loaded: LoadedCheckpoint) -> None:
+        self._loaded = loaded
+
+    def __repr__(self) -> str:
+        return f"<Model {self._loaded.name}>"
+
+    @overload
+    def predict(self, text: str, features: str | None = None, **decoding: Any) -> str: ...
+
+    @overload
+    def predict(
+        self, text: Iterable[str], features: str | Sequence[str] | None = None, **decoding: Any
+    ) -> list[str]: ...
+
+    def predict(
+        self, text: str | Iterable[str], features: str | Sequence[str] | None = None, **decoding: Any
+    ) -> str | list[str]:
+        """One string gives one string, and a list gives a list. `features` are tags such as "V;PST"."""
+        if decoding.get("nbest", 1) != 1:
+            raise UserError("bad-setting", "predict() gives one output for each input.", "Call nbest(text, n).")
+        texts = [prediction.text for prediction in self._loaded.predict(self._inputs(text, features), decoding)]
+        return texts[0] if isinstance(text, str) else texts
+
+    def nbest(self, text: str, n: int = 5, features: str | None = None, **decoding: Any) -> list[tuple[str, float]]:
+        """The `n` best outputs for one input with their scores, best first."""
+        return self._loaded.predict(self._inputs([text], features), decoding | {"nbest": n})[0].nbest
+
+    def log_probability(self, text: str, target: str, features: str | None = None) -> float:
+        """The natural logarithm of the probability that the model gives to exactly this target."""
+        pair = self._inputs([text], features)[0]._replace(references=(target,))
+        return sum(self._loaded.predictor.score_targets([pair])[0].log_probabilities)
+
+    def evaluate(
+        self, data: Data, *, per_example: str | os.PathLike[str] | None = None, **settings: Any
+    ) -> dict[str, Any]:
+        """What `seqsmith evaluate --json` prints: `examples`, `metrics` and `signatures`."""
+        return asdict(self._loaded.evaluate(data, settings, Path(per_example) if per_example else None).scores)
+
+    def _inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:
+        texts = list(text) if isinstance(text, Iterable) and not isinstance(text, str) else [text]
+        for item in texts:
+            if not isinstance(item, str) or not is_text(item):
+                raise UserError("not-text", f"The input {item!r} is not text.", "Give a string or a list of strings.")
+        if features is None and self._loaded.known.features:
+            raise no_features("the input", fix='Pass them too, as in features="V;PST".')
+        if isinstance(text, str) and features is not None and not isinstance(features, str):
+            features = ";".join(features)
+        tags = [features or ""] * len(texts) if features is None or isinstance(features, str) else features
+        if len(tags) != len(texts):
+            message = f"There are {len(texts)} inputs but {len(tags)} sets of features."
+            raise UserError("missing-features", message, "Give one set for each input, or one string for all.")
+        return [Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True)]

@@ -1,0 +1,64 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+from toy import SMALL, reversals, write_tsv
+
+import seqsmith
+from seqsmith.cli.app import run
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SEQSMITH_HOME", str(tmp_path / "home"))
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def records(self):
+        assert self.status == 0, self.err
+        return [json.loads(line) for line in self.out.split("\n")[:-1]]
+
+    def is_refusal(self, *phrases):
+        """Exit 2, with one message that holds these phrases."""
+        errors = [line for line in self.err.splitlines() if line.startswith("error: ")]
+        assert (self.status, len(errors), self.out) == (2, 1, ""), self.err
+        assert [phrase for phrase in phrases if phrase not in errors[0]] == [], errors[0]
+        return True
+
+
+@pytest.fixture
+def cli(capsys):
+    """The command line, in this process."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        status = run(list(map(str, arguments)))
+        return Result(status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def toy_file(tmp_path):
+    return write_tsv(tmp_path / "toy.tsv", reversals(300))
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A run that has learned to reverse words. Its folder's parent holds train.tsv and valid.tsv."""
+    folder, pairs = tmp_path_factory.mktemp("trained"), reversals(2100)
+    train, valid = write_tsv(folder / "train.tsv", pairs[100:]), write_tsv(folder / "valid.tsv", pairs[:100])
+    settings = SMALL | {"width": 64, "steps": 400, "batch_tokens": 384, "dropout": 0}
+    return seqsmith.train(train, valid=valid, out=folder / "run", quiet=True, **settings)

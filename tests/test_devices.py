@@ -1,0 +1,53 @@
+"""The same computations on each device that this machine has. `make gpu-check` runs these."""
+
+import copy
+
+import pytest
+import torch
+from toy import SMALL, random_batch, random_network, reversals
+
+import seqsmith
+from seqsmith.hardware import Hardware, choose_hardware
+from seqsmith.models.search import beam_search
+from seqsmith.settings.schema import Decoding
+from seqsmith.training.optimizer import Optimizer
+from seqsmith.training.update import Updater
+
+PRESENT = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+DEVICES = [
+    pytest.param(name, marks=pytest.mark.skipif(not here, reason=f"no {name}")) for name, here in PRESENT.items()
+]
+BATCH = random_batch([5, 1, 9, 30], [2, 17, 1, 4])
+
+
+def gradient(network, hardware):
+    network = copy.deepcopy(network).to(hardware.device)
+    Updater(network, Optimizer(network, "muon", 0.1), hardware, 0.1, 1.0).compute_gradients([BATCH])
+    return torch.cat([parameter.grad.flatten().cpu() for parameter in network.parameters()])
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-3), ("fp16", 0.05), ("bf16", 0.2)])
+@pytest.mark.parametrize("device", DEVICES)
+def test_gradients_agree_with_the_cpu_in_full_precision(device, precision, tolerance):
+    network = random_network()
+    expected = gradient(network, Hardware(torch.device("cpu")))
+    actual = gradient(network, choose_hardware(device, precision, print))
+    assert (actual - expected).norm() <= tolerance * expected.norm()
+
+
+@pytest.mark.parametrize("device", DEVICES[1:])
+def test_beam_search_agrees_with_the_cpu(device):
+    network, decoding = random_network(), Decoding(nbest=2, no_repeat_ngram=2)
+    with torch.no_grad():
+        found = [beam_search(network.to(each), BATCH.sources, [9] * 4, decoding) for each in ("cpu", device)]
+    on_cpu, on_device = ([[each.ids for each in row] for row in rows] for rows in found)
+    assert on_device == on_cpu
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_run_learns_in_the_automatic_precision_and_predicts_on_the_cpu(device):
+    pairs = [(word, word[0]) for word, _ in reversals(400)]
+    run = seqsmith.train(pairs, steps=80, quiet=True, **SMALL | {"device": device, "precision": None})
+    assert run.best["accuracy"] > 90
+    assert seqsmith.load(run, device="cpu").predict(["cab", "hag"]) == ["c", "h"]
+    assert seqsmith.load(run, device=device).predict("cab", sample=True, temperature=0.1, seed=0) == "c"

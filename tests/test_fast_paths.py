@@ -1,0 +1,86 @@
+"""Each fast piece against plain PyTorch, in values and in gradients."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from plain_transformer import plain_logits
+from torch.testing import assert_close
+from toy import random_batch, random_network
+
+from seqsmith.models import dropout as cheap
+from seqsmith.models.loss import smoothed_loss, target_log_probabilities
+from seqsmith.models.transformer.attention import LONGEST_FOR_PRODUCTS, attend
+
+LONG = LONGEST_FOR_PRODUCTS + 5
+
+
+def assert_same_with_gradients(fast, plain, inputs, **tolerance):
+    assert_close(fast, plain, **tolerance)
+    direction = torch.randn_like(plain)
+    assert_close(
+        torch.autograd.grad(fast, inputs, direction), torch.autograd.grad(plain, inputs, direction), **tolerance
+    )
+
+
+@pytest.mark.parametrize("lengths", [([5, 1, 9, 3], [2, 7, 1, 4]), ([4], [1]), ([LONG, 3], [6, LONG])])
+def test_the_packed_transformer_equals_torchs_own(lengths):
+    network, batch = random_network(), random_batch(*lengths)
+    logits, targets = plain_logits(network, batch), torch.from_numpy(batch.targets.ids)
+    loss = network(batch, 0.1)
+    assert loss.tokens == sum(lengths[1])
+    assert_close(loss.nll, F.cross_entropy(logits, targets, reduction="sum"))
+    assert_close(
+        network.log_probabilities(batch), -F.cross_entropy(logits, targets, reduction="none"), atol=1e-4, rtol=1e-4
+    )
+    plain = F.cross_entropy(logits, targets, label_smoothing=0.1)
+    assert_same_with_gradients(loss.objective / loss.tokens, plain, list(network.parameters()), atol=2e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("length", [7, LONG])
+@pytest.mark.parametrize("causal", [False, True])
+def test_both_attentions_equal_the_formula(length, causal):
+    torch.manual_seed(0)
+    queries, keys, values = inputs = [torch.randn(2, 3, length, 8, requires_grad=True) for _ in range(3)]
+    mask = torch.zeros(2, 3, 1, length)
+    mask[0, ..., -2:] = -torch.inf
+    added = torch.full((length, length), -torch.inf).triu(1) if causal else mask
+    plain = (queries @ keys.mT / 8**0.5 + added).softmax(-1) @ values
+    assert_same_with_gradients(attend(*inputs, None if causal else mask, causal=causal), plain, inputs)
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+@pytest.mark.parametrize(("rows", "vocabulary", "scale"), [(5, 11, 1), (300, 20_000, 1), (5, 11, 200)])
+def test_the_blockwise_loss_equals_cross_entropy(rows, vocabulary, scale, smoothing):
+    torch.manual_seed(0)
+    hidden = (scale * torch.randn(rows, 8, dtype=torch.double)).requires_grad_()
+    weight = torch.randn(vocabulary, 8, dtype=torch.double, requires_grad=True)
+    targets = torch.randint(vocabulary, (rows,))
+    objective, nll = smoothed_loss(hidden, weight, targets, smoothing)
+    each = F.cross_entropy(hidden @ weight.T, targets, reduction="none")
+    assert_close(nll, each.sum())
+    assert_close(target_log_probabilities(hidden, weight, targets), -each.float(), atol=1e-4, rtol=1e-5)
+    plain = F.cross_entropy(hidden @ weight.T, targets, reduction="sum", label_smoothing=smoothing)
+    assert_same_with_gradients(objective, plain, [hidden, weight])
+
+
+def test_cheap_dropout_is_dropout_with_a_fresh_mask_each_time():
+    torch.manual_seed(0)
+    first, second = (cheap.dropout(torch.ones(500, 200), 0.25) for _ in range(2))
+    assert first.unique().tolist() == pytest.approx([0, 1 / 0.75])
+    assert (first == 0).float().mean() == pytest.approx(0.25, abs=0.005)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.25**2, abs=0.005)
+    assert ((first[:, 1:] == 0) & (first[:, :-1] == 0)).float().mean() == pytest.approx(0.25**2, abs=0.005)
+
+
+def test_cheap_dropout_has_the_gradient_of_its_mask_and_follows_the_seed():
+    residual, values = inputs = [torch.randn(6, 8, requires_grad=True) for _ in range(2)]
+    torch.manual_seed(3)
+    mask = cheap.dropout(torch.ones(6, 8), 0.5)
+    torch.manual_seed(3)
+    assert_same_with_gradients(cheap.add_with_dropout(residual, values, 0.5), residual + values * mask, inputs)
+
+
+def test_dropout_acts_in_training_only():
+    network, batch = random_network(dropout=0.3), random_batch([5, 3], [4, 6])
+    assert network(batch).nll != network(batch).nll
+    assert network.eval()(batch).nll == random_network()(batch).nll

@@ -1,0 +1,54 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from toy import SMALL_FLAGS, command, run_process
+
+import seqsmith
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_public_names():
+    assert sorted(seqsmith.__all__) == ["Model", "Run", "UserError", "__version__", "load", "train"]
+    assert all(getattr(seqsmith, name) for name in seqsmith.__all__)
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["train", "--help"], ["pairs", "toy.tsv"], ["score", "toy.tsv", "toy.tsv"]]
+)
+def test_light_commands_never_import_torch(arguments, toy_file):
+    result = run_process(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.returncode == 0
+    assert "cyclopts" in imported
+    assert "torch" not in imported
+
+
+def test_the_wheel_trains_outside_the_checkout(tmp_path, toy_file):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall("site")
+    script = "import seqsmith; assert 'site' in seqsmith.__file__; import seqsmith.__main__"
+    arguments = [sys.executable, "-c", script, "train", toy_file, "--steps=1", *SMALL_FLAGS]
+    subprocess.run(arguments, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}, check=True)
+    assert Path("site/seqsmith/py.typed").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_plain_lines(cli, toy_file):
+    arguments = ["train", toy_file, "--steps=60", *SMALL_FLAGS]
+    ours, theirs = os.openpty()
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    with subprocess.Popen(command(*arguments, "--out=live"), stderr=theirs, env=environment):
+        screen = b""
+        while b"seqsmith predict" not in screen and b"Traceback" not in screen:
+            screen += os.read(ours, 4096)
+    assert b"tokens/s" in screen
+    assert b" left" in screen
+    plain = cli(*arguments, "--out=plain").err
+    assert "\x1b" not in plain
+    assert all(part in plain for part in ("Plan", "tokens/s", "→", "seqsmith predict plain"))

@@ -1,0 +1,57 @@
+"""Toy tasks and small helpers that the tests share."""
+
+import random
+import subprocess
+import sys
+
+import torch
+
+from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.tokenizer import EOS
+from seqsmith.models.transformer.model import Transformer
+from seqsmith.settings.plan import Architecture
+
+SMALL = {"width": 32, "encoder_layers": 1, "decoder_layers": 1, "device": "cpu", "precision": "fp32"}
+SMALL_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
+
+
+def reversals(count, seed=0):
+    """Words, and their letters in reverse as capitals with spaces between."""
+    generator = random.Random(seed)
+    words = {}
+    while len(words) < count:
+        words["".join(generator.choices("abcdefgh", k=generator.randint(2, 6)))] = None
+    return [(word, " ".join(word[::-1].upper())) for word in words]
+
+
+def write_tsv(path, rows):
+    path.write_bytes("".join("\t".join(row) + "\n" for row in rows).encode())
+    return path
+
+
+def random_rows(lengths, vocabulary=20, seed=0):
+    generator = random.Random(seed)
+    return [[generator.randrange(4, vocabulary) for _ in range(length - 1)] + [EOS] for length in lengths]
+
+
+def random_batch(source_lengths, target_lengths, vocabulary=20):
+    sources, targets = random_rows(source_lengths, vocabulary, 1), random_rows(target_lengths, vocabulary, 2)
+    return Batch(Rows.of(sources), Rows.of(targets))
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "seqsmith", *map(str, arguments)]
+
+
+def run_process(*arguments, **options):
+    return subprocess.run(command(*arguments), capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def random_network(vocabulary=20, seed=0, dropout=0.0):
+    """Biases and norms are random too, so that a mistake with them shows."""
+    torch.manual_seed(seed)
+    network = Transformer(Architecture(2, 2, 16, 24, 2), vocabulary, dropout)
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter.add_(torch.randn_like(parameter), alpha=0.2)
+    return network
