@@ -103,7 +103,7 @@ def prepare(data: Path, work: Path, fairseq: Path) -> None:
         (work / f"train.{side}").write_text("".join(pieces), encoding="utf-8")
         (work / f"valid.{side}").write_text("".join(pieces[:20]), encoding="utf-8")
     flags = ["-s", "en", "-t", "de", "--joined-dictionary", "--trainpref", work / "train", "--destdir", work / "bin"]
-    run(fairseq, "-m", "fairseq_cli.preprocess", *flags)
+    run(fairseq, "-m", "fairseq_cli.preprocess", *flags, "--validpref", work / "valid")
 
 
 def time_fairseq(work: Path, fairseq: Path, steps: int) -> float:

@@ -62,3 +62,12 @@ def trained(tmp_path_factory):
     train, valid = write_tsv(folder / "train.tsv", pairs[100:]), write_tsv(folder / "valid.tsv", pairs[:100])
     settings = SMALL | {"width": 64, "steps": 400, "batch_tokens": 384, "dropout": 0}
     return seqsmith.train(train, valid=valid, out=folder / "run", quiet=True, **settings)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Gives the folder of a tiny Hugging Face model, by its name in `tiny_models`."""
+    import tiny_models
+
+    root = tmp_path_factory.mktemp("models")
+    return lambda name: tiny_models.save(name, root / name)

@@ -7,7 +7,7 @@ import torch
 from toy import random_network, random_rows
 
 from seqsmith.data.batch import Batch, Rows
-from seqsmith.data.tokenizer import EOS
+from seqsmith.data.symbols import EOS
 from seqsmith.models.sampling import sample
 from seqsmith.models.search import beam_search
 from seqsmith.settings.schema import Decoding

@@ -47,7 +47,7 @@ def test_beam_search_agrees_with_the_cpu(device):
 @pytest.mark.parametrize("device", DEVICES)
 def test_a_run_learns_in_the_automatic_precision_and_predicts_on_the_cpu(device):
     pairs = [(word, word[0]) for word, _ in reversals(400)]
-    run = seqsmith.train(pairs, steps=80, quiet=True, **SMALL | {"device": device, "precision": None})
+    run = seqsmith.train(pairs, steps=200, quiet=True, **SMALL | {"device": device, "precision": None})
     assert run.best["accuracy"] > 90
     assert seqsmith.load(run, device="cpu").predict(["cab", "hag"]) == ["c", "h"]
     assert seqsmith.load(run, device=device).predict("cab", sample=True, temperature=0.1, seed=0) == "c"

@@ -84,3 +84,12 @@ def test_dropout_acts_in_training_only():
     network, batch = random_network(dropout=0.3), random_batch([5, 3], [4, 6])
     assert network(batch).nll != network(batch).nll
     assert network.eval()(batch).nll == random_network()(batch).nll
+
+
+def test_activation_checkpointing_changes_no_gradient():
+    network, batch, losses = random_network(dropout=0.2), random_batch([5, 3], [4, 6]), []
+    for _ in range(2):
+        torch.manual_seed(0)
+        losses.append(network(batch).objective)
+        network.recompute_activations()
+    assert_same_with_gradients(*losses, list(network.parameters()))

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -13,7 +14,18 @@ ROOT = Path(__file__).parent.parent
 
 
 def test_the_public_names():
-    assert sorted(seqsmith.__all__) == ["Model", "Run", "UserError", "__version__", "load", "train"]
+    assert sorted(seqsmith.__all__) == [
+        "Finding",
+        "Model",
+        "Report",
+        "Run",
+        "UserError",
+        "__version__",
+        "check",
+        "check_trainer",
+        "load",
+        "train",
+    ]
     assert all(getattr(seqsmith, name) for name in seqsmith.__all__)
 
 
@@ -26,6 +38,12 @@ def test_light_commands_never_import_torch(arguments, toy_file):
     assert result.returncode == 0
     assert "cyclopts" in imported
     assert "torch" not in imported
+
+
+def test_our_own_transformer_never_imports_transformers(toy_file):
+    result = run_process("train", toy_file, "--steps=1", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert (result.returncode, "torch" in imported, "transformers" in imported) == (0, True, False)
 
 
 def test_the_wheel_trains_outside_the_checkout(tmp_path, toy_file):
@@ -44,9 +62,11 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_plain_lines(cli, toy_fil
     ours, theirs = os.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     with subprocess.Popen(command(*arguments, "--out=live"), stderr=theirs, env=environment):
+        os.close(theirs)
         screen = b""
-        while b"seqsmith predict" not in screen and b"Traceback" not in screen:
-            screen += os.read(ours, 4096)
+        with contextlib.suppress(OSError):  # how a terminal says that its program has ended
+            while shown := os.read(ours, 4096):
+                screen += shown
     assert b"tokens/s" in screen
     assert b" left" in screen
     plain = cli(*arguments, "--out=plain").err

@@ -121,6 +121,41 @@ def test_later_tables_follow_the_training_table():
         read(file("other.jsonl", '{"english": "two", "german": "zwei"}'), known)
 
 
+def test_a_table_like_one_with_no_header_keeps_its_first_row():
+    known = PairReader(file("train.tsv", TSV), Columns()).columns
+    rows = [("Yes", "Ja"), *[("Good morning", "Guten Morgen")] * 5]
+    assert read(write_tsv(Path("valid.tsv"), rows), known) == rows
+
+
+def test_a_frame_saved_with_its_index():
+    assert read(file("a.csv", ",en,de\n0,one,eins\n1,two,zwei\n2,six,sechs\n"))[0] == ("one", "eins")
+
+
+def test_a_column_of_tags_that_is_not_used_is_mentioned(cli):
+    assert "--features tags" in cli("pairs", file("a.csv", "lemma,form,tags\ngo,went,V;PST\n")).err
+
+
+def test_a_list_of_turns_becomes_lines():
+    turns = [
+        {"participantID": "P01", "utterance": "#@이름# 안녕"},
+        {"participantID": "P02", "utterance": "응", "turnID": 2},
+    ]
+    document = {"count": 1, "data": [{"header": {"id": "x"}, "body": {"dialogue": turns, "summary": "인사한다."}}]}
+    path, expected = file("a.json", json.dumps(document)), [("P01: #@이름# 안녕\nP02: 응", "인사한다.")]
+    assert read(path) == read(path, source="body.dialogue", target="body.summary") == expected
+
+
+def test_inputs_keep_the_columns_that_training_did_not_use():
+    known = PairReader(file("train.tsv", "7\tbe\twas\n"), Columns(source="2", target="3")).columns
+    assert read_inputs(file("inputs", "8\tgo\n"), Columns(), known) == [Pair("go")]
+
+
+def test_a_run_that_learned_from_lines_reads_lines_unless_the_name_says_table():
+    known, text = PairReader([file("a", "x\n"), file("b", "y\n")], Columns()).columns, '{"a": "b"}\tc'
+    assert read_inputs(file("inputs", text), Columns(), known) == [Pair(text)]
+    assert read_inputs(file("inputs.tsv.gz", "go\twent"), Columns(), known) == [Pair("go")]
+
+
 @pytest.mark.parametrize("text", ["go\twent\tV;PST\n", "go\tV;PST\n", "go\t\tV;PST\n"])
 def test_inputs_may_leave_out_the_target(text):
     known = PairReader(file("train.tsv", "be\twas\tV;PST\n"), Columns(features="3")).columns
@@ -141,7 +176,9 @@ def test_inputs_may_leave_out_the_target(text):
         ({"a.tsv": TSV, "b.tsv": TSV}, [], ["both tables", "--valid b.tsv"]),
         ({"a.csv": 'a,b\n"c,d\ne,f\n'}, [], ["a.csv, line 2"]),
         ({"a.json": '[{"a": 1,}]'}, [], ["a.json, line 1, column"]),
-        ({"a.json": "[" * 100_000}, [], ["nested too deeply"]),
+        ({"a.json": "[" * 100_000}, [], ["nested over 100 deep"]),
+        ({"a.jsonl": '{"source": "a", "target": "b", "c": ' + "[" * 101 + "]" * 101 + "}"}, [], ["over 100 deep"]),
+        ({"a.en": "a\nb\nc\n\n", "a.de": "A\nC\n\n"}, [], ["a.en has 3 lines", "a.de has 2 lines"]),
         ({"a.tsv": "a\tb\n" + "x" * 2**21}, [], ["line 2 is over 1 MB"]),
         ({}, ["missing.tsv"], ["Cannot read missing.tsv"]),
     ],

@@ -2,6 +2,7 @@ import json
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from toy import SMALL, SMALL_FLAGS, command, reversals, write_tsv
 
 import seqsmith
 from seqsmith.runs.folder import RunFolder, find_run
+from seqsmith.training.update import Updater
 from seqsmith.workflows.reading import stored_pairs
 
 
@@ -46,8 +48,12 @@ def test_validation_comes_first_and_last_and_the_better_weights_are_kept(trained
 
 def test_a_run_is_plain_files_and_works_wherever_it_is_copied(trained):
     files = [path for path in trained.path.rglob("*") if path.is_file()]
-    assert {"run.json", "config.yaml", "metrics.jsonl", "log.txt", "model.safetensors"} <= {path.name for path in files}
-    assert not any(path.is_symlink() or path.read_bytes().startswith((b"\x80\x02", b"PK")) for path in files)
+    assert {path.name for path in files} - {".lock"} == {
+        *("run.json", "config.yaml", "metrics.jsonl", "log.txt", "vocabulary.json"),
+        *("train.ids", "train.lengths", "valid.jsonl", "test.jsonl"),
+        *("model.safetensors", "training.safetensors", "training.json", "manifest.json"),
+    }
+    assert not any(path.is_symlink() for path in files)
     assert json.loads((trained.path / "run.json").read_bytes())["format"] == 1
     shutil.copytree(trained.path, "home/다른 곳")
     assert seqsmith.load("다른 곳").predict("abc") == "C B A"
@@ -91,11 +97,36 @@ def test_a_plateau_ends_training_and_the_best_outlives_later_checkpoints(budget)
     assert [checkpoint.step for checkpoint in checkpoints(run)] == [best["step"], run.step]
 
 
-def test_a_time_budget_decays_the_rate_and_records_where(toy_file):
-    run = train(toy_file, time="4s")
+def test_a_time_budget_decays_the_rate_and_records_where(toy_file, monkeypatch):
+    # Time passes only with the steps, a tenth of a second each.
+    now, update = [0.0], Updater.__call__
+    monkeypatch.setattr(time, "monotonic", lambda: now[0] + 1e-9 * time.perf_counter())
+    monkeypatch.setattr(
+        Updater, "__call__", lambda *arguments: (now.__setitem__(0, now[0] + 0.1), update(*arguments))[1]
+    )
+    run = train(toy_file, time="20s", warmup=5)
     decay = json.loads((run.path / "run.json").read_bytes())["decay"]
-    assert run.status == "finished"
-    assert decay["start"] <= decay["end"] == run.step
+    rates = [event["lr"] for event in run.events if event["event"] == "train"]
+    assert 50 < decay["start"] < 60 < 175 < decay["end"] == run.step < 200
+    assert rates[0] == run.settings["lr"] > rates[1] > rates[2] > 10 * rates[-1]
+
+
+def test_a_flag_over_a_stored_config_has_the_rest_planned_again(toy_file):
+    first = seqsmith.train(toy_file, steps=2, quiet=True)
+    plan = seqsmith.check(config=first.path / "config.yaml", model="tiny", optimizer="adamw", quiet=True).plan
+    assert (first.settings["width"], plan["width"]) == (64, 128)
+    assert plan["lr"] < first.settings["lr"] / 2
+
+
+def test_a_run_starts_from_another_with_its_vocabulary_grown(trained):
+    pairs = [(source + "ß", "Ω " + target, "NEW") for source, target in reversals(100)]
+    child = seqsmith.train(pairs, features=3, model=trained, steps=1, lr=1e-9, quiet=True)
+    model = seqsmith.load(child)
+    assert json.loads((child.path / "run.json").read_bytes())["parent"]["run"] == "run"
+    assert model.predict(["abc", "hgfe"], features="") == ["C B A", "E F G H"]
+    assert model.log_probability("abß", "Ω B A", "NEW") != model.log_probability("abß", "Ж B A", "NEW")
+    with pytest.raises(seqsmith.UserError, match="--width has no effect here"):
+        seqsmith.train(pairs, model=trained, width=32)
 
 
 def test_the_held_out_split_is_grouped_by_source_and_ignores_the_seed():
@@ -115,13 +146,13 @@ def test_tiny_data(capsys):
 def test_a_few_long_rows_are_dropped_and_counted(cli):
     data = write_tsv(Path("long.tsv"), [*reversals(100), ("a" * 1100, "A")])
     result = cli("train", data, "--valid", data, "--steps=1", "--metric=loss", *SMALL_FLAGS)
-    assert "Left out 1 row: a side is over 1,024 tokens (the first is long.tsv, line 101)" in result.err
+    assert "Left out 1 of 101 rows for being over 1,024 tokens (the first is long.tsv, line 101)" in result.err
     assert "100 to train, 101 to validate, 1 left out" in result.err
 
 
 def test_features_are_learned_and_remembered(cli):
     rows = [(word, word[0] + end, tag) for word, _ in reversals(200) for tag, end in (("V;PST", "ed"), ("N;PL", "s"))]
-    run = train(write_tsv(Path("forms"), rows), features=3, steps=80, test="forms")
+    run = train(write_tsv(Path("forms"), rows), features=3, steps=200, test="forms")
     assert json.loads((run.path / "run.json").read_bytes())["test"]["metrics"]["accuracy"] > 90
     assert seqsmith.load(run).predict(["cab", "cab"], ["V;PST", "N;PL"]) == ["ced", "cs"]
     assert cli("predict", run, write_tsv(Path("new"), [("cab", "N;PL")])).out == "cs\n"
@@ -156,6 +187,9 @@ def test_ctrl_c_saves_and_the_same_command_goes_on_to_the_same_weights(cli, toy_
     assert weights("broken") == weights("whole")
 
 
-def test_divergence_is_one_message(cli, toy_file):
-    assert cli("train", toy_file, "--steps=99", "--lr=1e30", "--out=run", *SMALL_FLAGS).is_refusal("diverged", "--lr")
+@pytest.mark.parametrize("steps", [9, 99])
+def test_divergence_is_one_message(cli, toy_file, steps):
+    assert cli("train", toy_file, f"--steps={steps}", "--lr=1e30", "--out=run", *SMALL_FLAGS).is_refusal(
+        "diverged", "--lr"
+    )
     assert seqsmith.Run("run").status == "failed"

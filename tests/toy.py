@@ -7,7 +7,7 @@ import sys
 import torch
 
 from seqsmith.data.batch import Batch, Rows
-from seqsmith.data.tokenizer import EOS
+from seqsmith.data.symbols import EOS
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.settings.plan import Architecture
 

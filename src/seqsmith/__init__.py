@@ -4,17 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from seqsmith._version import __version__
-from seqsmith.findings import UserError
+from seqsmith.findings import Finding, Report, UserError
 
 if TYPE_CHECKING:
     from seqsmith.runs.run import Run
+    from seqsmith.workflows.check import check
+    from seqsmith.workflows.check_trainer import check_trainer
     from seqsmith.workflows.load import Model, load
     from seqsmith.workflows.train import train
 
-__all__ = ["Model", "Run", "UserError", "__version__", "load", "train"]
+__all__ = ["Finding", "Model", "Report", "Run", "UserError", "__version__", "check", "check_trainer", "load", "train"]
 
 # Imported on first use, so that commands which need no PyTorch start at once.
-_HOMES = {"Run": "runs.run", "Model": "workflows.load", "load": "workflows.load", "train": "workflows.train"}
+_HOMES = {
+    "Run": "runs.run",
+    "Model": "workflows.load",
+    "check": "workflows.check",
+    "check_trainer": "workflows.check_trainer",
+    "load": "workflows.load",
+    "train": "workflows.train",
+}
 
 
 def __getattr__(name: str) -> Any:

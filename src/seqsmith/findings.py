@@ -1,15 +1,19 @@
 """What seqsmith tells a user about a problem: a stable code, the cause with its place, and the cure."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from typing import Literal
+from importlib.util import find_spec
+from typing import Any, Literal
 
 Severity = Literal["error", "repaired", "warning"]
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem. An error stops training, a repaired one was put right, and a warning is yours to judge."""
+
     code: str
     severity: Severity
     message: str
@@ -34,6 +38,52 @@ class UserError(Exception):
         return str(self._finding)
 
 
+@dataclass(frozen=True)
+class Report:
+    """What a check found, and the plan if it got as far as one."""
+
+    findings: list[Finding]
+    plan: dict[str, Any]
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no error."""
+        return not any(finding.severity == "error" for finding in self.findings)
+
+
+class Findings:
+    """Collects findings. Errors wait, so that a check can show them all; the others are passed on at once."""
+
+    def __init__(self, show: Notify, allowed: Collection[str] = ()) -> None:
+        self._show, self.allowed = show, allowed
+        self.all: list[Finding] = []
+
+    def __call__(self, finding: Finding) -> None:
+        if finding.severity == "error" and finding.code in self.allowed:
+            finding = replace(finding, severity="warning", fix=f"Going on, because of --allow {finding.code}.")
+        self.all.append(finding)
+        if finding.severity != "error":
+            self._show(finding)
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.all if finding.severity == "error"]
+
+    def add_error(self, error: UserError) -> None:
+        if error._finding not in self.all:
+            self.all.append(error._finding)
+
+    def raise_any_error(self) -> None:
+        if self.errors:
+            raise UserError(self.errors[0].code, self.errors[0].message, self.errors[0].fix)
+
+
+def require_extra(extra: str, module: str, needed_by: str) -> None:
+    if find_spec(module) is None:
+        fix = f"In seqsmith's folder, run: pip install '.[{extra}]'"
+        raise UserError("missing-extra", f"{needed_by} needs {module}, which is not installed.", fix)
+
+
 def warning(code: str, message: str, fix: str = "") -> Finding:
     return Finding(code, "warning", message, fix)
 
@@ -46,3 +96,8 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def commonest(counts: Counter[str], shown: int = 8) -> str:
+    more = f" and {len(counts) - shown:,} more" if len(counts) > shown else ""
+    return ", ".join(repr(symbol) for symbol, _ in counts.most_common(shown)) + more

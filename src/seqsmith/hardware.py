@@ -2,14 +2,18 @@
 
 import ctypes
 import platform
+import sys
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 import torch
 
-from seqsmith.findings import Notify, UserError, counted, warning
+from seqsmith.findings import Finding, Notify, UserError, counted, warning
 
+# Model types whose activations exceed the range of fp16.
+OVERFLOWS_FP16 = ("t5", "mt5", "umt5", "longt5")
 _HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -22,6 +26,29 @@ class Hardware:
         if self.precision == "fp32":
             return nullcontext()
         return torch.autocast(self.device.type, _HALF_TYPES[self.precision])
+
+    def safe_for(self, model_type: str, *, asked: bool, notify: Notify) -> "Hardware":
+        if self.precision != "fp16" or model_type not in OVERFLOWS_FP16:
+            return self
+        safe = "bf16" if has_fast_bf16(self.device) else "fp32"
+        if asked:
+            notify(Finding("precision-unsafe", "repaired", f"{model_type} models overflow in fp16, so {safe} is used."))
+        return Hardware(self.device, safe)
+
+    def own_randomness(self) -> AbstractContextManager[None]:
+        """Whatever is drawn or seeded within leaves the random state as it was."""
+        devices = [] if self.device.type == "cpu" else [self.device]
+        return torch.random.fork_rng(devices, device_type="cuda" if not devices else self.device.type)
+
+    def peak_memory(self) -> int:
+        """Bytes on a CUDA device; elsewhere, the whole process's."""
+        if self.device.type == "cuda":
+            return torch.cuda.max_memory_allocated(self.device)
+        if sys.platform == "win32":
+            return psutil.Process().memory_info().peak_wset
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
     @property
     def name(self) -> str:

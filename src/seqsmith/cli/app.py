@@ -20,7 +20,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 for position, command in enumerate(
-    (commands.pairs, commands.train, commands.predict, commands.evaluate, commands.score)
+    (commands.pairs, commands.check, commands.train, commands.predict, commands.evaluate, commands.score)
 ):
     app.command(command, sort_key=position)
 
@@ -41,6 +41,8 @@ def run(arguments: list[str]) -> int:
         return _fail(UserError("bad-command", " ".join(str(error).split()), f"See `{command} --help`."))
     except UserError as error:
         return _fail(error)
+    except SystemExit as stop:
+        return int(stop.code or 0)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:

@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from seqsmith.cli.flags import Json, takes
+from seqsmith.data.lines import STDIN
 from seqsmith.findings import UserError, counted
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring, TrainSettings
 
 if TYPE_CHECKING:
     from seqsmith.metrics.scoring import Scores
-    from seqsmith.workflows.checkpoint import LoadedCheckpoint
+    from seqsmith.workflows.using import LoadedCheckpoint
 
 Data = Annotated[Path, Parameter(help="One table (TSV, CSV, JSON, JSON Lines), or two line-aligned files.")]
 RunName = Annotated[str, Parameter(help="A run's folder or name, with @best, @last, @epoch-3 or @step-1200.")]
-STDIN = Path("-")
+Config = Annotated[Path | None, Parameter(help="A YAML file of settings, which flags override.")]
+Quiet = Annotated[bool, Parameter(negative="", show_default=False, help="Write only to the run's log.")]
 
 
 @takes(Columns)
@@ -40,24 +42,25 @@ def pairs(*data: Data, **settings: Any) -> None:
 
 
 @takes(TrainSettings, without=("data",))
-def train(
-    *data: Data,
-    config: Annotated[Path | None, Parameter(help="A YAML file of settings, which flags override.")] = None,
-    quiet: Annotated[bool, Parameter(negative="", show_default=False, help="Write only to the run's log.")] = False,
-    **settings: Any,
-) -> None:
-    """Train a model. Typed again, the command goes on with its unfinished run."""
-    import psutil
+def check(*data: Data, config: Config = None, json: Json = False, **settings: Any) -> None:
+    """Find what would go wrong in training, and show the plan. It takes train's flags, and leaves no run."""
+    from seqsmith.runs.files import json_text
+    from seqsmith.workflows.check import check
 
-    from seqsmith.settings.config_file import with_config
+    report = check(list(data) or None, config=config, **settings)
+    if json:
+        print(json_text(asdict(report)))
+    if not report.ok:
+        sys.exit(2)
 
-    # A time budget covers the whole command, Python's own start included.
-    started = time.monotonic() - min(5.0, max(0.0, time.time() - psutil.Process().create_time()))
-    resolved = with_config(config, settings | ({"data": _required(data)} if data else {}))
 
-    from seqsmith.workflows.train import run_training
+@takes(TrainSettings, without=("data",))
+def train(*data: Data, config: Config = None, quiet: Quiet = False, **settings: Any) -> None:
+    """Check, then train a model. Typed again, the command goes on with its unfinished run."""
+    started = _process_start()
+    from seqsmith.workflows.train import train_from
 
-    print(run_training(resolved, {}, started, quiet).path)
+    print(train_from(started, {"data": list(data) or None}, config, settings, quiet=quiet).path)
 
 
 @takes(Decoding, Columns, Machine, without=("target",), defaults_from_run=True)
@@ -84,7 +87,7 @@ def predict(
         nbest = [{"prediction": text, "score": round(value, 6)} for text, value in prediction.nbest]
         if json:
             print(json_text(nbest[0] | {"nbest": nbest}))
-        elif int(settings.get("nbest", 1)) > 1:
+        elif settings.get("nbest", "1") not in ("1", "auto"):
             print("\t".join(f"{one_line(text)}\t{value:.4f}" for text, value in prediction.nbest if text or value))
         else:
             print(one_line(prediction.text))
@@ -103,8 +106,6 @@ def evaluate(
 ) -> None:
     """Measure a run on pairs."""
     files = _required(data)
-    if per_example and per_example.resolve() in [file.resolve() for file in files]:
-        raise UserError("unwritable", f"--per-example would overwrite the data, {per_example}.", "Name another file.")
     _print_scores(_load(run, settings).evaluate(files, settings, per_example).scores, json)
 
 
@@ -120,7 +121,14 @@ def score(
     from seqsmith.display.reporter import Reporter
     from seqsmith.workflows.score import score_files
 
-    _print_scores(score_files(hyp, ref, parse(Scoring, settings).metric, Reporter().notice), json)
+    _print_scores(score_files(hyp, ref, parse(Scoring, settings), Reporter().notice), json)
+
+
+def _process_start() -> float:
+    """By `time.monotonic`. A time budget covers the whole command, Python's own start included."""
+    import psutil
+
+    return time.monotonic() - min(5.0, max(0.0, time.time() - psutil.Process().create_time()))
 
 
 def _required(data: tuple[Path, ...]) -> list[Path]:
@@ -134,7 +142,7 @@ def _required(data: tuple[Path, ...]) -> list[Path]:
 
 def _load(run: str, settings: dict[str, Any]) -> "LoadedCheckpoint":
     """Takes the hardware's settings out of `settings`."""
-    from seqsmith.workflows.checkpoint import LoadedCheckpoint
+    from seqsmith.workflows.using import LoadedCheckpoint
 
     return LoadedCheckpoint(run, parse(Machine, {name: settings.pop(name, None) for name in Machine.model_fields}))
 

@@ -26,19 +26,18 @@ def aligned_table(files: list[Path], columns: Columns) -> Table:
 
 
 def _aligned_rows(files: list[Path]) -> Iterator[list[str]]:
-    counts, lone_blank = [0, 0], None
-    for row in zip_longest(*map(read_lines, files)):
-        for side in (0, 1):
-            # Blank lines at the very end of the longer file are no mismatch.
-            if row[side] is not None and (row[1 - side] is not None or row[side].strip()):
-                counts[side] += 1
-        if None not in row:
-            if lone_blank is None and bool(row[0].strip()) != bool(row[1].strip()):
-                lone_blank = counts[0]
+    # Lines are counted up to the last that holds text, so blank ones at the very end are no mismatch.
+    counts, lone_blank, same_length = [0, 0], None, True
+    for number, row in enumerate(zip_longest(*map(read_lines, files)), 1):
+        filled = [bool(line and line.strip()) for line in row]
+        counts = [number if has_text else count for has_text, count in zip(filled, counts, strict=True)]
+        same_length = None not in row
+        if same_length:
+            lone_blank = lone_blank or (number if filled[0] != filled[1] else None)
             yield list(row)
     if 0 in counts:
         raise UserError("empty-file", f"{name_of(files[counts.index(0)])} is empty.", "Check the path.")
-    if counts[0] != counts[1]:
+    if counts[0] != counts[1] and not same_length:
         sizes = [f"{name_of(file)} has {counted(count, 'line')}" for file, count in zip(files, counts, strict=True)]
         hint = f" Line {lone_blank:,} is blank in only one of them: start there." if lone_blank else ""
         fix = f"Each line of one file must match the same line of the other.{hint}"

@@ -5,13 +5,17 @@ import math
 import numpy as np
 
 # Rows are sorted by length blurred by this factor: exact sorting biases each update towards one length.
-_LENGTH_BLUR = 0.3
+# A network that computes its padding can afford far less of that.
+_BLUR, _BLUR_IF_PADDED = 0.3, 0.04
 
 
 class BatchOrder:
     """Cuts every epoch into the same number of batches, of `rows` rows or of about `tokens` tokens each."""
 
-    def __init__(self, costs: np.ndarray, seed: int, *, tokens: int | None = None, rows: int | None = None) -> None:
+    def __init__(
+        self, costs: np.ndarray, seed: int, *, tokens: int | None = None, rows: int | None = None, padded: bool = False
+    ) -> None:
+        self._blur = _BLUR_IF_PADDED if padded else _BLUR
         self._costs, self._seed, self._rows = costs, seed, rows
         self.steps_per_epoch = steps_per_epoch(costs, tokens=tokens, rows=rows)
         self._epoch = -1
@@ -26,7 +30,7 @@ class BatchOrder:
 
     def _shuffle(self, epoch: int) -> None:
         random = np.random.default_rng([self._seed, epoch])
-        blur = np.exp(random.standard_normal(len(self._costs), dtype=np.float32) * _LENGTH_BLUR)
+        blur = np.exp(random.standard_normal(len(self._costs), dtype=np.float32) * self._blur)
         self._order = np.argsort(self._costs * blur, kind="stable")
         self._bounds = self._cut(self._costs[self._order])
         self._turns = random.permutation(self.steps_per_epoch)

@@ -29,7 +29,7 @@ def select(layout: Layout, columns: Columns) -> Selection:
 
 
 def _complete(layout: Layout, source: int | None, targets: list[int], features: int | None) -> tuple[int, list[int]]:
-    free = [index for index in range(len(layout.names)) if index not in (source, features, *targets)]
+    free = [index for index, name in enumerate(layout.names) if name and index not in (source, features, *targets)]
     for names in USUAL_PAIRS if layout.named else ():
         first, second = map(layout.find, names)
         if first is None or second is None or features in (first, second):
@@ -66,9 +66,12 @@ def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Select
 
 def select_inputs(layout: Layout, columns: Columns, known: KnownColumns) -> Selection:
     """The source and features of a table like the training table, in which the targets may be left out."""
+    without_targets = [name for name in known.names if name not in known.target]
     inputs = [name for name in known.names if name in (known.source, known.features)]
-    if not layout.named and len(layout.names) == len(inputs):
-        known = known.model_copy(update={"names": inputs, "target": []})
+    for names in (without_targets, inputs) if not layout.named else ():
+        if len(layout.names) == len(names):
+            known = known.model_copy(update={"names": names, "target": []})
+            break
     if len(layout.names) == 1 or not known.source:
         source = columns.source or ("source" if "source" in layout.names else "1")
     else:

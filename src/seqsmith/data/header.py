@@ -29,11 +29,13 @@ USUAL_PAIRS = (
     ("질문", "답변"),
     ("단어", "발음"),
 )
+FEATURE_NAMES = ("features", "feats", "tags", "msd")
 _COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
-    *("id", "label", "features", "tags", "translation", "reference", "sentence"),
+    *FEATURE_NAMES,
+    *("id", "label", "translation", "reference", "sentence"),
     *("english", "korean", "german", "french", "spanish", "japanese", "chinese", "한국어", "영어"),
 }
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
+_NAME = re.compile(r"[A-Za-z_]([A-Za-z0-9_.-]*[A-Za-z0-9_])?")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _FEWEST_TO_COMPARE = 3
 
@@ -43,13 +45,18 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
-def looks_like_header(first: list[str], others: list[list[str]]) -> bool:
-    names = {plain_name(cell) for cell in first} - {""}
+def has_usual_names(first: list[str], others: list[list[str]]) -> bool:
     letters = all(len(cell.strip()) <= 1 for row in others for cell in row) and bool(others)
-    if len(names & _COLUMN_NAMES) >= 2 and not letters:
+    return len({plain_name(cell) for cell in first} & _COLUMN_NAMES) >= 2 and not letters
+
+
+def looks_like_header(first: list[str], others: list[list[str]]) -> bool:
+    if has_usual_names(first, others):
         return True
     others = [row for row in others if len(row) == len(first)]
-    if len(others) < _FEWEST_TO_COMPARE or not all(_NAME.fullmatch(cell.strip()) for cell in first):
+    # pandas leaves the name of its index column empty.
+    names = first[1:] if len(first) > 2 and not first[0] else first
+    if len(others) < _FEWEST_TO_COMPARE or len(names) < 2 or not all(_NAME.fullmatch(cell.strip()) for cell in names):
         return False
     # Bare names above columns that hold nothing of the kind.
     columns = list(zip(*others, strict=True))

@@ -6,17 +6,15 @@ from seqsmith.data.cells import is_blank
 from seqsmith.data.columns import no_features, select_inputs
 from seqsmith.data.layout import KnownColumns, read_layout
 from seqsmith.data.pairs import Pair, row_pair
-from seqsmith.data.tables import Table, open_table
+from seqsmith.data.tables import Table, declared_format, open_table
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
 
 
 def read_inputs(path: Path, columns: Columns, known: KnownColumns) -> list[Pair]:
     """One input for each line or row, blank ones included, so that outputs line up."""
-    table = open_table(path)
-    if table.format == "tsv" and not (known.source or columns.source) and path.suffix.lower() != ".tsv":
-        # The run learned from whole lines, where a tab is text.
-        return [Pair("\t".join(row)) for _, row in table.rows]
+    # A run that learned from whole lines reads whole lines, in which a tab or a brace is text.
+    table = open_table(path, plain=not (known.source or columns.source or declared_format(path)))
     if all(is_blank(row) for row in table.peek()) or table.format == "lines":
         return _plain_lines(table, columns, known)
     layout = read_layout(table, columns, known)

@@ -6,6 +6,7 @@ from typing import Any
 
 from seqsmith.findings import UserError
 
+_DEEPEST = 100
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
@@ -42,10 +43,21 @@ def _holds_records(value: Any) -> bool:
 
 def _decode(text: str, name: str, first_line: int) -> Any:
     try:
-        return _DECODER.decode(text)
+        value = _DECODER.decode(text)
+        if text.count("[") + text.count("{") > _DEEPEST:
+            _require_shallow(value, _DEEPEST)
+        return value
     except json.JSONDecodeError as error:
         place = f"{name}, line {first_line + error.lineno - 1}, column {error.colno}"
         raise UserError("bad-json", f"{place} is not valid JSON: {error.msg}.", "Correct it there.") from None
     except RecursionError:
-        message = f"{name}, line {first_line}: the JSON is nested too deeply."
+        message = f"{name}, line {first_line}: the JSON is nested over {_DEEPEST} deep."
         raise UserError("bad-json", message, "Flatten the records.") from None
+
+
+def _require_shallow(value: Any, levels: int) -> None:
+    if isinstance(value, dict | list):
+        if not levels:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _require_shallow(item, levels - 1)

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from seqsmith.data.cells import filled_width, is_blank, paths_in
-from seqsmith.data.header import looks_like_header, plain_name
+from seqsmith.data.header import has_usual_names, looks_like_header, plain_name
 from seqsmith.data.tables import Table
 from seqsmith.findings import UserError, counted, suggestion
 from seqsmith.settings.schema import Columns
@@ -38,6 +38,10 @@ class Layout:
         plain = [plain_name(name) for name in self.names]
         if plain_name(column) in plain:
             return plain.index(plain_name(column))
+        # The end of a path will do, if only one path ends so.
+        ends = [index for index, name in enumerate(plain) if self.keyed and name.endswith(f".{plain_name(column)}")]
+        if len(ends) == 1:
+            return ends[0]
         return int(column) - 1 if column.isdecimal() and 1 <= int(column) <= len(self.names) else None
 
     def require(self, column: str, flag: str) -> int:
@@ -83,7 +87,8 @@ def _detect_header(rows: list[Any], columns: Columns, known: Columns | None) -> 
         return True
     if wanted := _names_in(columns):
         return bool(first & {plain_name(name) for name in wanted}) or looks_like_header(rows[0], rows[1:])
-    return looks_like_header(rows[0], rows[1:])
+    # A table like one that had no header loses its first row only on plain evidence.
+    return (has_usual_names if known and not known.header else looks_like_header)(rows[0], rows[1:])
 
 
 def _names_in(columns: Columns) -> list[str]:

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 from seqsmith.data.aligned import aligned_table
 from seqsmith.data.cells import cell_at, cell_text, filled_width, is_blank
 from seqsmith.data.columns import Selection, no_features, select, select_like
+from seqsmith.data.header import FEATURE_NAMES, plain_name
 from seqsmith.data.layout import KnownColumns, Layout, read_layout
 from seqsmith.data.lines import name_of
 from seqsmith.data.tables import list_table, open_table
+from seqsmith.data.turns import dialogue_text
 from seqsmith.findings import Finding, UserError, counted, warning
 from seqsmith.settings.schema import Columns
 
@@ -105,7 +107,7 @@ class PairReader:
         self._layout = read_layout(self._table, columns, known)
         self._selection = select_like(self._layout, columns, known) if known else select(self._layout, columns)
         self.columns = self._columns_used()
-        if not (columns.target or known):
+        if not (known or (columns.target and not self._layout.named)):
             self._mention_unused()
 
     def __iter__(self) -> Iterator[Pair]:
@@ -154,7 +156,9 @@ class PairReader:
     def _mention_unused(self) -> None:
         used = (self._selection.source, self._selection.features, *self._selection.targets)
         unused = [name for index, name in enumerate(self._layout.names) if index not in used]
-        if unused and not self._layout.named:
+        if self._layout.named:
+            unused = [name for name in unused if plain_name(name) in FEATURE_NAMES]
+        if unused:
             message = f"Column {', '.join(unused)} of {self.name} is not used."
             fix = f"If it holds tags, add --features {unused[0]}; --source and --target choose other columns."
             self.notices.append(warning("unused-column", message, fix))
@@ -166,7 +170,8 @@ def row_pair(row: Any, layout: Layout, selection: Selection) -> Pair | str:
         return "it is not shaped like the other rows"
     if not layout.keyed and len(row) > len(layout.names) and filled_width(row) > len(layout.names):
         return f"it has more than the table's {counted(len(layout.names), 'cell')}"
-    source = cell_text(cell_at(row, layout.names, selection.source))
+    cell = cell_at(row, layout.names, selection.source)
+    source = dialogue_text(cell) if isinstance(cell, list | tuple) else cell_text(cell)
     targets = [text for index in selection.targets for text in _texts(cell_at(row, layout.names, index))]
     tags = [] if selection.features is None else _texts(cell_at(row, layout.names, selection.features))
     if source is None or None in targets or None in tags:

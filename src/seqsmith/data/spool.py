@@ -77,6 +77,7 @@ class Spool:
         rows = self.reader.numbered()
         with self._file.open("wb") as file:
             while chunk := list(islice(rows, _CHUNK_ROWS)):
+                # Wrapped as one string of bytes: marshal is slow at reading many small values from a file.
                 marshal.dump(marshal.dumps([(number, *pair) for number, pair in chunk]), file)
                 for _, pair in chunk:
                     self._keys.append(source_key(pair.source))

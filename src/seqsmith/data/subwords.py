@@ -7,18 +7,18 @@ import sentencepiece
 
 from seqsmith.findings import UserError
 
-_SPACE_MARK = "▁"
+SPACE_MARK = "▁"
 _RESERVED_PIECES = 1  # <unk>
 
 
 class Subwords:
-    """Pieces are plain text with real spaces; the first piece of a text starts with an added one."""
+    """Pieces are plain text with real spaces. A text is given one at its start, as in learning."""
 
     def __init__(self, model: bytes) -> None:
         self.model = model
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=model)
         size = self._processor.get_piece_size()
-        self._pieces = [self._processor.id_to_piece(index).replace(_SPACE_MARK, " ") for index in range(size)]
+        self._pieces = [self._processor.id_to_piece(index).replace(SPACE_MARK, " ") for index in range(size)]
 
     @classmethod
     def learn(cls, texts: Sequence[str], size: int) -> "Subwords":
@@ -49,20 +49,13 @@ class Subwords:
         return self._pieces[_RESERVED_PIECES:]
 
     def split(self, text: str) -> list[str]:
-        pieces: list[str] = []
-        # SentencePiece cannot tell its mark from a space, so it never sees one.
-        for part in f" {text}".split(_SPACE_MARK):
-            pieces += self._split_part(part)
-            pieces.append(_SPACE_MARK)
-        return pieces[:-1]
-
-    def _split_part(self, text: str) -> list[str]:
+        """`text` must not hold the mark, which SentencePiece would take for a space."""
         ids = self._processor.encode(text)
         if 0 not in ids:
             return [self._pieces[index] for index in ids]
         pieces: list[str] = []
         for index, surface in zip(ids, self._processor.encode(text, out_type=str), strict=True):
-            surface = surface.replace(_SPACE_MARK, " ")
+            surface = surface.replace(SPACE_MARK, " ")
             pieces += [surface] if index else list(surface)
         return pieces
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from seqsmith.data import json_records
-from seqsmith.data.lines import LONGEST_LINE, STDIN, name_of, read_lines
+from seqsmith.data.lines import LONGEST_LINE, name_of, read_lines
 from seqsmith.findings import UserError
 
 # A row is a list of cells, or a mapping from JSON or Python.
@@ -35,13 +35,17 @@ class Table:
 
 
 def list_table(rows: Iterable[Any]) -> Table:
-    return Table("the list", "list", enumerate(rows, 1))
+    return Table("the list", "list", enumerate((row.tolist() if hasattr(row, "tolist") else row for row in rows), 1))
+
+
+def declared_format(path: Path) -> str | None:
+    return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
 def open_table(path: Path, *, plain: bool = False) -> Table:
     """Open a file as the table that its name or its first lines show it to be, or with `plain`, as lines."""
     name = name_of(path)
-    declared = None if plain or path == STDIN else _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    declared = None if plain else declared_format(path)
     lines = read_lines(path, longest=None if declared == "json" else LONGEST_LINE)
     head = list(islice(lines, SAMPLE_ROWS))
     lines = chain(head, lines)
@@ -61,6 +65,8 @@ def _format(declared: str | None, lines: list[str]) -> str:
     starts_with_record = json_records.is_record(lines[0])
     if declared == "json":
         return "jsonl" if starts_with_record and len(lines) > 1 else "json"
+    if declared == "jsonl" and lines[0].strip() == "[":
+        return "json"
     if declared:
         return declared
     if starts_with_record and lines[0].lstrip().startswith(('{"', '["', "{ ")):

@@ -7,7 +7,7 @@ from typing import Any
 from seqsmith.data.pairs import Pair
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
 from seqsmith.metrics.scoring import Scores, comparable, score
-from seqsmith.settings.schema import Decoding
+from seqsmith.settings.schema import Decoding, Scoring
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,21 @@ class Evaluation:
 
 
 def evaluate(
-    predictor: Predictor, pairs: Sequence[Pair], metrics: Sequence[str], decoding: Decoding, *, decode: bool = False
+    predictor: Predictor, pairs: Sequence[Pair], scoring: Scoring, decoding: Decoding, *, decode: bool = False
 ) -> Evaluation:
     """The loss is always measured. `decode` asks for predictions even if no metric needs them."""
-    of_text = [name for name in metrics if name != "loss"]
+    of_text = [name for name in dict.fromkeys(scoring.metric) if name != "loss"]
     predictions = predictor.predict(pairs, decoding) if of_text or decode else []
     scores = Scores(len(pairs))
     if of_text:
-        scores = score([prediction.text for prediction in predictions], [pair.references for pair in pairs], of_text)
+        scores = score(
+            [prediction.text for prediction in predictions],
+            [pair.references for pair in pairs],
+            of_text,
+            scoring.rouge_units,
+        )
     targets = predictor.score_targets(pairs)
     values = [value for target in targets for value in target.log_probabilities]
     scores.metrics["loss"] = round(-sum(values) / len(values), 6)
-    scores.signatures["loss"] = f"nats per token|unit:{predictor.tokenizer.target}|smoothing:none"
+    scores.signatures["loss"] = f"nats per token|unit:{predictor.tokenizer.units[1]}|smoothing:none"
     return Evaluation(pairs, predictions, targets, scores)

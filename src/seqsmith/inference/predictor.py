@@ -13,6 +13,7 @@ from seqsmith.data.batch import Batch, Rows
 from seqsmith.data.batching import group_by_length
 from seqsmith.data.length_cap import LengthCap
 from seqsmith.data.pairs import Pair
+from seqsmith.data.row_limits import RowLimits
 from seqsmith.data.tokenizer import Tokenizer
 from seqsmith.hardware import Hardware
 from seqsmith.inference.postprocess import load_postprocess
@@ -51,7 +52,7 @@ class Predictor:
     tokenizer: Tokenizer
     hardware: Hardware
     cap: LengthCap
-    longest_source: int
+    limits: RowLimits
 
     def predict(self, inputs: Sequence[Pair], decoding: Decoding) -> list[Prediction]:
         """One prediction for each input. A blank input gives a blank output."""
@@ -59,22 +60,29 @@ class Predictor:
         predictions = [Prediction([("", 0.0)])] * len(inputs)
         filled = [index for index, pair in enumerate(inputs) if pair.source.strip()]
         whole = [self.tokenizer.encode_source(inputs[index]) for index in filled]
-        sources = [self._cut(ids) for ids in whole]
-        caps = [decoding.max_length or self.cap.for_source(len(ids)) for ids in sources]
+        caps = [self._cap(len(ids), decoding) for ids in whole]
+        sources = [self._cut(ids, cap + 1) for ids, cap in zip(whole, caps, strict=True)]
         with self._inference():
             found = (self._sample if decoding.sample else self._search)(sources, caps, decoding)
-        for index, ids, cap, hypotheses in zip(filled, whole, caps, found, strict=True):
+        for row, (index, hypotheses) in enumerate(zip(filled, found, strict=True)):
             nbest = [(postprocess(self.tokenizer.decode(each.ids)), each.score) for each in hypotheses]
-            predictions[index] = Prediction(nbest, len(hypotheses[0].ids) >= cap, len(ids) > self.longest_source)
+            if not decoding.sample:
+                # One text can be cut into subwords in several ways; its best way stands for it.
+                nbest = [(text, score) for at, (text, score) in enumerate(nbest) if text not in dict(nbest[:at])]
+            predictions[index] = Prediction(nbest, len(hypotheses[0].ids) >= caps[row], sources[row] != whole[row])
         return predictions
 
     def score_targets(self, pairs: Sequence[Pair]) -> list[TargetScore]:
-        sources = [self._cut(self.tokenizer.encode_source(pair)) for pair in pairs]
-        targets = [self.tokenizer.encode_target(pair.target) for pair in pairs]
+        """A target that outruns the network's positions is scored as far as they go."""
+        sources, targets = [], []
+        for pair in pairs:
+            source = self.tokenizer.encode_source(pair)
+            targets.append(self.tokenizer.encode_target(pair.target)[: self.limits.target_room(len(source))])
+            sources.append(self._cut(source, len(targets[-1])))
         costs = np.array([max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)])
         scores = {}
         with self._inference():
-            for group in group_by_length(costs, self._batch_tokens // 4):
+            for group in group_by_length(costs, self._batch_tokens // 8):
                 batch = Batch(Rows.of([sources[row] for row in group]), Rows.of([targets[row] for row in group]))
                 values = batch.targets.split(self.network.log_probabilities(batch).cpu().numpy())
                 for row, row_values in zip(group.tolist(), values, strict=True):
@@ -116,8 +124,12 @@ class Predictor:
     def _batch_tokens(self) -> int:
         return _CPU_TOKENS if self.hardware.device.type == "cpu" else _GPU_TOKENS
 
-    def _cut(self, ids: list[int]) -> list[int]:
-        return ids if len(ids) <= self.longest_source else ids[: self.longest_source - 1] + ids[-1:]
+    def _cap(self, source_length: int, decoding: Decoding) -> int:
+        wanted = decoding.max_length or self.cap.for_source(source_length)
+        return min(wanted, self.limits.target_room(source_length) - 1)
+
+    def _cut(self, source: list[int], target_length: int) -> list[int]:
+        return self.tokenizer.cut_source(source, self.limits.source_room(target_length))
 
     @contextmanager
     def _inference(self) -> Iterator[None]:

@@ -9,6 +9,8 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from seqsmith.metrics.rouge import rouge
+
 Outputs = Sequence[str]
 References = Sequence[Sequence[str]]  # for each example, one or more
 
@@ -25,14 +27,18 @@ class Scores:
     signatures: dict[str, str] = field(default_factory=dict)
 
 
-def score(outputs: Outputs, references: References, names: Sequence[str]) -> Scores:
+def score(outputs: Outputs, references: References, names: Sequence[str], rouge_units: str = "word") -> Scores:
     if len(outputs) != len(references):
         raise ValueError(f"{len(outputs)} outputs for {len(references)} examples")
     outputs = [comparable(output) for output in outputs]
     references = [[comparable(text) for text in texts] or [""] for texts in references]
     scores = Scores(len(outputs))
     for name in names:
-        value, scores.signatures[name] = _METRICS[name](outputs, references)
+        if name.startswith("rouge"):
+            value = rouge(name[-1], outputs, references, rouge_units)
+            scores.signatures[name] = f"nrefs:{_count(references)}|case:lc|unit:{rouge_units}|mean-f1"
+        else:
+            value, scores.signatures[name] = _METRICS[name](outputs, references)
         scores.metrics[name] = round(value, 4)
     return scores
 
@@ -43,11 +49,18 @@ def comparable(text: str) -> str:
 
 
 def suitable_metrics(references: References) -> list[str]:
-    """BLEU needs runs of four words: on shorter references it gives perfect outputs zero."""
+    """BLEU and ROUGE are for sentences. On references under four words, BLEU gives perfect outputs zero."""
     texts = [text for texts in references for text in texts] or [""]
-    spaced = _bleu_tokenizer(texts) == "13a"
-    words = fmean(len(text.split() if spaced else text) for text in texts)
-    return ["accuracy", "ser", "bleu", "chrf"] if words >= 4 else ["accuracy", "ser", "chrf"]
+    single_symbols = fmean(sum(map(str.isalpha, text)) / (text.count(" ") + 1) for text in texts) < 1.6
+    if mean_words(texts) < 4 or single_symbols:
+        return ["accuracy", "ser", "chrf"]
+    return ["accuracy", "ser", "bleu", "chrf", "rouge1", "rouge2", "rougeL"]
+
+
+def mean_words(texts: Sequence[str]) -> float:
+    """In a script with no spaces, two characters make about a word."""
+    spaced = _bleu_tokenizer(texts[:1000]) == "13a"
+    return fmean(len(text.split()) if spaced else len(text) / 2 for text in texts)
 
 
 def _accuracy(outputs: Outputs, references: References) -> tuple[float, str]:

@@ -26,7 +26,9 @@ def target_log_probabilities(hidden: Tensor, weight: Tensor, targets: Tensor) ->
 
 
 def _blocks(hidden: Tensor, weight: Tensor) -> Iterator[slice]:
-    size = max(_FEWEST_ROWS, (_CPU_BLOCK if hidden.device.type == "cpu" else _GPU_BLOCK) // len(weight))
+    size = max(
+        _FEWEST_ROWS, weight.shape[1] // 2, (_CPU_BLOCK if hidden.device.type == "cpu" else _GPU_BLOCK) // len(weight)
+    )
     return (slice(start, start + size) for start in range(0, len(hidden), size))
 
 
@@ -48,23 +50,27 @@ class _BlockwiseLoss(torch.autograd.Function):
             nll = (normalizers - gold).sum()
             uniform = normalizers.sum() - hidden_sum @ mean_row
             hidden_grad.sub_(weight[targets], alpha=1 - smoothing).sub_(mean_row, alpha=smoothing)
-            weight_grad.index_add_(0, targets, hidden, alpha=smoothing - 1)
-            weight_grad.sub_(hidden_sum, alpha=smoothing / len(weight))
+            if weight.requires_grad:
+                weight_grad.index_add_(0, targets, hidden, alpha=smoothing - 1)
+                weight_grad.sub_(hidden_sum, alpha=smoothing / len(weight))
         ctx.save_for_backward(hidden_grad, weight_grad)
         objective = (1 - smoothing) * nll + smoothing * uniform
         ctx.mark_non_differentiable(nll)
         return objective, nll
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor | None, None, None]:
         hidden_grad, weight_grad = ctx.saved_tensors
-        return hidden_grad * grads[0], weight_grad * grads[0], None, None
+        return hidden_grad * grads[0], weight_grad * grads[0] if ctx.needs_input_grad[1] else None, None, None
 
 
 def _softmax_terms(hidden: Tensor, weight: Tensor, targets: Tensor, dtype: torch.dtype) -> tuple[Tensor, ...]:
     """Each row's log-normalizer and gold logit, and the softmax's share of both gradients."""
     normalizers, gold = hidden.new_empty(2, len(hidden))
-    hidden_grad, weight_grad = torch.empty_like(hidden), torch.zeros_like(weight)
+    hidden_grad, weight_grad = (
+        torch.empty_like(hidden),
+        torch.zeros_like(weight if weight.requires_grad else weight[:0]),
+    )
     cast_hidden, cast_weight = hidden.to(dtype), weight.to(dtype)
     for rows in _blocks(hidden, weight):
         logits = cast_hidden[rows] @ cast_weight.T
@@ -74,6 +80,8 @@ def _softmax_terms(hidden: Tensor, weight: Tensor, targets: Tensor, dtype: torch
         gold[rows] = logits.gather(1, targets[rows, None]).squeeze(1)
         probabilities = probabilities.to(dtype)
         hidden_grad[rows] = probabilities @ cast_weight
+        if not weight.requires_grad:
+            continue
         if dtype == weight.dtype:
             weight_grad.addmm_(probabilities.T, hidden[rows])
         else:

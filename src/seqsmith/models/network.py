@@ -1,12 +1,15 @@
 """What training and inference ask of a network."""
 
+import statistics
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
 from seqsmith.data.batch import Batch, Rows
+from seqsmith.findings import UserError
 
 
 class Loss(NamedTuple):
@@ -30,10 +33,15 @@ class Decoder(Protocol):
 class Network(nn.Module, ABC):
     end_id: int
     never_generated: list[int]
+    pads = False  # whether it computes the padding of a batch too
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @property
+    @abstractmethod
+    def vocabulary_size(self) -> int: ...
 
     @abstractmethod
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss: ...
@@ -48,3 +56,30 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights of the linear layers between the embeddings and the output: those that suit Muon."""
+
+    @abstractmethod
+    def recompute_activations(self) -> None:
+        """Turn on activation checkpointing."""
+
+    def turn_off_unequal_paths(self, batch: Batch) -> list[str]:
+        """Compare any fast paths that could differ with the plain computation, and name those turned off."""
+        return []
+
+    def weights(self) -> dict[str, Tensor]:
+        """What a checkpoint holds: the tensors themselves, not copies."""
+        return dict(self.state_dict())
+
+    def load_weights(self, tensors: Mapping[str, Tensor]) -> None:
+        own = self.weights()
+        if {name: each.shape for name, each in own.items()} != {name: each.shape for name, each in tensors.items()}:
+            message = "The checkpoint's weights do not fit the run's settings and vocabulary."
+            raise UserError("damaged-run", message, "Undo any edit to the run's files, or copy it again.")
+        for name, tensor in own.items():
+            tensor.copy_(tensors[name])
+
+    def count_weights(self) -> dict[str, int]:
+        sizes = [(parameter.numel(), parameter.requires_grad) for parameter in self.parameters()]
+        return {"all": sum(size for size, _ in sizes), "trained": sum(size for size, trained in sizes if trained)}
+
+    def weight_scale(self) -> float:
+        return statistics.median(matrix.detach().square().mean().sqrt().item() for matrix in self.hidden_matrices())

@@ -3,12 +3,14 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from seqsmith.data.hangul import mostly_composed
 from seqsmith.data.pairs import Pair
 from seqsmith.data.subwords import Subwords, alphabet_size
-from seqsmith.data.tokenizer import Side, Tokenizer, tidy_source
+from seqsmith.data.symbols import Side, SymbolTokenizer
+from seqsmith.data.tokenizer import tidy_source
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Vocabulary
 
@@ -33,7 +35,9 @@ def choose_units(texts: Sequence[str]) -> str:
 
 
 def _letters(word: str) -> int:
-    return max(1, sum(unicodedata.category(character) not in _MARKS for character in word))
+    if word.isascii() and not any(map(str.isalpha, word)):
+        return max(1, len(word))  # a number or a date
+    return max(1, sum(unicodedata.category(each) not in _MARKS for each in word))
 
 
 def choose_subword_count(texts: Sequence[str], corpus_share: float, flops: float | None) -> int:
@@ -47,8 +51,9 @@ def choose_subword_count(texts: Sequence[str], corpus_share: float, flops: float
 
 def plan_tokenizer(
     settings: Vocabulary, sample: Sequence[Pair], rows: int, features: Sequence[str], flops: float | None
-) -> tuple[Tokenizer, int | None]:
+) -> tuple[SymbolTokenizer, int | None]:
     """A tokenizer for the `rows` pairs that `sample` is drawn from, and the vocabulary size that it was given."""
+    prefix = settings.prefix or ""
     sources = [tidy_source(pair.source) for pair in sample]
     targets = [text for pair in sample for text in pair.references]
     sides = [_side(settings.source_units, sources), _side(settings.target_units, targets)]
@@ -67,7 +72,8 @@ def plan_tokenizer(
     elif size:
         words = Counter(word for text in texts["word"] for word in text.split(" "))
         symbols = [word for word, _ in words.most_common(size)]
-    return Tokenizer(sides[0], sides[1], features, symbols, subwords), size
+        sides = [replace(side, capped=side.units == "word") for side in sides]
+    return SymbolTokenizer(sides[0], sides[1], features, symbols, subwords, settings.add_tokens, prefix), size
 
 
 def _side(units: str | None, texts: Sequence[str]) -> Side:

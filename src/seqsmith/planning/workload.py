@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from seqsmith.data.corpus import Corpus
 from seqsmith.hardware import Hardware
+from seqsmith.settings.plan import Profile
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.settings.values import parse_duration
 
@@ -18,16 +19,15 @@ class Workload:
     tokens: int  # in one epoch, a row counting as its longer side
     source_share: float
     target_share: float
-    vocab_size: int
     on_cpu: bool
     flops_per_second: float
 
     @classmethod
-    def of(cls, settings: TrainSettings, corpus: Corpus, vocab_size: int, hardware: Hardware) -> "Workload":
+    def of(cls, settings: TrainSettings, corpus: Corpus, hardware: Hardware) -> "Workload":
         tokens = int(corpus.costs.sum())
         source, target = (int(lengths.sum()) / tokens for lengths in (corpus.source_lengths, corpus.target_lengths))
         on_cpu = hardware.device.type == "cpu"
-        return cls(settings, len(corpus), tokens, source, target, vocab_size, on_cpu, hardware.nominal_flops)
+        return cls(settings, len(corpus), tokens, source, target, on_cpu, hardware.nominal_flops)
 
     @property
     def row_tokens(self) -> float:
@@ -37,6 +37,18 @@ class Workload:
     def given_batch_tokens(self) -> float | None:
         rows = self.settings.batch_size
         return rows * self.row_tokens if rows else self.settings.batch_tokens
+
+    def flops_per_token(self, profile: Profile) -> float:
+        """To train on one token of a batch's budget."""
+        layers = self.source_share * profile.source_weights + self.target_share * profile.target_weights
+        attention = layers * self.row_tokens / (6 * profile.width)
+        products = 6 * (layers + attention + self.target_share * profile.vocab_size * profile.width)
+        # The narrower the layers, the more of the time goes to all that is not a product.
+        return products * (1 + 128 / profile.width)
+
+    def planned_steps(self, flops_per_token: float, batch_tokens: float) -> float | None:
+        seen = self.tokens_seen(flops_per_token, batch_tokens)
+        return seen and max(1.0, seen / min(self.tokens, batch_tokens))
 
     def tokens_seen(self, flops_per_token: float, batch_tokens: float | None = None) -> float | None:
         """How many tokens the budget allows in all; None if there is no budget."""

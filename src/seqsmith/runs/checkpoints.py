@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seqsmith.findings import UserError
+from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, write_durably
 
 WEIGHTS, TRAINING_TENSORS, TRAINING_STATE = "model.safetensors", "training.safetensors", "training.json"
@@ -44,6 +44,12 @@ def _checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _remove(checkpoint: Checkpoint) -> None:
+    # The manifest goes first, so that a half-deleted checkpoint does not count.
+    (checkpoint.path / _MANIFEST).unlink()
+    shutil.rmtree(checkpoint.path)
+
+
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -61,9 +67,22 @@ class Checkpoints:
     def best(self) -> Checkpoint | None:
         return next(iter(self._ranked("best")), None)
 
+    def latest_intact(self, notify: Notify) -> Checkpoint | None:
+        """The one to go on from. Damaged ones after it are removed, or they would pass for the latest."""
+        for checkpoint in reversed(self.all()):
+            if checkpoint.is_intact():
+                return checkpoint
+            notify(
+                Finding(
+                    "damaged-checkpoint", "repaired", f"{checkpoint.path} is damaged; going back to the one before."
+                )
+            )
+            _remove(checkpoint)
+        return None
+
     def find(self, selector: str) -> Checkpoint:
         run = self.folder.parent
-        for checkpoint in self._ranked(selector)[:1]:
+        if checkpoint := next(iter(self._ranked(selector)), None):
             if checkpoint.is_intact(WEIGHTS):
                 return checkpoint
             others = ", ".join(f"@{other.name}" for other in self.all() if other != checkpoint)
@@ -72,7 +91,7 @@ class Checkpoints:
         if not self.all():
             raise UserError("no-checkpoint", f"{run} has no checkpoint yet.", "Let it train further first.")
         has = ", ".join(f"@step-{checkpoint.step}" for checkpoint in self.all()[-10:])
-        fix = f"It has @best, @last, {has}. To keep every epoch, train with --keep all --save-every 1epoch."
+        fix = f"It has @best, @last, {has}. To keep every epoch, train a new run with --keep all --save-every 1epoch."
         raise UserError("no-checkpoint", f"{run} has no checkpoint @{selector}.", fix)
 
     def write(self, files: Mapping[str, bytes], *, step: int, **facts: Any) -> None:
@@ -92,9 +111,7 @@ class Checkpoints:
         best = self.best()
         for checkpoint in self.all()[:-keep]:
             if checkpoint != best:
-                # The manifest goes first, so that a half-deleted checkpoint does not count.
-                (checkpoint.path / _MANIFEST).unlink()
-                shutil.rmtree(checkpoint.path)
+                _remove(checkpoint)
 
     def _ranked(self, selector: str) -> list[Checkpoint]:
         latest_first = self.all()[::-1]

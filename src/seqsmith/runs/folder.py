@@ -23,6 +23,10 @@ def home() -> Path:
     return Path(os.environ.get("SEQSMITH_HOME") or "runs").expanduser()
 
 
+def run_names() -> list[str]:
+    return [path.parent.name for path in home().glob(f"*/{_RECORD}")]
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -30,6 +34,8 @@ class RunFolder:
         self.metrics_file = path / "metrics.jsonl"
         self.log_file = path / "log.txt"
         self.tokenizer = path / "tokenizer"
+        self.model = path / "model"
+        self.start_weights = self.model / "start.safetensors"
         self.data = path / "data"
         self.checkpoints = Checkpoints(path / "checkpoints")
 
@@ -38,7 +44,7 @@ class RunFolder:
         return self.path.resolve().name
 
     def exists(self) -> bool:
-        return (self.path / _RECORD).is_file()
+        return os.path.isfile(self.path / _RECORD)  # noqa: PTH113 (pathlib raises on a name that cannot be looked up)
 
     def record(self) -> dict[str, Any]:
         file = self.path / _RECORD
@@ -63,10 +69,17 @@ class RunFolder:
 
     def require_usable(self) -> None:
         """Refuse a place that holds anything but a run."""
-        if self.exists() or not self.path.exists():
+        try:
+            foreign = not self.exists() and {entry.name for entry in self.path.iterdir()} - {
+                _LOCK,
+                _RECORD + PARTIAL_SUFFIX,
+            }
+        except FileNotFoundError:
             return
-        ours = (_LOCK, _RECORD + PARTIAL_SUFFIX)
-        if not self.path.is_dir() or any(entry.name not in ours for entry in self.path.iterdir()):
+        except OSError as error:
+            message = f"Cannot use {self.path}: {error.strerror}."
+            raise UserError("unwritable", message, "Give --out a new or empty folder.") from None
+        if foreign:
             message = f"{self.path} already holds something that is not a run."
             raise UserError("out-not-empty", message, "Give --out a new or empty folder.")
 
@@ -93,10 +106,10 @@ def find_run(reference: str | os.PathLike[str]) -> tuple[RunFolder, str]:
     """The run that a folder or a name stands for, and the checkpoint after its `@`, by default the best."""
     text = os.fspath(reference)
     name, _, selector = text.rpartition("@")
-    for run, checkpoint in [(text, "best"), (name, selector)][: 2 if name else 1]:
+    readings = [(text, "best"), (name, selector)] if name else [(text, "best")]
+    for run, checkpoint in readings:
         for path in (Path(run).expanduser(), home() / run):
             if RunFolder(path).exists():
                 return RunFolder(path), checkpoint
-    names = [path.parent.name for path in home().glob(f"*/{_RECORD}")]
-    fix = suggestion(name or text, names) + "Give a folder that `seqsmith train` made."
+    fix = suggestion(name or text, run_names()) + "Give a folder that `seqsmith train` made."
     raise UserError("no-such-run", f"There is no run {name or text!r}, here or in {home()}.", fix)

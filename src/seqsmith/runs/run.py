@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from seqsmith.runs.folder import find_run
+from seqsmith.runs.folder import RunFolder, find_run
 from seqsmith.runs.journal import read_events
 
 
@@ -13,7 +13,7 @@ class Run:
 
     def __init__(self, run: str | os.PathLike[str]) -> None:
         folder, _ = find_run(run)
-        self._folder = type(folder)(folder.path.absolute())
+        self._folder = RunFolder(folder.path.absolute())
 
     def __fspath__(self) -> str:
         return str(self.path)

@@ -8,18 +8,19 @@ import yaml
 
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import parse
-from seqsmith.settings.schema import Budget, Machine, Memory, Splits, TrainSettings
+from seqsmith.settings.schema import Budget, Columns, Files, Machine, Memory, TrainSettings
 
 HARDWARE_SETTINGS = (*Machine.model_fields, *Memory.model_fields)
 
 # A flag from one of these sets replaces whatever the file gives for the whole set.
 _ALTERNATIVES = (set(Budget.model_fields), {"batch_tokens", "batch_size"})
+_PLAN_IGNORES = {"out", "memo", "seed", "keep", "save_every", "test", *HARDWARE_SETTINGS}
 _NOTHING = ("", "~", "null", "Null", "NULL")
 
 
 def with_config(path: Path | None, given: Mapping[str, Any]) -> TrainSettings:
     """The file's settings, overridden by those given as flags or keywords."""
-    values = _read_for_new_run(path) if path else {}
+    values = _read_for_new_run(path, replan=not given.keys() <= _PLAN_IGNORES) if path else {}
     for names in _ALTERNATIVES:
         if any(given.get(name) is not None for name in names):
             values = {name: value for name, value in values.items() if name not in names}
@@ -33,11 +34,12 @@ def read_stored_config(path: Path) -> tuple[TrainSettings, list[str]]:
     return parse(TrainSettings, values, origin=str(path)), automatic if isinstance(automatic, list) else []
 
 
-def _read_for_new_run(path: Path) -> dict[str, Any]:
+def _read_for_new_run(path: Path, *, replan: bool) -> dict[str, Any]:
     settings, automatic = read_stored_config(path)
-    # What was worked out for one machine is worked out again for this one.
-    values = settings.model_dump(exclude_unset=True, exclude=set(HARDWARE_SETTINGS).intersection(automatic))
-    for name in values.keys() & Splits.model_fields:
+    # A run's automatic values hold only while what they were worked out from is the same.
+    stale = set(automatic) if replan else {*HARDWARE_SETTINGS, *Columns.model_fields}.intersection(automatic)
+    values = settings.model_dump(exclude_unset=True, exclude=stale)
+    for name in values.keys() & Files.model_fields:
         values[name] = [_here_or_beside(file, path) for file in values[name]]
     return values
 

@@ -10,7 +10,7 @@ from seqsmith.settings.schema import Settings
 
 S = TypeVar("S", bound=Settings)
 
-_TAKEN_LITERALLY = {"memo", "out", "data", "valid", "test", "source", "target", "features"}
+_TAKEN_LITERALLY = {"memo", "out", "data", "valid", "test", "source", "target", "features", "add_tokens", "prefix"}
 
 
 def flag(name: str) -> str:

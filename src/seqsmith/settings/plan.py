@@ -1,13 +1,22 @@
-"""What the planner hands to the model builder and the loop: the automatic settings, all decided.
+"""What the planner, the model builder and the loop hand to each other."""
 
-Each field has the name of its setting, which is how the choices find their way into `config.yaml`.
-"""
+from dataclasses import dataclass, fields
+from typing import Self
 
-from dataclasses import dataclass
+from seqsmith.settings.schema import TrainSettings
 
 
 @dataclass(frozen=True)
-class Architecture:
+class _Resolved:
+    """Some of a run's settings, typed as they are once the planner has left none undecided."""
+
+    @classmethod
+    def of(cls, settings: TrainSettings) -> Self:
+        return cls(**{field.name: getattr(settings, field.name) for field in fields(cls)})
+
+
+@dataclass(frozen=True)
+class Architecture(_Resolved):
     encoder_layers: int
     decoder_layers: int
     width: int
@@ -16,17 +25,36 @@ class Architecture:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(_Resolved):
+    time: str | None
+    epochs: int | None
+    steps: int | None
+    seed: int
     optimizer: str
     lr: float
+    schedule: str
     warmup: int
     batch_tokens: int | None
+    batch_size: int | None
     micro_batch_tokens: int
-    dropout: float
     label_smoothing: float
     weight_decay: float
+    clip_norm: float
     average: bool
-    metric: list[str]
     patience: int | None
     eval_every: str
     valid_rows: int
+    save_every: str
+    keep: int | str
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Any network, as far as the planner needs to know it."""
+
+    width: int
+    source_weights: int  # those that multiply each source token
+    target_weights: int
+    vocab_size: int
+    ours: bool = True
+    weight_scale: float | None = None  # the typical size of a trained weight; None if they are random

@@ -49,7 +49,7 @@ Python (`batch_tokens=2048`). Flags override the file. A switch is turned off wi
 
 
 def reference_page() -> str:
-    lines = [_INTRODUCTION, "## train"]
+    lines = [_INTRODUCTION, "## train and check"]
     lines += _tables(schema.TrainSettings)
     lines += ["", "## predict and evaluate", ""]
     lines += ["Both also take the Columns and Decoding settings, which default to the run's own, `--device` and"]

@@ -25,7 +25,22 @@ def _parsable_by(parse: Callable[[str], object]) -> AfterValidator:
     return AfterValidator(check)
 
 
-MetricName = Literal["accuracy", "ser", "bleu", "chrf", "loss"]
+def _role_and_token(text: str) -> tuple[str, str]:
+    role, _, token = text.partition("=")
+    role = role.strip().removesuffix("_token")
+    if role not in ROLES or not token:
+        raise ValueError(f"give ROLE=TEXT, where ROLE is one of {', '.join(ROLES)}")
+    return role, token
+
+
+def _listed_roles(value: Any) -> Any:
+    return [f"{role}={token}" for role, token in value.items()] if isinstance(value, dict) else _listed(value)
+
+
+MetricName = Literal["accuracy", "ser", "bleu", "chrf", "rouge1", "rouge2", "rougeL", "loss"]
+RougeUnits = Literal["word", "stem", "morpheme"]
+Allowable = Literal["rows-too-long", "unspellable", "disk-too-small"]
+ROLES = ("eos", "pad", "bos", "unk", "sep", "mask", "cls")
 Units = Literal["char", "word", "subword"]
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
@@ -34,7 +49,7 @@ Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Texts = Annotated[list[str], BeforeValidator(_listed)]
-Files = Annotated[Texts, Field(max_length=2)]
+OneOrTwo = Annotated[Texts, Field(max_length=2)]
 PathText = Annotated[str, BeforeValidator(_path_text)]
 DurationText = Annotated[str, _parsable_by(parse_duration)]
 IntervalText = Annotated[str, _parsable_by(Interval.parse)]
@@ -62,12 +77,12 @@ class Columns(Settings):
     header: bool | None = setting(None, "Whether the first row of a table names its columns.")
 
 
-class Splits(Settings):
+class Files(Settings):
     """Data"""
 
-    data: Files = setting([], "The training pairs: one table, or two line-aligned files.", unset="none")
-    valid: Files = setting([], "Validation pairs, in one or two files.", unset="held out from the data")
-    test: Files = setting([], "Test pairs, scored once with the best checkpoint.", unset="none")
+    data: OneOrTwo = setting([], "The training pairs: one table, or two line-aligned files.", unset="none")
+    valid: OneOrTwo = setting([], "Validation pairs, in one or two files.", unset="held out from the data")
+    test: OneOrTwo = setting([], "Test pairs, scored once with the best checkpoint.", unset="none")
 
 
 class Vocabulary(Settings):
@@ -76,18 +91,40 @@ class Vocabulary(Settings):
     source_units: Units | None = setting(None, "What a source is cut into. Words are split at spaces.")
     target_units: Units | None = setting(None, "What a target is cut into.")
     vocab_size: Count | None = setting(None, "The most subwords to learn, or the most words to keep.")
-    max_row_tokens: Count = setting(1024, "Training rows with a longer side are dropped and counted.")
+    max_row_tokens: Count = setting(1024, "A longer training row is dropped; a Hugging Face model's source is cut.")
+    add_tokens: Annotated[list[Annotated[str, Field(pattern=r"[^ ]")]], BeforeValidator(_listed)] = setting(
+        [], "Text to keep as one token, in inputs and outputs. Repeat it for several.", unset="none"
+    )
+    prefix: str | None = setting(None, "Text to put before every source, such as 'summarize: '.", unset="none")
 
 
 class Shape(Settings):
     """Model"""
 
-    model: PathText | None = setting(None, "A size: tiny, small, base or big.")
+    model: PathText | None = setting(
+        None, "A size (tiny, small, base, big), a Hugging Face name or folder, a config.json, or a run."
+    )
     encoder_layers: Count | None = setting(None, "Layers in the encoder.")
     decoder_layers: Count | None = setting(None, "Layers in the decoder.")
     width: Count | None = setting(None, "The width of embeddings and hidden states.")
     ffn_width: Count | None = setting(None, "The inner width of the feed-forward blocks.")
     heads: Count | None = setting(None, "Attention heads. They must divide the width.")
+
+
+class Pretrained(Settings):
+    """Hugging Face models"""
+
+    tokenizer: PathText | None = setting(None, "A tokenizer's name or folder.", unset="the model's, or a new one")
+    special_tokens: Annotated[list[Annotated[str, _parsable_by(_role_and_token)]], BeforeValidator(_listed_roles)] = (
+        setting([], f"ROLE=TEXT, for a role among {', '.join(ROLES)}. Repeat it for several.", unset="the tokenizer's")
+    )
+    source_language: str | None = setting(None, "A multilingual model's code for the source.", unset="none")
+    target_language: str | None = setting(None, "A multilingual model's code for the target.", unset="none")
+    lora: Count | None = setting(None, "Train only LoRA adapters of this rank, and added tokens.", unset="off")
+
+    @property
+    def roles(self) -> dict[str, str]:
+        return dict(map(_role_and_token, self.special_tokens))
 
 
 class Budget(Settings):
@@ -109,7 +146,7 @@ class Optimization(Settings):
     warmup: Natural | None = setting(None, "Steps over which the rate rises to its peak.")
     batch_tokens: Count | None = setting(None, "Tokens in one update; a row counts as its longer side.")
     batch_size: Count | None = setting(None, "Rows in one update, in place of --batch-tokens.", unset="none")
-    dropout: Share | None = setting(None, "Dropout on embeddings and on the output of each block.")
+    dropout: Share | None = setting(None, "The dropout rate. A pretrained model otherwise keeps its own.")
     label_smoothing: Share | None = setting(None, "Probability spread evenly over the vocabulary.")
     weight_decay: NonNegative | None = setting(None, "Decoupled decay of the matrices.")
     clip_norm: NonNegative = setting(1.0, "The largest gradient norm; 0 turns clipping off.")
@@ -123,6 +160,7 @@ class Validation(Settings):
     metric: Annotated[list[MetricName], BeforeValidator(_listed)] = setting(
         [], "What validation measures. Repeat it for several; the first selects the best checkpoint."
     )
+    rouge_units: RougeUnits = setting("word", "What ROUGE counts: words, English stems or Korean morphemes.")
     patience: Count | None = setting(
         None, "Validations with no better score and no lower loss before training ends; off with a budget."
     )
@@ -167,6 +205,7 @@ class Memory(Settings):
     """Hardware"""
 
     micro_batch_tokens: Count | None = setting(None, "Tokens computed at once. It changes memory, not the batch.")
+    activation_checkpointing: bool = setting(False, "Compute activations twice instead of keeping them in memory.")
 
 
 class Identity(Settings):
@@ -174,6 +213,9 @@ class Identity(Settings):
 
     out: PathText | None = setting(None, "The run's folder.", unset="a name under $SEQSMITH_HOME")
     memo: str = setting("", "A note on what the run is for.", unset="none")
+    allow: Annotated[list[Allowable], BeforeValidator(_listed)] = setting(
+        [], "Go on despite an error with this code.", unset="none"
+    )
 
 
 class Scoring(Settings):
@@ -182,6 +224,7 @@ class Scoring(Settings):
     metric: Annotated[list[MetricName], BeforeValidator(_listed)] = setting(
         [], "What to measure. Repeat it for several.", unset="those that suit the references"
     )
+    rouge_units: RougeUnits = setting("word", "What ROUGE counts: words, English stems or Korean morphemes.")
 
 
 class Decoding(Output, Search):
@@ -194,7 +237,7 @@ class Decoding(Output, Search):
 
 # Pydantic lists the fields of the last base first.
 class TrainSettings(
-    Memory, Machine, Search, Validation, Optimization, Shape, Vocabulary, Identity, Budget, Columns, Splits
+    Memory, Machine, Search, Validation, Optimization, Pretrained, Shape, Vocabulary, Identity, Budget, Columns, Files
 ):
     @model_validator(mode="after")
     def _one_kind_of_batch(self) -> Self:

@@ -9,11 +9,10 @@ import torch
 from seqsmith.data.batching import BatchOrder, group_by_length
 from seqsmith.data.corpus import Corpus
 from seqsmith.findings import UserError
-from seqsmith.inference.predictor import Predictor
+from seqsmith.runs.checkpoints import Checkpoint
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.journal import Event, append_event, drop_events_after
 from seqsmith.settings.plan import Recipe
-from seqsmith.settings.schema import TrainSettings
 from seqsmith.settings.values import Interval, parse_duration
 from seqsmith.training.averaging import WeightAverage
 from seqsmith.training.meter import Meter
@@ -36,43 +35,41 @@ class Observer(Protocol):
     def progress(self, step: int, seconds: float, seconds_left: float | None, means: dict[str, float]) -> None: ...
 
 
+def _diverged(sign: str) -> UserError:
+    return UserError(
+        "diverged", f"Training diverged: {sign}.", "Train again with a lower --lr, or with --precision fp32."
+    )
+
+
 class Trainer:
     def __init__(
-        self,
-        folder: RunFolder,
-        settings: TrainSettings,
-        recipe: Recipe,
-        predictor: Predictor,
-        validator: Validator,
-        clock: Clock,
-        observer: Observer,
+        self, folder: RunFolder, recipe: Recipe, corpus: Corpus, validator: Validator, clock: Clock, observer: Observer
     ) -> None:
-        self._folder, self._settings, self._recipe = folder, settings, recipe
+        self._folder, self._recipe, self._corpus = folder, recipe, corpus
         self._validator, self._clock, self._observer = validator, clock, observer
-        self._corpus = Corpus(folder.data)
-        self._order = BatchOrder(
-            self._corpus.costs, settings.seed, tokens=recipe.batch_tokens, rows=settings.batch_size
-        )
+        predictor = validator.predictor
         network = predictor.network
+        self._order = BatchOrder(
+            corpus.costs, recipe.seed, tokens=recipe.batch_tokens, rows=recipe.batch_size, padded=network.pads
+        )
         optimizer = Optimizer(network, recipe.optimizer, recipe.weight_decay)
         self.state = TrainingState(
-            Updater(network, optimizer, predictor.hardware, recipe.label_smoothing, settings.clip_norm),
+            Updater(network, optimizer, predictor.hardware, recipe.label_smoothing, recipe.clip_norm),
             WeightAverage(optimizer.parameters) if recipe.average else None,
-            Schedule(settings.schedule, recipe.lr, recipe.warmup),
+            Schedule(recipe.schedule, recipe.lr, recipe.warmup),
             clock,
         )
-        limits = [settings.steps, settings.epochs and settings.epochs * self._order.steps_per_epoch]
-        seconds = parse_duration(settings.time) if settings.time else None
+        limits = [recipe.steps, recipe.epochs and recipe.epochs * self._order.steps_per_epoch]
+        seconds = parse_duration(recipe.time) if recipe.time else None
         self._pacer = Pacer(self.state.schedule, clock, min(filter(None, limits), default=None), seconds)
         self._meter = Meter()
         self._rate = self._save_seconds = 0.0
         self._skip_streak = 0
-        self.test_rows = 0  # scored after training, within the same time budget
 
-    def train(self, stop: StopRequest) -> bool:
+    def train(self, latest: Checkpoint | None, stop: StopRequest) -> bool:
         """Train to the end, or until asked to stop. Returns whether the end was reached."""
-        self._start()
-        eval_every, save_every = (Interval.parse(self._recipe.eval_every), Interval.parse(self._settings.save_every))
+        self._start(latest)
+        eval_every, save_every = (Interval.parse(self._recipe.eval_every), Interval.parse(self._recipe.save_every))
         validated_at = saved_at = self._clock.seconds
         while not self._at_end:
             self._step()
@@ -96,9 +93,8 @@ class Trainer:
         end = self.state.schedule.end
         return end is not None and self.state.progress.step >= end
 
-    def _start(self) -> None:
-        torch.manual_seed(self._settings.seed)
-        latest = next((each for each in reversed(self._folder.checkpoints.all()) if each.is_intact()), None)
+    def _start(self, latest: Checkpoint | None) -> None:
+        torch.manual_seed(self._recipe.seed)
         if latest:
             self.state.restore(latest)
         drop_events_after(self._folder.metrics_file, latest.step if latest else -1)
@@ -130,8 +126,7 @@ class Trainer:
         self.state.progress.skipped_steps += skipped
         self._skip_streak = self._skip_streak + 1 if skipped else 0
         if self._skip_streak >= _LONGEST_SKIP_STREAK:
-            message = f"Training diverged: the loss was not finite for {self._skip_streak} steps in a row."
-            raise UserError("diverged", message, "Train again with a lower --lr, or with --precision fp32.")
+            raise _diverged(f"the loss was not finite for {self._skip_streak} steps in a row")
 
     def _report(self) -> None:
         if self._meter.steps:
@@ -167,6 +162,8 @@ class Trainer:
                 of_average = self._validate(averaged=True)
             if (of_average.merit or []) > (validation.merit or []):
                 validation, averaged = of_average, True
+        if not (validation.merit or self.state.progress.best_merit):
+            raise _diverged("the validation loss is not finite")
         with average.applied() if average and averaged else nullcontext():
             self._save(validation, averaged=averaged)
         return True
@@ -189,14 +186,14 @@ class Trainer:
         checkpoints.write(
             self.state.files(), step=step, epoch=self._epoch, metrics=metrics, merit=merit, averaged=averaged
         )
-        if self._settings.keep != "all":
-            checkpoints.prune(self._settings.keep)
+        if isinstance(self._recipe.keep, int):
+            checkpoints.prune(self._recipe.keep)
         decay = {"start": schedule.decay_start, "end": schedule.end}
         self._folder.update_record(step=step, seconds=round(self._clock.seconds, 2), decay=decay)
         self._save_seconds = time.monotonic() - started
 
     def _reserve_closing_time(self) -> None:
-        validations = 1 + bool(self.state.average) + self.test_rows / len(self._validator.pairs)
+        validations = 1 + bool(self.state.average) + self._validator.later_validations
         self._pacer.closing_seconds = 1.4 * (validations * self._validator.seconds + self._save_seconds) + _EXIT_SECONDS
 
     @property

@@ -52,12 +52,14 @@ class Pacer:
     def after_step(self, step: int, took: float) -> None:
         """With a time budget, aim the schedule at the last step that the clock still allows."""
         self._timed_steps += 1
-        weight = max(1 / self._timed_steps, 0.02)
+        weight = max(1 / max(1, self._timed_steps - 1), 0.02)
         self._step_seconds = weight * took + (1 - weight) * (self._step_seconds or 0)
         if self._seconds is None:
             return
-        schedule, window = self._schedule, self._seconds - self.closing_seconds
+        schedule, window = self._schedule, self._seconds - min(self.closing_seconds, self._seconds / 2)
         affordable = max(0, math.floor((window - self._clock.seconds) / self._step_seconds))
+        if self._timed_steps == 1 and self._clock.seconds < window:
+            affordable = max(1, affordable)  # a first step is slow, and no guide
         schedule.end = min(step + affordable, self._steps or step + affordable)
         if self._clock.seconds >= window * CONSTANT_SHARE:
             schedule.decay_start = step if schedule.decay_start is None else min(step, schedule.decay_start)

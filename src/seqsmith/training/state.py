@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from seqsmith.models.builder import load_weights
+from seqsmith.models.builder import read_weights
 from seqsmith.runs.checkpoints import TRAINING_STATE, TRAINING_TENSORS, WEIGHTS, Checkpoint
 from seqsmith.runs.files import json_text
 from seqsmith.training.averaging import WeightAverage
@@ -37,13 +37,13 @@ class TrainingState:
         """A checkpoint's content. Within `average.applied()`, the weights and their average change places."""
         records = {name: asdict(part) for name, part in self._records().items()} | {"seconds": self.clock.seconds}
         return {
-            WEIGHTS: _serialize(self.updater.network.state_dict()),
-            TRAINING_TENSORS: _serialize(self._tensors() | self._random_state()),
+            WEIGHTS: serialize(self.updater.network.weights()),
+            TRAINING_TENSORS: serialize(self._tensors() | self._random_state()),
             TRAINING_STATE: json_text(records, indent=2).encode(),
         }
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        load_weights(self.updater.network, checkpoint.path / WEIGHTS)
+        self.updater.network.load_weights(read_weights(checkpoint.path / WEIGHTS))
         stored = load_file(checkpoint.path / TRAINING_TENSORS)
         for name, tensor in self._tensors().items():
             tensor.copy_(stored[name])
@@ -81,7 +81,7 @@ class TrainingState:
         return states
 
 
-def _serialize(tensors: dict[str, Tensor]) -> bytes:
+def serialize(tensors: dict[str, Tensor]) -> bytes:
     # Copies, since safetensors refuses views and tensors that share memory.
     copies = {
         name: tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)

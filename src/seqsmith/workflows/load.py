@@ -12,7 +12,7 @@ from seqsmith.data.pairs import Data, Pair, split_features
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Machine
-from seqsmith.workflows.checkpoint import LoadedCheckpoint
+from seqsmith.workflows.using import LoadedCheckpoint
 
 
 def load(run: str | os.PathLike[str], *, device: str | None = None, precision: str | None = None) -> "Model":

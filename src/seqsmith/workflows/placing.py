@@ -11,18 +11,25 @@ from seqsmith.runs.files import replace_text
 from seqsmith.runs.folder import RunFolder, home
 from seqsmith.settings.config_file import HARDWARE_SETTINGS
 from seqsmith.settings.parsing import flag
-from seqsmith.settings.schema import Columns, Splits, TrainSettings
+from seqsmith.settings.schema import Columns, Files, TrainSettings
 
-# These do not change what is learned. The data is compared by content, wherever it lies.
-_INCIDENTAL = {"out", "memo", "save_every", "keep", *HARDWARE_SETTINGS, *Splits.model_fields}
+# These may change when a run goes on. The data is compared by content, wherever it lies.
+ADJUSTABLE = {"memo", "allow", "save_every", "keep", *HARDWARE_SETTINGS}
+_INCIDENTAL = {"out", *ADJUSTABLE, *Files.model_fields}
 
 
-def default_folder(settings: TrainSettings, digests: dict[str, str | None]) -> RunFolder:
+def destination(settings: TrainSettings, digests: dict[str, str | None]) -> RunFolder:
+    folder = RunFolder(Path(settings.out).expanduser() if settings.out else home() / _default_name(settings, digests))
+    folder.require_usable()
+    return folder
+
+
+def _default_name(settings: TrainSettings, digests: dict[str, str | None]) -> str:
     """The same data and settings give the same name, which is how a command typed again finds its run."""
-    essence = [settings.model_dump(exclude=_INCIDENTAL, exclude_defaults=True), digests]
+    essence = [settings.model_dump(exclude=_INCIDENTAL - {"keep", "save_every"}, exclude_defaults=True), digests]
     digest = hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()
     stem = re.sub(r"[^\w-]+", "-", Path(settings.data[0]).name.split(".")[0]).strip("-") if settings.data else ""
-    return RunFolder(home() / f"{stem[:40] or 'run'}-{digest[:6]}")
+    return f"{stem[:40] or 'run'}-{digest[:6]}"
 
 
 def require_same_run(folder: RunFolder, settings: TrainSettings, digests: dict[str, str | None]) -> None:
@@ -48,7 +55,7 @@ def _shown(value: object) -> str:
 def move_in(prepared: RunFolder, folder: RunFolder) -> None:
     """The record comes first, so that the folder is known for a run, and the settings last, to say it is whole."""
     folder.update_record(**prepared.record())
-    for source, destination in ((prepared.tokenizer, folder.tokenizer), (prepared.data, folder.data)):
-        shutil.rmtree(destination, ignore_errors=True)
-        shutil.move(source, destination)
+    for part in filter(Path.is_dir, prepared.path.iterdir()):
+        shutil.rmtree(folder.path / part.name, ignore_errors=True)
+        shutil.move(part, folder.path / part.name)
     replace_text(folder.config_file, prepared.config_file.read_text(encoding="utf-8"))

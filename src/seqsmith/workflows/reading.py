@@ -1,14 +1,17 @@
 """Read a run's three splits."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from seqsmith.data.layout import KnownColumns
-from seqsmith.data.pairs import Data, Pair, PairReader
+from seqsmith.data.pairs import Data, Pair, PairReader, as_files
 from seqsmith.data.spool import Spool, digest_of
 from seqsmith.findings import Notify, UserError, counted
 from seqsmith.runs.files import json_text
+from seqsmith.settings.config_file import with_config
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.schema import Columns, TrainSettings
 
@@ -21,6 +24,15 @@ class Splits:
     valid: list[Pair]
     test: list[Pair]
     digests: dict[str, str | None]
+
+
+def sort_arguments(
+    data: dict[str, Data | None], config: str | os.PathLike[str] | None, given: dict[str, Any]
+) -> tuple[TrainSettings, dict[str, Data]]:
+    """The settings, which name the files among `data`, and those splits that were given as rows instead."""
+    files = {name: as_files(split) or [] for name, split in data.items() if split is not None}
+    in_memory = {name: split for name, split in data.items() if split is not None and not files[name]}
+    return with_config(Path(config) if config else None, given | files), in_memory
 
 
 def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Path, notify: Notify) -> Splits:
@@ -38,8 +50,7 @@ def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Pa
         raise UserError("too-few-pairs", message, f"Training needs {FEWEST_PAIRS} at the very least.")
 
     def others(name: str) -> list[Pair]:
-        # A header that was given holds for every table; one that was detected is looked for again.
-        columns = Columns(header=settings.header or None)
+        columns = Columns(header=settings.header)
         data = given[name]
         return [] if data is None else read_for_scoring(data, columns, reader.columns, notify)
 

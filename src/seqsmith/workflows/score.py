@@ -6,12 +6,13 @@ from pathlib import Path
 from seqsmith.data.lines import name_of, read_lines
 from seqsmith.findings import Notify, UserError, counted, warning
 from seqsmith.metrics.scoring import Scores, score, suitable_metrics
+from seqsmith.settings.schema import Scoring
 
 
-def score_files(output: Path, references: Sequence[Path], metrics: Sequence[str], notify: Notify) -> Scores:
+def score_files(output: Path, references: Sequence[Path], scoring: Scoring, notify: Notify) -> Scores:
     if not references:
         raise UserError("no-data", "No references were given.", "Type `seqsmith score OUTPUTS REFERENCES`.")
-    if "loss" in metrics:
+    if "loss" in scoring.metric:
         raise UserError("bad-setting", "The loss needs a model.", "Use `seqsmith evaluate RUN DATA`.")
     outputs, columns = list(read_lines(output)), [list(read_lines(file)) for file in references]
     for file, lines in zip((output, *references), (outputs, *columns), strict=True):
@@ -28,4 +29,4 @@ def score_files(output: Path, references: Sequence[Path], metrics: Sequence[str]
         notify(warning("subword-marks", message, "Join the pieces into words first."))
     # A blank line in one of several files means that this example has fewer references.
     rows = [[text for text in row if text.strip()] for row in zip(*columns, strict=True)]
-    return score(outputs, rows, metrics or suitable_metrics(rows))
+    return score(outputs, rows, scoring.metric or suitable_metrics(rows), scoring.rouge_units)

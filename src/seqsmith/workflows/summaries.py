@@ -5,47 +5,64 @@ from typing import Any
 
 from seqsmith.display.text import metrics_line
 from seqsmith.findings import counted
-from seqsmith.inference.predictor import Predictor
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.schema import TrainSettings
-from seqsmith.settings.values import format_duration
+from seqsmith.settings.values import format_bytes, format_duration
 from seqsmith.workflows.reading import stored_pairs
 
 
-def plan_rows(folder: RunFolder, settings: TrainSettings, predictor: Predictor) -> dict[str, str]:
-    record, tokenizer = folder.record(), predictor.tokenizer
-    weights = sum(parameter.numel() for parameter in predictor.network.parameters())
+def plan_rows(record: dict[str, Any], settings: TrainSettings) -> dict[str, str]:
     budgets = [settings.time, settings.epochs and counted(settings.epochs, "epoch")]
     budgets.append(settings.steps and counted(settings.steps, "step"))
     batch = counted(settings.batch_size, "row") if settings.batch_size else f"{settings.batch_tokens:,} tokens"
+    dropout = "" if settings.dropout is None else f", dropout {settings.dropout:g}"
     patience = f", patience {settings.patience}" if settings.patience else ""
     every = f"{settings.eval_every} steps" if str(settings.eval_every).isdecimal() else settings.eval_every
+    metrics, valid_rows = ", ".join(settings.metric), min(record["rows"]["valid"], settings.valid_rows or 0)
     rows = {
         "data": _data_row(record),
         "columns": _columns_row(settings),
-        "units": f"{tokenizer.source} → {tokenizer.target}, vocabulary {len(tokenizer):,}",
-        "model": f"{settings.model}: {settings.encoder_layers}+{settings.decoder_layers} layers of width "
-        f"{settings.width}, {weights / 1e6:.2f}M weights",
+        "units": "{source} → {target}, vocabulary {size:,}".format(**record["vocabulary"]),
+        "model": _model_row(record, settings),
         "budget": " or ".join(str(budget) for budget in budgets if budget) or "until validation stops improving",
-        "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}, batch {batch}, "
-        f"dropout {settings.dropout:g}",
-        "validation": f"{', '.join(settings.metric)} on {min(record['rows']['valid'], settings.valid_rows):,} rows "
-        f"every {every}, beam {settings.beam}{patience}",
-        "device": f"{predictor.hardware.device} ({predictor.hardware.name}), {predictor.hardware.precision}",
-        "folder": str(folder.path),
+        "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}, batch {batch}{dropout}",
+        "validation": f"{metrics} on {valid_rows:,} rows every {every}, beam {settings.beam}{patience}",
+        "device": "{device} ({name}), {precision}".format(**record["hardware"]),
+        "estimate": _estimate_row(record["estimate"]),
     }
     return {label: value for label, value in rows.items() if value}
 
 
 def _data_row(record: dict[str, Any]) -> str:
     rows = record["rows"]
-    parts = [
-        f"{rows['train']:,} to train",
-        f"{rows['valid']:,} {'to' if record['data']['valid'] else 'held out to'} validate",
-    ]
-    parts += [f"{rows['test']:,} to test"] * bool(rows["test"])
-    parts += [f"{sum(rows['dropped'].values()):,} left out"] * bool(rows["dropped"])
-    return ", ".join(parts)
+    counts = {
+        "to train": rows["train"],
+        "to validate" if record["data"]["valid"] else "held out to validate": rows["valid"],
+        "to test": rows["test"],
+        "left out": sum(rows["dropped"].values()),
+    }
+    return ", ".join(f"{count:,} {use}" for use, count in counts.items() if count)
+
+
+def _model_row(record: dict[str, Any], settings: TrainSettings) -> str:
+    network = record["network"]
+    shape = (
+        network.get("type") or f"{settings.encoder_layers}+{settings.decoder_layers} layers of width {settings.width}"
+    )
+    row = f"{settings.model}: {shape}, {network['weights']['all'] / 1e6:.2f}M weights"
+    if settings.lora:
+        row += f", LoRA of rank {settings.lora}"
+    if network.get("new_ids"):
+        row += f", {counted(len(network['new_ids']), 'new token')}"
+    return row
+
+
+def _estimate_row(estimate: dict[str, Any]) -> str:
+    time = f"{format_duration(max(1, estimate['seconds_per_epoch']))} an epoch"
+    if estimate["steps"]:
+        time = f"{counted(estimate['steps'], 'step')} in {format_duration(max(1, estimate['seconds']))}"
+    memory, disk = format_bytes(estimate["memory_bytes"]), format_bytes(estimate["disk_bytes"])
+    return f"about {time}, {memory} of memory, {disk} of disk"
 
 
 def _columns_row(settings: TrainSettings) -> str:

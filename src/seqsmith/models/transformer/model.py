@@ -1,12 +1,13 @@
 """The encoder-decoder, with one embedding table for the source, the target and the output."""
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from seqsmith.data.batch import Batch, Rows
-from seqsmith.data.tokenizer import BOS, EOS, PAD, UNK
+from seqsmith.data.symbols import BOS, EOS, PAD, UNK
 from seqsmith.models.dropout import dropout
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
 from seqsmith.models.network import Decoder, Loss, Network
@@ -18,6 +19,7 @@ from seqsmith.settings.plan import Architecture
 
 class Transformer(Network):
     _positions: Tensor
+    _recomputing = False
 
     def __init__(self, shape: Architecture, vocab_size: int, dropout: float = 0.0) -> None:
         super().__init__()
@@ -30,6 +32,13 @@ class Transformer(Network):
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.decoder_norm = nn.LayerNorm(shape.width)
         self.register_buffer("_positions", sinusoids(2048, shape.width), persistent=False)
+
+    @property
+    def vocabulary_size(self) -> int:
+        return len(self.embedding.weight)
+
+    def recompute_activations(self) -> None:
+        self._recomputing = True
 
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
         targets = to_device(batch.targets.ids, self.device)
@@ -60,7 +69,7 @@ class Transformer(Network):
     def encode(self, sources: Rows) -> tuple[Tensor, Packing]:
         hidden, packing = self._embed_rows(sources)
         for layer in self.encoder:
-            hidden = layer(hidden, packing, self._dropout_now)
+            hidden = self._through(layer, hidden, packing)
         return self.encoder_norm(hidden), packing
 
     def decode(self, batch: Batch) -> Tensor:
@@ -69,12 +78,17 @@ class Transformer(Network):
         # Rows end with the token that the decoder starts from, so one roll shifts them all.
         hidden, packing = self._embed_rows(Rows(np.roll(batch.targets.ids, 1), batch.targets.lengths))
         for layer in self.decoder:
-            hidden = layer(hidden, packing, memory, memory_packing, self._dropout_now)
+            hidden = self._through(layer, hidden, packing, memory, memory_packing)
         return self.decoder_norm(hidden)
 
     @property
     def _dropout_now(self) -> float:
         return self.dropout if self.training else 0.0
+
+    def _through(self, layer: nn.Module, *inputs: Any) -> Tensor:
+        if self._recomputing and self.training:
+            return checkpoint(layer, *inputs, self.dropout, use_reentrant=False)
+        return layer(*inputs, self._dropout_now)
 
     def _embed_rows(self, rows: Rows) -> tuple[Tensor, Packing]:
         packing = Packing(rows, self.shape.heads, self.device)

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from seqsmith.data.corpus import Corpus
 from seqsmith.data.inputs import read_inputs
 from seqsmith.data.layout import KnownColumns
 from seqsmith.data.length_cap import LengthCap
-from seqsmith.data.pairs import Data, Pair
-from seqsmith.data.tokenizer import Tokenizer
+from seqsmith.data.pairs import Data, Pair, as_files
+from seqsmith.data.row_limits import RowLimits
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
 from seqsmith.hardware import Hardware, choose_hardware
@@ -17,7 +18,7 @@ from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.notices import prediction_notices, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.metrics.scoring import suitable_metrics
-from seqsmith.models.builder import build_network, load_weights
+from seqsmith.models.builder import build_network, load_tokenizer
 from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.files import json_text
 from seqsmith.runs.folder import RunFolder, find_run
@@ -26,14 +27,14 @@ from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring, Search
 from seqsmith.workflows.reading import read_for_scoring
 
 
-def build_predictor(folder: RunFolder, settings: TrainSettings, hardware: Hardware) -> Predictor:
-    try:
-        tokenizer = Tokenizer.load(folder.tokenizer)
-    except (OSError, ValueError, KeyError, RuntimeError):
-        message = f"{folder.tokenizer} is damaged or missing."
-        raise UserError("damaged-run", message, "Copy the run's whole folder again.") from None
-    network = build_network(settings, tokenizer).to(hardware.device)
-    return Predictor(network, tokenizer, hardware, LengthCap(**folder.record()["length_cap"]), settings.max_row_tokens)
+def build_predictor(folder: RunFolder, settings: TrainSettings, hardware: Hardware, weights: Path | None) -> Predictor:
+    record, tokenizer = folder.record(), load_tokenizer(folder)
+    network = build_network(folder, settings, tokenizer, weights).to(hardware.device)
+    return Predictor(network, tokenizer, hardware, LengthCap(**record["length_cap"]), RowLimits(**record["row_limits"]))
+
+
+def open_corpus(folder: RunFolder) -> Corpus:
+    return Corpus(folder.data, joined=folder.record()["row_limits"]["joined"])
 
 
 def decoding_for(settings: TrainSettings, given: dict[str, Any]) -> Decoding:
@@ -53,8 +54,10 @@ class LoadedCheckpoint:
         self.name = f"{folder.name}@step-{self.checkpoint.step}"
         self._settings, _ = folder.config()
         hardware = choose_hardware(machine.device, machine.precision, self._notify)
-        self.predictor = build_predictor(folder, self._settings, hardware)
-        load_weights(self.predictor.network, self.checkpoint.path / WEIGHTS)
+        hardware = hardware.safe_for(
+            folder.record()["network"].get("type", ""), asked=bool(machine.precision), notify=self._notify
+        )
+        self.predictor = build_predictor(folder, self._settings, hardware, self.checkpoint.path / WEIGHTS)
 
     def predict_file(self, file: Path, given: dict[str, Any]) -> list[Prediction]:
         columns, decoding = parse_groups(given, Columns, Decoding)
@@ -70,14 +73,15 @@ class LoadedCheckpoint:
         columns, decoding, scoring = parse_groups(given, Columns, Decoding, Scoring)
         pairs = read_for_scoring(data, Columns(**columns), self.known, self._notify)
         metrics = scoring.get("metric") or [*self._settings.metric, *suitable_metrics([p.references for p in pairs])]
+        scoring = {"rouge_units": self._settings.rouge_units} | scoring | {"metric": metrics}
         if per_example:
+            if per_example.resolve() in [file.resolve() for file in as_files(data) or ()]:
+                raise UserError(
+                    "unwritable", f"--per-example would overwrite the data, {per_example}.", "Name another file."
+                )
             _write_examples(per_example, [], mode="a")  # fail before the work, not after it
         result = evaluate(
-            self.predictor,
-            pairs,
-            list(dict.fromkeys(metrics)),
-            decoding_for(self._settings, decoding),
-            decode=bool(per_example),
+            self.predictor, pairs, Scoring(**scoring), decoding_for(self._settings, decoding), decode=bool(per_example)
         )
         unknown = [self.predictor.tokenizer.unknown_in_target(pair.target) for pair in pairs]
         for finding in (

@@ -1,0 +1,1 @@
+"""Work with other tools and their files."""

@@ -1,0 +1,136 @@
+"""A pretrained model's tokenizer. We place the special tokens ourselves, so no quirk of its own can lose one."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import transformers
+
+from seqsmith.data.pairs import Pair
+from seqsmith.data.tokenizer import Tokenizer, any_of, tidy_source
+from seqsmith.models.huggingface.loading import quietly
+from seqsmith.models.huggingface.pieces import FastPieces, Pieces, SlowPieces
+
+_FRAMING = "framing.json"
+_SENTINEL = re.compile(r"▁?<extra_id_\d+>")
+
+
+@dataclass
+class Framing:
+    """The ids round a text, and what else the tokenizer's own files cannot say."""
+
+    roles: dict[str, str]  # eos, pad and so on, to their tokens
+    source_head: list[int] = field(default_factory=list)
+    source_tail: list[int] = field(default_factory=list)
+    decoder_prompt: list[int] = field(default_factory=list)  # what an encoder-decoder's decoder starts from
+    in_text: list[str] = field(default_factory=list)
+    prefix: str = ""
+
+
+class PretrainedTokenizer(Tokenizer):
+    def __init__(self, pieces: Pieces, framing: Framing) -> None:
+        self.pieces, self.framing = pieces, framing
+        self._refresh()
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def units(self) -> tuple[str, str]:
+        return "subword", "subword"
+
+    @property
+    def never_generated(self) -> list[int]:
+        sentinels = {index for index, name in self._names.items() if _SENTINEL.fullmatch(name)}
+        gaps = set(range(len(self))) - self._names.keys()
+        frame = {*self.framing.decoder_prompt, *self.role_ids.values()}
+        wanted = {self.end_id, *(self._ids[token] for token in self.framing.in_text)}
+        return sorted((self.pieces.special_ids() | sentinels | gaps | frame) - wanted)
+
+    @property
+    def role_ids(self) -> dict[str, int]:
+        return {role: self._ids[token] for role, token in self.framing.roles.items()}
+
+    def add_tokens(self, tokens: Sequence[str]) -> None:
+        tokens = [token for token in dict.fromkeys(tokens) if token not in self.framing.in_text]
+        self.pieces.add(tokens, in_text=True)
+        self.framing.in_text += tokens
+        self._refresh()
+
+    def encode_source(self, pair: Pair) -> list[int]:
+        return self.framing.source_head + self._encode(self._source_text(pair), target=False) + self.framing.source_tail
+
+    def encode_target(self, text: str) -> list[int]:
+        return [*self._encode(text, target=True), self.end_id]
+
+    def decode(self, ids: Iterable[int]) -> str:
+        return self.pieces.decode([index for index in ids if index != self.end_id]).removeprefix(" ")
+
+    def names(self, ids: Iterable[int]) -> list[str]:
+        return [self._names[index] for index in ids]
+
+    def unknown_in_source(self, pair: Pair) -> list[str]:
+        return self._unknown(self._source_text(pair), target=False)
+
+    def unknown_in_target(self, text: str) -> list[str]:
+        return self._unknown(text, target=True)
+
+    def spells(self, character: str, *, target: bool) -> bool:
+        """A target's character must come back. A source's may be normalised, but not dropped or unknown."""
+        if (character, target) not in self._spelled:
+            ids = self._encode(f"a{character}a", target=target)
+            text, unknown = self.decode(ids), self.unknown_id in ids
+            if self.unknown_id in self._encode("a", target=target):
+                ids = self._encode(character, target=target)
+                text, unknown = f"a{self.decode(ids)}a", self.unknown_id in ids
+            kept = character in text[1:-1] if target else (text != "aa" or not character.isprintable())
+            self._spelled[character, target] = character == " " or (kept and not unknown)
+        return self._spelled[character, target]
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        with quietly():
+            self.pieces.save(folder, self.framing.roles)
+        (folder / _FRAMING).write_text(json.dumps(asdict(self.framing), ensure_ascii=False), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "PretrainedTokenizer":
+        framing = Framing(**json.loads((folder / _FRAMING).read_bytes()))
+        if (folder / "tokenizer.json").exists():
+            return cls(FastPieces((folder / "tokenizer.json").read_text(encoding="utf-8")), framing)
+        with quietly():
+            stored = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+        pieces = SlowPieces(stored)
+        pieces.add(framing.in_text, in_text=True)
+        return cls(pieces, framing)
+
+    def _source_text(self, pair: Pair) -> str:
+        return self.framing.prefix + " ".join([*pair.features, tidy_source(pair.source)])
+
+    def _encode(self, text: str, *, target: bool) -> list[int]:
+        ids = self.pieces.encode(text, target=target)
+        if self._reserved.isdisjoint(ids):
+            return ids
+        # Some vocabularies hold `</s>` as an ordinary piece too. In data it is text, so it is spelled out.
+        return [each for index in ids for each in (self._letters(index) if index in self._reserved else [index])]
+
+    def _letters(self, index: int) -> list[int]:
+        ids = [self._ids.get(letter, self.unknown_id) for letter in self._names[index]]
+        return [each for each in ids if each is not None]
+
+    def _unknown(self, text: str, *, target: bool) -> list[str]:
+        plain = "".join(self._in_text_pattern.split(text)[::2])
+        return [character for character in plain if not self.spells(character, target=target)]
+
+    def _refresh(self) -> None:
+        self._ids = self.pieces.vocabulary()
+        self._names = {index: name for name, index in self._ids.items()}
+        self._size = max(self._names) + 1
+        roles = self.role_ids
+        self.end_id, self.unknown_id, self.source_tail = roles["eos"], roles.get("unk"), len(self.framing.source_tail)
+        in_text = {self._ids[token] for token in self.framing.in_text}
+        self._reserved = (self.pieces.special_ids() - in_text - {self.unknown_id}) | {self.end_id}
+        self._in_text_pattern = any_of(self.framing.in_text)
+        self._spelled: dict[tuple[str, bool], bool] = {}

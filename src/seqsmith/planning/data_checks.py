@@ -1,0 +1,75 @@
+"""Faults of the data that can be seen without a model."""
+
+import re
+from array import array
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from seqsmith.data.pairs import Pair
+from seqsmith.data.spool import Spool
+from seqsmith.data.tokenizer import tidy_source
+from seqsmith.findings import Finding, counted, warning
+from seqsmith.planning.alignment import first_drift
+
+_FEW_PAIRS = 200
+_NOTABLE_OVERLAP, _NOTABLE_DUPLICATES = 0.005, 0.005
+_MASK = re.compile(r"#@[^#\s]{1,20}#(?:[^#\s@]{1,10}#)?|#[A-Z][A-Za-z]+\d*#|<[a-z]+_[a-z_]+>|[<\[][A-Z_]{3,20}[>\]]")
+_NOT_A_LETTER = re.compile(r"[\s.,;:!?\"'“”‘’()…。]+")
+
+
+def check_data(train: Spool, others: Mapping[str, Sequence[Pair]]) -> Iterator[Finding]:
+    """`others` holds the validation and test pairs that the user gave, by name."""
+    if len(train) < _FEW_PAIRS:
+        message = f"Only {counted(len(train), 'pair')} to train on: expect the model to memorise them."
+        yield warning("few-pairs", message, "Learning a rule usually takes several hundred.")
+    # For each row: its line, its two lengths, and hashes of its source, its target and both.
+    table = array("q")
+    for number, pair in train.numbered():
+        table.extend((number, len(pair.source), len(pair.target), *_keys(pair)))
+    lines, source_lengths, target_lengths, sources, targets, pairs = np.frombuffer(table, np.int64).reshape(-1, 6).T
+
+    for name, split in others.items():
+        keys = np.array([_keys(pair) for pair in split], dtype=np.int64).reshape(-1, 3)
+        yield from _overlap(name, split, np.isin(keys[:, 2], pairs), np.isin(keys[:, 0], sources))
+    repeats = len(pairs) - len(firsts := np.unique(pairs, return_index=True)[1])
+    if repeats > _NOTABLE_DUPLICATES * len(pairs):
+        place = train.reader.place(int(np.delete(lines, firsts)[0]))
+        message = f"{repeats:,} of {len(pairs):,} training pairs repeat an earlier one (the first is {place})."
+        yield warning("duplicate-pairs", message, "They count that much more; remove them unless that is meant.")
+    # In a conversation cut into pairs, each target is rightly the next source.
+    is_chain = np.mean(sources[1:] == targets[:-1]) > 0.5 and not np.any(sources == targets)
+    if not is_chain and (drift := first_drift(source_lengths, target_lengths)):
+        row, shift = drift
+        where = f"{counted(abs(shift), 'row')} {'below' if shift > 0 else 'above'}"
+        message = f"From about {train.reader.place(int(lines[row]))}, sources match the lengths of the targets {where}."
+        yield warning("misaligned", message, "Look there for a line that one side lost or gained.")
+
+
+def _keys(pair: Pair) -> tuple[int, int, int]:
+    """Case, punctuation, spacing and Unicode form do not make a text another one."""
+    source, target = (
+        _NOT_A_LETTER.sub(" ", tidy_source(text).casefold()).strip() or text for text in (pair.source, pair.target)
+    )
+    return hash((source, pair.features)), hash((target, ())), hash((source, pair.features, target))
+
+
+def _overlap(name: str, split: Sequence[Pair], same_pair: np.ndarray, same_source: np.ndarray) -> Iterator[Finding]:
+    if same_source.sum() <= _NOTABLE_OVERLAP * len(split):
+        return
+    example = split[int(same_source.argmax())].source[:40]
+    message = (
+        f"{same_source.sum():,} of {len(split):,} {name} sources are also in the training data, "
+        f"{same_pair.sum():,} with the same target (the first is {example!r})."
+    )
+    yield warning("split-overlap", message, f"The {name} score will flatter the model; split the data by source.")
+
+
+def suggest_tokens(sample: Sequence[Pair], added: Collection[str]) -> Iterator[Finding]:
+    """Masks such as #@이름# stand for one thing, and a model copies them more surely as one token."""
+    counts = Counter(mask for pair in sample for mask in set(_MASK.findall(f"{pair.source} {pair.target}")))
+    masks = [mask for mask, count in counts.most_common(12) if count >= max(2, len(sample) / 100) and mask not in added]
+    if masks:
+        flags = " ".join(f"--add-tokens '{mask}'" for mask in masks)
+        yield warning("masks-found", f"The data holds masks, such as {masks[0]}.", f"To keep each whole, add {flags}")

@@ -1,0 +1,126 @@
+"""Do once, in seconds, everything that training will do for hours. It works on a network that is then thrown away."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from seqsmith.data.corpus import Corpus
+from seqsmith.data.pairs import Pair
+from seqsmith.findings import UserError
+from seqsmith.inference.evaluation import evaluate
+from seqsmith.inference.predictor import Predictor
+from seqsmith.models.network import Network
+from seqsmith.settings.plan import Recipe
+from seqsmith.settings.schema import Decoding, Scoring
+from seqsmith.training.optimizer import Optimizer
+from seqsmith.training.state import serialize
+from seqsmith.training.update import Updater
+
+_GENERATED_TOKENS = 6
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    plain: list[str]  # fast paths that this network must do without
+    seconds_a_token: float
+    seconds_an_update: float
+    checkpoint_bytes: int
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    predictor: Predictor
+    corpus: Corpus
+    recipe: Recipe
+    rebuild: Callable[[Path], Network]  # a network from a file of weights, as `load` would make it
+
+    def run(self, pairs: Sequence[Pair], scoring: Scoring, decoding: Decoding, scratch: Path) -> Rehearsed:
+        network, hardware, recipe = self.predictor.network, self.predictor.hardware, self.recipe
+        with _stage("the comparison of fast and plain computation"):
+            plain = network.turn_off_unequal_paths(self.corpus.probe())
+
+        rows = self._largest_batch()
+        with _stage("a training step"):
+            optimizer = Optimizer(network, recipe.optimizer, recipe.weight_decay)
+            updater = Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
+            started = time.monotonic()
+            update = updater.compute_gradients([self.corpus.batch(rows)])
+            if not math.isfinite(update.objective):
+                fix = "Try --precision fp32." if hardware.precision != "fp32" else "The model's weights are damaged."
+                raise UserError("loss-not-finite", f"The first loss is not finite in {hardware.precision}.", fix)
+            computed = time.monotonic()
+            if not update.skipped:
+                optimizer.step(min(recipe.lr, 1e-4))
+            updated = time.monotonic()
+
+        with _stage("generating and scoring"):
+            unequal = [min(pairs, key=lambda pair: len(pair.source)), max(pairs, key=lambda pair: len(pair.source))]
+            evaluate(self.predictor, unequal, scoring, decoding.model_copy(update={"max_length": _GENERATED_TOKENS}))
+        with _stage("saving and loading again"):
+            weight_bytes = self._save_and_reload(scratch / "rehearsal.safetensors")
+
+        trained = [*optimizer.tensors().values(), *(optimizer.parameters.values() if recipe.average else ())]
+        return Rehearsed(
+            plain,
+            seconds_a_token=(computed - started) / int(self.corpus.costs[rows].sum()),
+            seconds_an_update=updated - computed,
+            checkpoint_bytes=weight_bytes + sum(tensor.nbytes for tensor in trained),
+            memory_bytes=hardware.peak_memory(),
+        )
+
+    def require_same_as(self, original: Network) -> None:
+        """The network was rebuilt from the run's folder. It must still be the one that was fetched."""
+        with _stage("the first forward pass"):
+            self._require_ids_in_table()
+            _require_same_outputs(original, self.predictor.network, self.corpus)
+
+    def _require_ids_in_table(self) -> None:
+        """On a GPU, such an id would only show as a device-side assert."""
+        largest, rows = self.corpus.largest_id(), self.predictor.network.vocabulary_size
+        if largest >= rows:
+            message = f"The data holds token id {largest:,}, but the model has embeddings for only {rows:,}."
+            raise UserError("id-out-of-range", message, "Give the --tokenizer that the model was trained with.")
+
+    def _largest_batch(self) -> np.ndarray:
+        """The longest rows, as many as are ever computed at once."""
+        longest_first, recipe = np.argsort(-self.corpus.costs, kind="stable"), self.recipe
+        longest = int(self.corpus.costs[longest_first[0]])
+        in_batch = recipe.batch_size or math.ceil((recipe.batch_tokens or 0) / longest)
+        return longest_first[: max(1, min(in_batch, recipe.micro_batch_tokens // longest))]
+
+    def _save_and_reload(self, file: Path) -> int:
+        network = self.predictor.network
+        size = file.write_bytes(serialize(network.weights()))
+        _require_same_outputs(network, self.rebuild(file), self.corpus)
+        file.unlink()
+        return size
+
+
+@torch.no_grad()
+def _require_same_outputs(saved: Network, loaded: Network, corpus: Corpus) -> None:
+    before, after = (network.eval().log_probabilities(corpus.probe()).cpu() for network in (saved, loaded))
+    loaded.train()
+    if not torch.allclose(before, after, atol=1e-2, rtol=1e-3, equal_nan=True):
+        message = "The model computes something else once it is saved and loaded again."
+        raise UserError("reload-differs", message, "Its checkpoints would be useless: choose another model.")
+
+
+@contextmanager
+def _stage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        reason = f"{type(error).__name__}: {next(iter(str(error).splitlines()), '').rstrip('.')}"
+        fix = "Check the model's config.json; if it is sound, this architecture is not supported."
+        if "memory" in reason.lower():
+            fix = "Lower --micro-batch-tokens or --max-row-tokens, or add --activation-checkpointing or --lora 8."
+        raise UserError("rehearsal-failed", f"The rehearsal failed at {name}. {reason}.", fix) from error

@@ -1,0 +1,56 @@
+"""Find what would go wrong with a run, and show its plan, without leaving one behind."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from seqsmith.data.pairs import Data
+from seqsmith.display.reporter import Reporter
+from seqsmith.findings import Findings, Report, UserError
+from seqsmith.hardware import choose_hardware
+from seqsmith.runs.folder import RunFolder
+from seqsmith.settings.schema import TrainSettings
+from seqsmith.workflows.checking import prepare_and_rehearse
+from seqsmith.workflows.placing import destination
+from seqsmith.workflows.reading import read_splits, sort_arguments
+from seqsmith.workflows.summaries import plan_rows
+
+
+def check(
+    data: Data | None = None,
+    *,
+    valid: Data | None = None,
+    test: Data | None = None,
+    config: str | os.PathLike[str] | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> Report:
+    """Takes what `train` takes. Errors are findings in the report, not exceptions."""
+    with Reporter(quiet=quiet) as reporter:
+        findings, plan = Findings(reporter.notice), {}
+        try:
+            resolved, in_memory = sort_arguments({"data": data, "valid": valid, "test": test}, config, settings)
+            findings.allowed = resolved.allow
+            plan = _plan(resolved, in_memory, findings, reporter)
+        except UserError as error:
+            findings.add_error(error)
+        for finding in findings.errors:
+            reporter.notice(finding)
+        if not findings.all:
+            reporter.say("No problems found.", "bold green")
+    return Report(findings.all, plan)
+
+
+def _plan(
+    settings: TrainSettings, in_memory: dict[str, Data], findings: Findings, reporter: Reporter
+) -> dict[str, Any]:
+    with TemporaryDirectory(prefix="seqsmith-") as scratch:
+        hardware = choose_hardware(settings.device, settings.precision, findings)
+        splits = read_splits(settings, in_memory, Path(scratch), findings)
+        out, folder = destination(settings, splits.digests), RunFolder(Path(scratch) / "run")
+        prepare_and_rehearse(folder, settings, splits, hardware, out.path, findings)
+        (resolved, automatic), record = folder.config(), folder.record()
+        reporter.table("Plan", plan_rows(record, resolved))
+    facts = {name: record[name] for name in ("rows", "vocabulary", "estimate")}
+    return resolved.model_dump() | facts | {"weights": record["network"]["weights"], "automatic": automatic}

@@ -1,0 +1,59 @@
+"""Encode the training pairs, and account for every row that does not fit."""
+
+from collections.abc import Iterator
+
+from seqsmith.data.pairs import Tally
+from seqsmith.data.row_limits import RowLimits
+from seqsmith.data.spool import Spool
+from seqsmith.data.tokenizer import Tokenizer
+from seqsmith.findings import Finding, Notify, UserError, counted, warning
+
+_MOST_TOO_LONG = 0.05
+
+
+def encode_rows(
+    train: Spool, tokenizer: Tokenizer, limits: RowLimits, notify: Notify, *, cut_sources: bool, cuts_meant: bool
+) -> Iterator[tuple[list[int], list[int]]]:
+    """A training row for each reference. A target is never cut, so every row keeps its end token."""
+    tally, cuts, too_long = train.reader.tally, Tally(), "it is too long"
+    rows = unspelled = 0
+    with tokenizer.growing():
+        for number, pair in train.numbered():
+            source = tokenizer.encode_source(pair)
+            for target in map(tokenizer.encode_target, pair.references):
+                rows += 1
+                unspelled += tokenizer.unknown_id in target[:-1]
+                room = limits.source_room(len(target))
+                if len(target) > min(limits.longest, limits.target_room(len(source))) or (
+                    len(source) > room and not cut_sources
+                ):
+                    tally.drop(too_long, train.reader.place(number))
+                    continue
+                if len(source) > room:
+                    cuts.drop(too_long, train.reader.place(number))
+                yield tokenizer.cut_source(source, room), target
+    if unspelled:
+        message = f"The vocabulary cannot spell {counted(unspelled, 'training target')} of {rows:,}."
+        notify(warning("unknown-target-symbols", message, "The model can never write those; raise --vocab-size."))
+
+    by_model = limits.positions is not None and limits.positions <= limits.longest
+    limit = f"the model's {limits.positions:,} positions" if by_model else f"{limits.longest:,} tokens"
+    fix = "Split the rows" if by_model else "Raise --max-row-tokens, or split the rows"
+    dropped, first = tally.dropped.get(too_long, (0, ""))
+    if dropped == rows:
+        raise UserError("rows-too-long", f"Every row is over {limit} (the first is {first}).", f"{fix}.")
+    if dropped:
+        message = f"Left out {dropped:,} of {counted(rows, 'row')} for being over {limit} (the first is {first})."
+        notify(_too_long(message, fix, stop=dropped > _MOST_TOO_LONG * rows))
+    if cuts.dropped:
+        count, first = cuts.dropped[too_long]
+        message = f"Cut {count:,} of {counted(rows, 'source')} to fit {limit} (the first is {first})."
+        notify(_too_long(message, fix, stop=count > _MOST_TOO_LONG * rows and not cuts_meant))
+
+
+def _too_long(message: str, fix: str, *, stop: bool) -> Finding:
+    if stop:
+        return Finding(
+            "rows-too-long", "error", f"{message} That is over 5%.", f"{fix}. --allow rows-too-long goes on anyway."
+        )
+    return Finding("rows-too-long", "repaired", message)

@@ -1,0 +1,158 @@
+"""A Hugging Face model: pretrained, with random weights from a config, or from another run."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from seqsmith.data.pairs import Pair
+from seqsmith.data.row_limits import RowLimits
+from seqsmith.data.spool import Spool
+from seqsmith.data.tokenizer import Tokenizer
+from seqsmith.findings import Notify, require_extra
+from seqsmith.models.builder import HUGGING_FACE, build_network, load_tokenizer
+from seqsmith.models.huggingface import adapting, loading
+from seqsmith.models.huggingface.lora import merge_adapters
+from seqsmith.models.huggingface.network import PretrainedNetwork
+from seqsmith.models.huggingface.profile import profile_of
+from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
+from seqsmith.models.huggingface.tokenizer_setup import adopt_tokenizer, learn_tokenizer
+from seqsmith.planning.spelling import repair_spelling
+from seqsmith.planning.units import choose_subword_count
+from seqsmith.planning.workload import Workload
+from seqsmith.runs.checkpoints import WEIGHTS
+from seqsmith.runs.folder import RunFolder
+from seqsmith.settings.plan import Architecture, Profile
+from seqsmith.settings.schema import TrainSettings
+from seqsmith.workflows.starts.base import Start
+from seqsmith.workflows.starts.ours import parent_record
+
+_PROBE_TEXTS = 50
+
+
+class _HuggingFaceStart(Start):
+    cuts_sources = True
+    pretrained = True
+
+    def __init__(self, settings: TrainSettings, notify: Notify, config: Any) -> None:
+        super().__init__(settings, notify)
+        self.refuse([*Architecture.__dataclass_fields__, "source_units", "target_units"], f"{settings.model} fixes it")
+        if settings.lora:
+            require_extra("lora", "peft", "--lora")
+        self._config = config
+        self._trained_ids: set[int] = set()
+
+    @abstractmethod
+    def _first_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> PretrainedTokenizer:
+        """It also sets `_trained_ids`, the ids whose embeddings mean something already."""
+
+    @abstractmethod
+    def _first_model(self) -> Any: ...
+
+    def make_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> Tokenizer:
+        tokenizer = self._tokenizer = self._first_tokenizer(train, sample, flops)
+        if self.settings.prefix is not None:
+            tokenizer.framing.prefix = self.settings.prefix
+        # Data may spell a separator or a mask. It never spells the tokens that end, pad or start a row.
+        in_text = [token for role, token in self.settings.roles.items() if role in ("sep", "mask", "cls")]
+        reserved = {tokenizer.framing.roles[role] for role in ("eos", "pad")}
+        tokenizer.add_tokens([token for token in (*self.settings.add_tokens, *in_text) if token not in reserved])
+        repair_spelling(tokenizer, sample, str(self.settings.model), self.notify)
+        return tokenizer
+
+    def limits(self) -> RowLimits:
+        prompt = len(self._tokenizer.framing.decoder_prompt)
+        return RowLimits(self.settings.max_row_tokens, loading.position_limit(self._config), not prompt, prompt)
+
+    def make_network(self, folder: RunFolder, workload: Workload) -> Profile:
+        tokenizer, model = self._tokenizer, self._first_model()
+        new_ids = sorted(set(tokenizer.pieces.vocabulary().values()) - self._trained_ids) if self.pretrained else []
+        if new_ids:
+            adapting.grow_embeddings(model, len(tokenizer), new_ids, sorted(self._trained_ids))
+        generation = adapting.neutral_generation_config(model.config, tokenizer)
+        with loading.quietly():
+            model.config.save_pretrained(folder.model)
+            generation.save_pretrained(folder.model)
+        self.network = PretrainedNetwork(model, tokenizer)
+        self.facts = {"kind": HUGGING_FACE, "type": model.config.model_type, "new_ids": new_ids, "plain": []}
+        return profile_of(self.network, pretrained=self.pretrained)
+
+    def _adopt(self, name: str, sample: Sequence[Pair], table: int | None) -> PretrainedTokenizer:
+        self.refuse(["vocab_size"], f"the tokenizer of {name} fixes it")
+        texts = [
+            text
+            for pair in sample[:_PROBE_TEXTS]
+            for text in (pair.source, pair.target, f"{pair.source} {pair.source}")
+        ]
+        tokenizer, self._trained_ids = adopt_tokenizer(
+            name, self._config, self.settings, texts, self.notify, table=table
+        )
+        return tokenizer
+
+
+class FromHuggingFace(_HuggingFaceStart):
+    def __init__(self, settings: TrainSettings, notify: Notify, name: str, hint: str) -> None:
+        super().__init__(settings, notify, loading.fetch_config(name, hint))
+        self._name = name
+
+    def _first_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> PretrainedTokenizer:
+        return self._adopt(self.settings.tokenizer or self._name, sample, self._config.get_text_config().vocab_size)
+
+    def _first_model(self) -> Any:
+        return loading.fetch_model(self._name, self._config, self.notify)
+
+
+class FromConfig(_HuggingFaceStart):
+    pretrained = False
+
+    def __init__(self, settings: TrainSettings, notify: Notify, file: Path) -> None:
+        super().__init__(settings, notify, loading.stored_config(file))
+        self.refuse(["lora"], "adapters need pretrained weights")
+
+    def _first_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> PretrainedTokenizer:
+        if self.settings.tokenizer:
+            return self._adopt(self.settings.tokenizer, sample, None)
+        self.refuse(["source_language", "target_language"], "a tokenizer that is trained here has no language tags")
+        texts = [text for pair in sample for text in (pair.source, *pair.references)]
+        self.choices["vocab_size"] = self.settings.vocab_size or choose_subword_count(
+            texts, len(sample) / len(train), flops
+        )
+        return learn_tokenizer(texts, self.choices["vocab_size"], self._config, self.settings)
+
+    def _first_model(self) -> Any:
+        adapting.set_vocabulary_size(self._config, len(self._tokenizer))
+        adapting.set_special_ids(self._config, self._tokenizer)
+        with (
+            torch.random.fork_rng(devices=[]),
+            loading.fetching("model", str(self.settings.model), "Correct the file."),
+        ):
+            torch.default_generator.manual_seed(self.settings.seed)
+            return loading.model_class(self._config)(self._config)
+
+
+class FromHuggingFaceRun(_HuggingFaceStart):
+    def __init__(self, settings: TrainSettings, notify: Notify, folder: RunFolder, selector: str) -> None:
+        super().__init__(settings, notify, loading.stored_config(folder.model / "config.json"))
+        self._folder, self._checkpoint = folder, folder.checkpoints.find(selector)
+        self.parent = parent_record(folder, self._checkpoint)
+        self._before, _ = folder.config()
+        fixed = {"tokenizer", "special_tokens", "source_language", "target_language", "vocab_size"}
+        self.choices = self._before.model_dump(include=fixed)
+        self.refuse(sorted(fixed), f"the run {folder.name} fixes it")
+
+    def _first_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> PretrainedTokenizer:
+        tokenizer = load_tokenizer(self._folder)
+        assert isinstance(tokenizer, PretrainedTokenizer)
+        self._trained_ids = set(tokenizer.pieces.vocabulary().values())
+        return tokenizer
+
+    def _first_model(self) -> Any:
+        network = build_network(
+            self._folder, self._before, load_tokenizer(self._folder), self._checkpoint.path / WEIGHTS
+        )
+        assert isinstance(network, PretrainedNetwork)
+        if self._before.lora:
+            merge_adapters(network.model)
+        return network.model

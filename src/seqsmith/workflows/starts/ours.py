@@ -1,0 +1,77 @@
+"""Our own Transformer, new or from another run."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import torch
+
+from seqsmith.data.pairs import Pair
+from seqsmith.data.spool import Spool
+from seqsmith.data.symbols import SymbolTokenizer
+from seqsmith.data.tokenizer import Tokenizer
+from seqsmith.findings import Notify
+from seqsmith.models.builder import OURS, load_tokenizer, new_transformer, read_weights
+from seqsmith.models.embeddings import fresh_rows
+from seqsmith.planning.size import plan_architecture, profile_of
+from seqsmith.planning.units import plan_tokenizer
+from seqsmith.planning.workload import Workload
+from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
+from seqsmith.runs.folder import RunFolder
+from seqsmith.settings.plan import Architecture, Profile
+from seqsmith.settings.schema import Pretrained, TrainSettings
+from seqsmith.workflows.starts.base import Start
+
+_ONLY_HUGGING_FACE = "it applies to Hugging Face models, and this is seqsmith's own Transformer"
+_TABLE = "embedding.weight"
+
+
+def parent_record(folder: RunFolder, checkpoint: Checkpoint) -> dict[str, Any]:
+    return {"run": folder.name, "checkpoint": checkpoint.name, "sha256": checkpoint.checksums[WEIGHTS]}
+
+
+class FromScratch(Start):
+    def make_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> Tokenizer:
+        self.refuse(Pretrained.model_fields, _ONLY_HUGGING_FACE)
+        self._tokenizer, size = plan_tokenizer(self.settings, sample, len(train), list(train.features), flops)
+        sides = {"source_units": self._tokenizer.source.units, "target_units": self._tokenizer.target.units}
+        self.choices |= sides | {"vocab_size": size}
+        return self._tokenizer
+
+    def make_network(self, folder: RunFolder, workload: Workload) -> Profile:
+        size, shape = plan_architecture(self.settings, workload, len(self._tokenizer))
+        self.choices |= {"model": size, **asdict(shape)}
+        self.facts = {"kind": OURS}
+        return profile_of(shape, len(self._tokenizer))
+
+
+class FromOurRun(Start):
+    """Only the weights carry over: the schedule, the optimizer and the best score start anew."""
+
+    def __init__(self, settings: TrainSettings, notify: Notify, folder: RunFolder, selector: str) -> None:
+        super().__init__(settings, notify)
+        self._folder, self._checkpoint = folder, folder.checkpoints.find(selector)
+        self.parent = parent_record(folder, self._checkpoint)
+        before, _ = folder.config()
+        self._shape = Architecture.of(before)
+        self.choices = asdict(self._shape) | before.model_dump(include={"source_units", "target_units", "vocab_size"})
+        self.refuse(list(self.choices), f"the run {folder.name} fixes it")
+        self.refuse(Pretrained.model_fields, _ONLY_HUGGING_FACE)
+        self.choices["prefix"] = before.prefix if settings.prefix is None else settings.prefix
+
+    def make_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> Tokenizer:
+        before = load_tokenizer(self._folder)
+        assert isinstance(before, SymbolTokenizer)
+        prefix = self.choices["prefix"] or ""
+        self._tokenizer, self._moved_to = before.extended(train.features, self.settings.add_tokens, prefix)
+        return self._tokenizer
+
+    def make_network(self, folder: RunFolder, workload: Workload) -> Profile:
+        weights = read_weights(self._checkpoint.path / WEIGHTS)
+        table = fresh_rows(weights[_TABLE], len(self._tokenizer))
+        table[self._moved_to] = weights[_TABLE]
+        with torch.random.fork_rng(devices=[]):
+            self.network = new_transformer(self._shape, self._tokenizer)
+        self.network.load_weights(weights | {_TABLE: table})
+        self.facts = {"kind": OURS, "pretrained": True}
+        return replace(profile_of(self._shape, len(self._tokenizer)), weight_scale=self.network.weight_scale())
