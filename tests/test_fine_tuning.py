@@ -9,7 +9,6 @@ import transformers
 from safetensors.torch import load_file
 from tiny_models import GPT2, LANGUAGES, MAKERS, SEQ2SEQ, T5
 from torch.testing import assert_close
-from toy import write_tsv
 
 import seqsmith
 from seqsmith.data.batch import Batch, Rows
@@ -21,6 +20,50 @@ NAME = "#@이름#"
 WORDS = ["".join(word) for letters in ("abcd", "efgh") for size in (2, 3) for word in product(letters, repeat=size)]
 # The answer depends on the source, ends where it should, and holds an added token with no space before it.
 PAIRS = [(word, f"A{NAME} B" if word[0] in "abcd" else f"{NAME}C") for word in WORDS]
+THINGS = [
+    "cat",
+    "dog",
+    "fish",
+    "bird",
+    "tree",
+    "house",
+    "car",
+    "book",
+    "song",
+    "road",
+    "milk",
+    "rain",
+    "star",
+    "shoe",
+    "door",
+    "lamp",
+    "key",
+    "cup",
+    "hat",
+    "pen",
+    "box",
+    "map",
+    "bag",
+    "ball",
+    "coat",
+    "ring",
+    "rope",
+    "ship",
+    "bell",
+    "cake",
+    "coin",
+    "desk",
+    "drum",
+    "flag",
+    "gift",
+    "kite",
+    "leaf",
+    "nail",
+    "sock",
+    "tent",
+    "wall",
+    "wheel",
+]
 QUICK = {"add_tokens": NAME, "quiet": True, "device": "cpu", "precision": "fp32", "beam": 1}
 
 
@@ -264,27 +307,11 @@ def test_models_that_cannot_be_used_get_one_message(cli, toy_file, tiny, monkeyp
 @pytest.mark.download
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "facebook/bart-base", "distilbert/distilgpt2"])
 def test_real_models_learn_an_added_token_and_stop(name):
-    things = [
-        "cat",
-        "dog",
-        "fish",
-        "bird",
-        "tree",
-        "house",
-        "car",
-        "book",
-        "song",
-        "road",
-        "milk",
-        "rain",
-        "star",
-        "shoe",
-        "door",
-        "lamp",
+    data = [
+        (f"{verb} the {thing}", f"{NAME} has the {thing}.") for verb in ("take", "find", "hold") for thing in THINGS
     ]
-    data = write_tsv(Path("greet.tsv"), [(thing, f"{NAME} likes the {thing}.") for thing in things])
-    settings = {"steps": 30, "batch_size": 8, "lr": 1e-3 if "t5" in name else 2e-4, "average": False}
+    settings = {"steps": 24, "batch_size": 8, "lr": 2e-3 if "t5" in name else 2e-4, "average": False, "valid_rows": 4}
     run = seqsmith.train(data, model=name, **QUICK, **settings)
-    outputs = seqsmith.load(run).predict(["horse", "river"], max_length=30)
+    outputs = seqsmith.load(run).predict(["take the horse", "find the river"], max_length=30)
     shutil.rmtree(run.path)
-    assert outputs == [f"{NAME} likes the horse.", f"{NAME} likes the river."]
+    assert outputs == [f"{NAME} has the horse.", f"{NAME} has the river."]

@@ -3,10 +3,14 @@
 import torch
 from torch import Tensor
 
-_MIXED_ROWS = 8
+_MIXED_ROWS = 32
 
 
 def fresh_rows(table: Tensor, count: int) -> Tensor:
-    """Each is the mean of a few rows. So new tokens differ from each other, and none outscores all the old ones."""
-    generator = torch.Generator().manual_seed(len(table))
-    return table[torch.randint(len(table), (count, _MIXED_ROWS), generator=generator)].mean(1)
+    """Random rows with the table's own mean and covariance.
+
+    Rows near the mean alone are all but identical, and too short ever to win the softmax against trained ones.
+    """
+    generator, mean = torch.Generator().manual_seed(len(table)), table.mean(0)
+    mixed = sum(table[torch.randint(len(table), (count,), generator=generator)] - mean for _ in range(_MIXED_ROWS))
+    return mean + mixed / _MIXED_ROWS**0.5

@@ -46,15 +46,15 @@ class Rehearsal:
         with _stage("the comparison of fast and plain computation"):
             plain = network.turn_off_unequal_paths(self.corpus.probe())
 
-        rows = self._largest_batch()
         with _stage("a training step"):
             optimizer = Optimizer(network, recipe.optimizer, recipe.weight_decay)
             updater = Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
-            started = time.monotonic()
-            update = updater.compute_gradients([self.corpus.batch(rows)])
-            if not math.isfinite(update.objective):
+            if not math.isfinite(updater.compute_gradients([self.corpus.batch(self._rows_from(0))]).objective):
                 fix = "Try --precision fp32." if hardware.precision != "fp32" else "The model's weights are damaged."
                 raise UserError("loss-not-finite", f"The first loss is not finite in {hardware.precision}.", fix)
+            # The longest rows show whether memory will do, and middling ones how fast it will go.
+            rows, started = self._rows_from(len(self.corpus) // 2), time.monotonic()
+            update = updater.compute_gradients([self.corpus.batch(rows)])
             computed = time.monotonic()
             if not update.skipped:
                 optimizer.step(min(recipe.lr, 1e-4))
@@ -88,9 +88,9 @@ class Rehearsal:
             message = f"The data holds token id {largest:,}, but the model has embeddings for only {rows:,}."
             raise UserError("id-out-of-range", message, "Give the --tokenizer that the model was trained with.")
 
-    def _largest_batch(self) -> np.ndarray:
-        """The longest rows, as many as are ever computed at once."""
-        longest_first, recipe = np.argsort(-self.corpus.costs, kind="stable"), self.recipe
+    def _rows_from(self, rank: int) -> np.ndarray:
+        """As many rows as are ever computed at once, from this rank on when sorted longest first."""
+        longest_first, recipe = np.argsort(-self.corpus.costs, kind="stable")[rank:], self.recipe
         longest = int(self.corpus.costs[longest_first[0]])
         in_batch = recipe.batch_size or math.ceil((recipe.batch_tokens or 0) / longest)
         return longest_first[: max(1, min(in_batch, recipe.micro_batch_tokens // longest))]

@@ -122,7 +122,8 @@ class PretrainedTokenizer(Tokenizer):
 
     def _unknown(self, text: str, *, target: bool) -> list[str]:
         plain = "".join(self._in_text_pattern.split(text)[::2])
-        return [character for character in plain if not self.spells(character, target=target)]
+        lacking = {character for character in set(plain) if not self.spells(character, target=target)}
+        return [character for character in plain if character in lacking] if lacking else []
 
     def _refresh(self) -> None:
         self._ids = self.pieces.vocabulary()
