@@ -1,4 +1,4 @@
-"""Test scores of the automatic plan on public data, with no flags but the data and the budget."""
+"""Test scores of the automatic plan on public data, with no flags but the data, the model and the budget."""
 
 import argparse
 import json
@@ -22,6 +22,10 @@ TASKS = {
     "greek": (g2p("gre"), []),
     "finnish": ([f"inflection/finnish-{split}" for split in ("train-high", "dev", "uncovered-test")], ["--features=3"]),
     "multi30k": ([f"multi30k/{name}.en.gz multi30k/{name}.de.gz" for name in ("train", "val", "test_2016_flickr")], []),
+    "samsum": (
+        [f"samsum/{split}.json" for split in ("train", "val", "test")],
+        ["--model=google-t5/t5-small", "--prefix=summarize: "],
+    ),
 }
 
 
@@ -32,21 +36,28 @@ def seqsmith(*arguments: object) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds g2p/, inflection/ and multi30k/")
+    parser.add_argument("data", type=Path, help="the folder that holds g2p/, inflection/, multi30k/ and samsum/")
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("--time", help="the budget; without it, training goes on until validation stops improving")
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--untrained", action="store_true", help="score the model as it starts")
+    parser.add_argument("--test-beam", type=int, help="another beam than the run's own, for the test")
     options = parser.parse_args()
     splits, flags = TASKS[options.task]
     train, valid, test = ([options.data / file for file in split.split()] for split in splits)
     budget = ["--time", options.time] if options.time else []
+    if options.untrained:
+        budget = ["--steps=1", "--lr=1e-12", "--valid-rows=4"]
+    decoding = ["--beam", options.test_beam] if options.test_beam else []
     results = []
     for seed in range(1, options.seeds + 1):
         with tempfile.TemporaryDirectory() as out:
             started = time.monotonic()
             seqsmith("train", *train, "--valid", *valid, *flags, *budget, "--seed", seed, "--out", out)
             seconds = time.monotonic() - started
-            results.append(json.loads(seqsmith("evaluate", out, *test, "--json"))["metrics"])
+            results.append(
+                json.loads(seqsmith("evaluate", out, *test, *decoding, "--rouge-units=stem", "--json"))["metrics"]
+            )
         print(f"{options.task}, seed {seed}, {seconds:.1f} s: {results[-1]}", flush=True)
     means = {name: round(statistics.fmean(result[name] for result in results), 2) for name in results[0]}
     print(f"{options.task}, mean of {len(results)}: {means}")

@@ -1,4 +1,5 @@
 import json
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -6,6 +7,7 @@ from toy import SMALL, reversals, write_tsv
 
 import seqsmith
 from seqsmith.cli.app import run
+from seqsmith.training.update import Updater
 
 
 @pytest.fixture(autouse=True)
@@ -71,3 +73,16 @@ def tiny(tmp_path_factory):
 
     root = tmp_path_factory.mktemp("models")
     return lambda name: tiny_models.save(name, root / name)
+
+
+@pytest.fixture
+def tenth_of_a_second_a_step(monkeypatch):
+    """Time passes only while gradients are computed."""
+    now, accumulate = [0.0], Updater.accumulate
+
+    def slowly(*arguments):
+        now[0] += 0.1
+        return accumulate(*arguments)
+
+    monkeypatch.setattr(time, "monotonic", lambda: now[0] + 1e-9 * time.perf_counter())
+    monkeypatch.setattr(Updater, "accumulate", slowly)

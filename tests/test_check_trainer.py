@@ -72,6 +72,15 @@ class ReturningFloat(hf.Trainer):
         return model(**inputs).loss.item()
 
 
+class Outdated(hf.Trainer):
+    def compute_loss(self, model, inputs, return_outputs=False):
+        return model(**inputs).loss
+
+
+def test_compute_loss_is_called_as_the_trainer_calls_it(parts):
+    assert "num_items_in_batch" in first(trainer_for(*parts, kind=Outdated))[1]
+
+
 def freeze_all(model):
     model.requires_grad_(False)
 

@@ -10,6 +10,7 @@ import seqsmith
 from seqsmith.hardware import Hardware, choose_hardware
 from seqsmith.models.search import beam_search
 from seqsmith.settings.schema import Decoding
+from seqsmith.training import device_check
 from seqsmith.training.optimizer import Optimizer
 from seqsmith.training.update import Updater
 
@@ -22,7 +23,8 @@ BATCH = random_batch([5, 1, 9, 30], [2, 17, 1, 4])
 
 def gradient(network, hardware):
     network = copy.deepcopy(network).to(hardware.device)
-    Updater(network, Optimizer(network, "muon", 0.1), hardware, 0.1, 1.0).compute_gradients([BATCH])
+    updater = Updater(network, Optimizer(network, "muon", 0.1), hardware, 0.1, 1.0)
+    updater.apply(*updater.accumulate([BATCH], 24), 24, lr=0.0)
     return torch.cat([parameter.grad.flatten().cpu() for parameter in network.parameters()])
 
 
@@ -51,3 +53,17 @@ def test_a_run_learns_in_the_automatic_precision_and_predicts_on_the_cpu(device)
     assert run.best["accuracy"] > 90
     assert seqsmith.load(run, device="cpu").predict(["cab", "hag"]) == ["c", "h"]
     assert seqsmith.load(run, device=device).predict("cab", sample=True, temperature=0.1, seed=0) == "c"
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_start_up_comparison_passes(device):
+    assert device_check.disagreement_with_cpu(torch.device(device)) is None
+
+
+def test_a_device_whose_update_is_wrong_is_given_up_for_the_cpu(monkeypatch):
+    # The CPU plays the doubted device, with an optimizer that works only for the reference run.
+    working, told = [Optimizer.step], []
+    monkeypatch.setattr(device_check, "_DOUBTED", ("cpu",))
+    monkeypatch.setattr(Optimizer, "step", lambda *arguments: working and working.pop()(*arguments))
+    assert device_check.trusted_hardware("cpu", None, told.append).device.type == "cpu"
+    assert [(each.code, "in an update" in each.message) for each in told] == [("device-mismatch", True)]

@@ -1,5 +1,7 @@
 """Each fast piece against plain PyTorch, in values and in gradients."""
 
+import random
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -7,6 +9,7 @@ from plain_transformer import plain_logits
 from torch.testing import assert_close
 from toy import random_batch, random_network
 
+from seqsmith.data.few_shapes import with_filler_rows
 from seqsmith.models import dropout as cheap
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
 from seqsmith.models.transformer.attention import LONGEST_FOR_PRODUCTS, attend
@@ -93,3 +96,20 @@ def test_activation_checkpointing_changes_no_gradient():
         losses.append(network(batch).objective)
         network.recompute_activations()
     assert_same_with_gradients(*losses, list(network.parameters()))
+
+
+def test_rounding_to_few_shapes_changes_neither_loss_nor_gradient():
+    network, batch = random_network(), random_batch([5, 1, 9, 3, 11], [2, 7, 1, 4, 13])
+    plain, network.few_shapes = network(batch, 0.1), True
+    rounded = network(batch, 0.1)
+    assert (rounded.tokens, rounded.nll.item()) == (plain.tokens, pytest.approx(plain.nll.item()))
+    assert_same_with_gradients(rounded.objective, plain.objective, list(network.parameters()), atol=1e-4, rtol=1e-4)
+
+
+def test_hundreds_of_batches_come_to_a_few_shapes():
+    generator, shapes = random.Random(0), set()
+    for _ in range(300):
+        lengths = [generator.randint(5, 15) for _ in range(generator.randint(80, 120))]
+        rows = with_filler_rows(random_batch(lengths, lengths), 2).sources
+        shapes.add((len(rows), len(rows.ids)))
+    assert len(shapes) <= 8

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save, save_file
 from tiny_models import GPT2, LANGUAGES, MAKERS, SEQ2SEQ, T5
 from torch.testing import assert_close
+from toy import record
 
 import seqsmith
 from seqsmith.data.batch import Batch, Rows
@@ -71,10 +72,6 @@ def predictor_of(run):
     return seqsmith.load(run, device="cpu", precision="fp32")._loaded.predictor
 
 
-def record(run):
-    return json.loads((run.path / "run.json").read_bytes())
-
-
 @pytest.fixture(scope="module")
 def untrained(tiny, tmp_path_factory):
     """Gives a run that has left a model's weights as they were."""
@@ -105,12 +102,17 @@ def test_each_family_learns_an_added_token_and_stops_with_nothing_but_its_run_at
 @pytest.mark.parametrize("name", MAKERS)
 def test_batched_output_equals_one_at_a_time_and_the_uncached(name, untrained):
     model, words = seqsmith.load(untrained(name)), ["a", "abcdefgh abcdefgh", "hgf", "bb ccc"]
-    together = model.predict(words, beam=3, max_length=5)
-    assert together == [model.predict(word, beam=3, max_length=5) for word in words]
+
+    def scores(texts):
+        found = model._loaded.predict([Pair(text) for text in texts], {"beam": 3, "max_length": 5})
+        return [(each.text, pytest.approx(each.nbest[0][1], abs=1e-4)) for each in found]
+
+    together = [(text, score.expected) for text, score in scores(words)]
+    assert together == [scores([word])[0] for word in words]
     network = model._loaded.predictor.network
     network.plain.add(CACHED_DECODING)
     assert isinstance(network.start_decoding(Rows.of([[5]])), RecomputedSteps)
-    assert together == model.predict(words, beam=3, max_length=5)
+    assert together == scores(words)
 
 
 @pytest.mark.parametrize("name", [name for name in MAKERS if name != "gemma2"])
@@ -227,7 +229,9 @@ def test_sentinels_and_spare_rows_are_never_generated(untrained):
 
 @pytest.mark.parametrize("name", ["t5", "kobart", "gpt2"])
 def test_lora_trains_adapters_and_new_tokens_only_and_can_be_built_upon(name, tiny):
-    run = seqsmith.train(PAIRS, model=tiny(name), lora=4, activation_checkpointing=True, steps=30, lr=0.01, **QUICK)
+    run = seqsmith.train(
+        PAIRS, model=tiny(name), lora=4, weight_decay=0.1, activation_checkpointing=True, steps=30, lr=0.01, **QUICK
+    )
     saved, start = (
         load_file(next(run.path.glob("checkpoints/*30/model.safetensors"))),
         load_file(run.path / "model/start.safetensors"),
@@ -246,7 +250,7 @@ def test_lora_trains_adapters_and_new_tokens_only_and_can_be_built_upon(name, ti
 def test_a_bare_config_gives_random_weights(config, named_tokenizer, tiny):
     Path("config.json").write_text(json.dumps(config))
     tokenizer = tiny("gpt2") if named_tokenizer else None
-    run = seqsmith.train(PAIRS, model="config.json", tokenizer=tokenizer, steps=80, lr=0.01, dropout=0, **QUICK)
+    run = seqsmith.train(PAIRS, model="config.json", tokenizer=tokenizer, steps=150, lr=0.005, dropout=0, **QUICK)
     assert seqsmith.load(run).predict(["aba", "hgh"]) == [f"A{NAME} B", f"{NAME}C"]
     assert predictor_of(run).network.vocabulary_size < 400
 
@@ -301,7 +305,44 @@ def test_models_that_cannot_be_used_get_one_message(cli, toy_file, tiny, monkeyp
     assert cli("train", toy_file, "--model=bare").is_refusal("weights", "config.json")
     assert cli("train", toy_file, "--model", tiny("t5"), "--width=8").is_refusal("--width has no effect")
     assert cli("train", toy_file, "--lora=8").is_refusal("--lora has no effect")
+    assert cli("train", toy_file, "--model", tiny("gpt2"), "--special-tokens=eos=.").is_refusal("ordinary piece")
+    assert cli("train", toy_file, "--model", tiny("t5"), "--add-tokens=</s>").is_refusal("eos token")
+    languages = ["--source-language=en", "--target-language=ko", "--special-tokens=pad=[PAD]"]
+    assert cli("train", toy_file, "--model", tiny("m2m100"), *languages).is_refusal("counts positions")
     assert not Path("home").exists()
+
+
+def codes(model, **settings):
+    return {each.code: each.severity for each in seqsmith.check(PAIRS, model=model, **QUICK | settings).findings}
+
+
+def test_faults_of_a_checkpoint_are_named(tiny, monkeypatch):
+    assert codes(tiny("gemma2"))["fast-path-off"] == "repaired"
+    assert codes(tiny("t5"), tokenizer=tiny("gpt2")).items() >= {
+        ("foreign-tokenizer", "warning"),
+        ("id-out-of-range", "repaired"),
+    }
+    file = Path(shutil.copytree(tiny("gpt2"), "spoiled"), "model.safetensors")
+    weights = {name: tensor.clone() for name, tensor in load_file(file).items()}
+    del weights["transformer.ln_f.bias"]
+    weights["transformer.ln_f.weight"].fill_(torch.nan)
+    save_file(weights, file)
+    assert codes("spoiled").items() >= {("weights-missing", "warning"), ("loss-not-finite", "error")}
+    monkeypatch.setattr(
+        "seqsmith.training.rehearsal.serialize",
+        lambda tensors: save({name: each * 3 for name, each in tensors.items()}),
+    )
+    assert codes(tiny("gpt2"))["reload-differs"] == "error"
+
+
+def test_a_configs_ids_do_not_ban_another_tokenizers_letters(tiny):
+    Path("config.json").write_text(
+        json.dumps({"model_type": "bart", "pad_token_id": 1, "decoder_start_token_id": 2, **SEQ2SEQ})
+    )
+    tokenizer = predictor_of(
+        seqsmith.train(PAIRS, model="config.json", tokenizer=tiny("gpt2"), steps=1, **QUICK)
+    ).tokenizer
+    assert tokenizer.never_generated == []
 
 
 @pytest.mark.download

@@ -1,5 +1,4 @@
 import copy
-import time
 
 import pytest
 import torch
@@ -11,8 +10,8 @@ from seqsmith.hardware import Hardware
 from seqsmith.training.averaging import WeightAverage
 from seqsmith.training.muon import orthogonalize
 from seqsmith.training.optimizer import Optimizer
-from seqsmith.training.pacing import Clock, Pacer, Plateau
-from seqsmith.training.schedule import Schedule
+from seqsmith.training.pacing import Pacer, Plateau
+from seqsmith.training.schedule import Course, Schedule
 from seqsmith.training.update import Updater
 
 BATCH = random_batch([4, 6], [1, 50])
@@ -20,6 +19,10 @@ BATCH = random_batch([4, 6], [1, 50])
 
 def updater(network, kind="adamw", clip_norm=0.0, precision="fp32"):
     return Updater(network, Optimizer(network, kind, 0.1), Hardware(torch.device("cpu"), precision), 0.1, clip_norm)
+
+
+def step(update, lr, parts=(BATCH,)):
+    return update.apply(*update.accumulate(list(parts), 51), 51, lr)
 
 
 def gradients(network):
@@ -30,16 +33,16 @@ def test_accumulated_parts_give_the_gradient_of_the_whole_batch():
     network = random_network()
     sides = [rows.split(rows.ids) for rows in (BATCH.sources, BATCH.targets)]
     parts = [Batch(Rows.of([source]), Rows.of([target])) for source, target in zip(*sides, strict=True)]
-    whole = updater(network).compute_gradients([BATCH])
+    whole = step(updater(network), 0)
     expected = gradients(network)
-    split = updater(network).compute_gradients(parts)
+    split = step(updater(network), 0, parts)
     assert_close(gradients(network), expected)
     assert (split.tokens, split.nll) == (51, pytest.approx(whole.nll))
 
 
 def test_clipping_bounds_the_norm_and_reports_it_unclipped():
     network = random_network()
-    assert updater(network, clip_norm=0.5).compute_gradients([BATCH]).gradient_norm > 1
+    assert step(updater(network, clip_norm=0.5), 0).gradient_norm > 1
     assert gradients(network).norm() == pytest.approx(0.5, rel=1e-4)
 
 
@@ -52,7 +55,7 @@ def test_adamw_equals_torchs_with_no_decay_of_biases_and_norms():
     ]
     ours, theirs = updater(network), torch.optim.AdamW(groups, lr=0.01, betas=(0.9, 0.98))
     for _ in range(3):
-        ours([BATCH], 0.01)
+        step(ours, 0.01)
         for parameter, other in zip(network.parameters(), twin.parameters(), strict=True):
             other.grad = parameter.grad.clone()
         theirs.step()
@@ -74,7 +77,7 @@ def test_orthogonalizing_keeps_the_directions_and_evens_their_sizes(shape):
 def test_both_optimizers_move_every_weight_and_fit_a_batch(kind):
     network = random_network()
     before, update = copy.deepcopy(network.state_dict()), updater(network, kind)
-    losses = [update([BATCH], 0.02).nll for _ in range(60)]
+    losses = [step(update, 0.02).nll for _ in range(60)]
     assert losses[-1] < losses[0] / 4
     assert not any(torch.equal(value, before[name]) for name, value in network.state_dict().items())
 
@@ -83,13 +86,13 @@ def test_an_overflow_skips_the_step_and_halves_the_scale():
     network = random_network()
     before, update = copy.deepcopy(network.state_dict()), updater(network, precision="fp16")
     update.scale.value = 2.0**40
-    assert update([BATCH], 0.01).skipped
+    assert step(update, 0.01).overflow
     assert update.scale.value == 2.0**39
     assert_close(network.state_dict(), before, atol=0, rtol=0)
 
 
 def test_warm_up_constant_and_linear_decay():
-    schedule = Schedule("wsd", peak=2.0, warmup=2, decay_start=4, end=7)
+    schedule = Schedule("wsd", peak=2.0, warmup=2, course=Course(decay_start=4, end=7))
     assert [schedule.next_rate(step) for step in range(1, 8)] == pytest.approx([1, 2, 2, 2, 1.5, 1, 0.5])
 
 
@@ -100,15 +103,15 @@ def test_inverse_square_root():
 
 @pytest.mark.parametrize("later_step_seconds", [0.05, 0.1, 0.3])
 def test_the_clock_ends_the_decay_in_time_when_the_machine_changes_speed(later_step_seconds):
-    schedule, clock = Schedule("wsd", peak=1.0, warmup=0), Clock(time.monotonic())
-    pacer, rates = Pacer(schedule, clock, None, 100.0), []
+    schedule, now, rates = Schedule("wsd", peak=1.0, warmup=0), 0.0, []
+    pacer = Pacer(schedule, None, 100.0)
     pacer.closing_seconds = 5
-    while schedule.end is None or len(rates) < schedule.end:
+    while not pacer.is_over(len(rates)):
         rates.append(schedule.next_rate(len(rates) + 1))
-        took = 0.1 if clock.earlier < 50 else later_step_seconds
-        clock.earlier += took
-        pacer.after_step(len(rates), took)
-    assert 90 < clock.earlier < 95.1
+        took = 0.1 if now < 50 else later_step_seconds
+        now += took
+        pacer.after_step(len(rates), now, took)
+    assert 90 < now < 95.1
     assert rates == sorted(rates, reverse=True)
     assert rates[-1] < 0.02
 

@@ -24,6 +24,7 @@ def test_the_public_names():
         "check",
         "check_trainer",
         "load",
+        "resume",
         "train",
     ]
     assert all(getattr(seqsmith, name) for name in seqsmith.__all__)

@@ -1,34 +1,13 @@
 import json
 import shutil
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 import yaml
-from toy import SMALL, SMALL_FLAGS, command, reversals, write_tsv
+from toy import SMALL_FLAGS, checkpoints, reversals, train, validations, weights, write_tsv
 
 import seqsmith
-from seqsmith.runs.folder import RunFolder, find_run
-from seqsmith.training.update import Updater
 from seqsmith.workflows.reading import stored_pairs
-
-
-def train(data, **settings):
-    return seqsmith.train(data, quiet=True, **SMALL | settings)
-
-
-def weights(run, selector="last"):
-    return (find_run(run)[0].checkpoints.find(selector).path / "model.safetensors").read_bytes()
-
-
-def checkpoints(run):
-    return RunFolder(run.path).checkpoints.all()
-
-
-def validations(run):
-    return [event for event in run.events if event["event"] == "valid"]
 
 
 def test_it_learns_a_rule_and_evaluate_repeats_the_validation_score(trained):
@@ -97,13 +76,8 @@ def test_a_plateau_ends_training_and_the_best_outlives_later_checkpoints(budget)
     assert [checkpoint.step for checkpoint in checkpoints(run)] == [best["step"], run.step]
 
 
-def test_a_time_budget_decays_the_rate_and_records_where(toy_file, monkeypatch):
-    # Time passes only with the steps, a tenth of a second each.
-    now, update = [0.0], Updater.__call__
-    monkeypatch.setattr(time, "monotonic", lambda: now[0] + 1e-9 * time.perf_counter())
-    monkeypatch.setattr(
-        Updater, "__call__", lambda *arguments: (now.__setitem__(0, now[0] + 0.1), update(*arguments))[1]
-    )
+@pytest.mark.usefixtures("tenth_of_a_second_a_step")
+def test_a_time_budget_decays_the_rate_and_records_where(toy_file):
     run = train(toy_file, time="20s", warmup=5)
     decay = json.loads((run.path / "run.json").read_bytes())["decay"]
     rates = [event["lr"] for event in run.events if event["event"] == "train"]
@@ -173,23 +147,3 @@ def test_a_finished_run_is_left_alone_and_another_is_refused(cli, toy_file):
 def test_out_refuses_a_folder_with_other_things(cli, toy_file):
     assert cli("train", toy_file, "--out", toy_file.parent).is_refusal("not a run")
     assert list(toy_file.parent.iterdir()) == [toy_file]
-
-
-def test_ctrl_c_saves_and_the_same_command_goes_on_to_the_same_weights(cli, toy_file):
-    arguments = ["train", toy_file, "--steps=150", "--dropout=0.1", *SMALL_FLAGS]
-    with subprocess.Popen(command(*arguments, "--out=broken"), stderr=subprocess.PIPE, encoding="utf-8") as process:
-        next(line for line in process.stderr if line.startswith("valid"))
-        process.send_signal(signal.SIGINT)
-        assert "Stopped and saved" in process.stderr.read()
-    assert (process.returncode, seqsmith.Run("broken").status) == (130, "stopped")
-    assert "Going on" in cli(*arguments, "--out=broken").err
-    cli(*arguments, "--out=whole")
-    assert weights("broken") == weights("whole")
-
-
-@pytest.mark.parametrize("steps", [9, 99])
-def test_divergence_is_one_message(cli, toy_file, steps):
-    assert cli("train", toy_file, f"--steps={steps}", "--lr=1e30", "--out=run", *SMALL_FLAGS).is_refusal(
-        "diverged", "--lr"
-    )
-    assert seqsmith.Run("run").status == "failed"

@@ -129,7 +129,7 @@ def llama(folder):
 def gemma2(folder):
     """It squashes its logits after the head, which the blockwise loss cannot follow."""
     return hf.Gemma2ForCausalLM(
-        hf.Gemma2Config(**_byte_level(folder), **LLAMA, head_dim=8, final_logit_softcapping=10.0)
+        hf.Gemma2Config(**_byte_level(folder), **LLAMA, head_dim=8, final_logit_softcapping=10.0, initializer_range=0.3)
     )
 
 
@@ -145,11 +145,10 @@ def marian(folder):
 
 
 def m2m100(folder):
-    """A Python tokenizer with tags for both languages."""
+    """A Python tokenizer with tags for both languages, and layers that drop out whole."""
     pieces, vocabulary = _sentencepiece(folder, ["<s>", "<pad>", "</s>", "<unk>"])
     hf.M2M100Tokenizer(vocabulary, pieces).save_pretrained(folder)
-    no_layerdrop = {"encoder_layerdrop": 0.0, "decoder_layerdrop": 0.0}
-    return hf.M2M100ForConditionalGeneration(hf.M2M100Config(vocab_size=160, **no_layerdrop, **SEQ2SEQ))
+    return hf.M2M100ForConditionalGeneration(hf.M2M100Config(vocab_size=160, encoder_layerdrop=0.5, **SEQ2SEQ))
 
 
 MAKERS = {maker.__name__: maker for maker in (t5, mt5, kobart, kogpt2, gpt2, llama, gemma2, marian, m2m100)}

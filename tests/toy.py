@@ -6,9 +6,11 @@ import sys
 
 import torch
 
+import seqsmith
 from seqsmith.data.batch import Batch, Rows
 from seqsmith.data.symbols import EOS
 from seqsmith.models.transformer.model import Transformer
+from seqsmith.runs.folder import find_run
 from seqsmith.settings.plan import Architecture
 
 SMALL = {"width": 32, "encoder_layers": 1, "decoder_layers": 1, "device": "cpu", "precision": "fp32"}
@@ -55,3 +57,23 @@ def random_network(vocabulary=20, seed=0, dropout=0.0):
         for parameter in network.parameters():
             parameter.add_(torch.randn_like(parameter), alpha=0.2)
     return network
+
+
+def train(data, **settings):
+    return seqsmith.train(data, quiet=True, **SMALL | settings)
+
+
+def weights(run, selector="last"):
+    return (find_run(run)[0].checkpoints.find(selector).path / "model.safetensors").read_bytes()
+
+
+def checkpoints(run):
+    return find_run(run)[0].checkpoints.all()
+
+
+def validations(run):
+    return [event for event in run.events if event["event"] == "valid"]
+
+
+def record(run):
+    return find_run(run)[0].record()

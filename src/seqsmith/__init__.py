@@ -11,9 +11,22 @@ if TYPE_CHECKING:
     from seqsmith.workflows.check import check
     from seqsmith.workflows.check_trainer import check_trainer
     from seqsmith.workflows.load import Model, load
+    from seqsmith.workflows.resume import resume
     from seqsmith.workflows.train import train
 
-__all__ = ["Finding", "Model", "Report", "Run", "UserError", "__version__", "check", "check_trainer", "load", "train"]
+__all__ = [
+    "Finding",
+    "Model",
+    "Report",
+    "Run",
+    "UserError",
+    "__version__",
+    "check",
+    "check_trainer",
+    "load",
+    "resume",
+    "train",
+]
 
 # Imported on first use, so that commands which need no PyTorch start at once.
 _HOMES = {
@@ -22,6 +35,7 @@ _HOMES = {
     "check": "workflows.check",
     "check_trainer": "workflows.check_trainer",
     "load": "workflows.load",
+    "resume": "workflows.resume",
     "train": "workflows.train",
 }
 

@@ -4,7 +4,7 @@ import ctypes
 import platform
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import psutil
@@ -21,6 +21,7 @@ _HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 class Hardware:
     device: torch.device
     precision: str = "fp32"
+    count: int = 1  # how many such devices share the work
 
     def autocast(self) -> AbstractContextManager[Any]:
         if self.precision == "fp32":
@@ -33,7 +34,36 @@ class Hardware:
         safe = "bf16" if has_fast_bf16(self.device) else "fp32"
         if asked:
             notify(Finding("precision-unsafe", "repaired", f"{model_type} models overflow in fp16, so {safe} is used."))
-        return Hardware(self.device, safe)
+        return replace(self, precision=safe)
+
+    def require_count(self, count: int) -> None:
+        """On a CPU, each "device" is a process with its share of the cores."""
+        present = {"cuda": torch.cuda.device_count(), "mps": 1}.get(self.device.type, count)
+        if count > present:
+            message = f"{count} devices were asked for, but this machine has {counted(present, 'GPU')}."
+            raise UserError("no-such-device", message, "Lower --devices, or torchrun's --nproc-per-node.")
+
+    def for_rank(self, local_rank: int) -> "Hardware":
+        self.require_count(local_rank + 1)
+        if self.device.type != "cuda":
+            return self
+        torch.cuda.set_device(local_rank)
+        return replace(self, device=torch.device("cuda", local_rank))
+
+    def facts(self) -> dict[str, str]:
+        return {"device": str(self.device), "name": self.name, "precision": self.precision}
+
+    def seed(self, value: int) -> None:
+        """Only the generators in use: `torch.manual_seed` visits every kind of device, slowly."""
+        torch.default_generator.manual_seed(value)
+        if self.device.type == "cuda":
+            torch.cuda.default_generators[self.device.index or 0].manual_seed(value)
+        elif self.device.type == "mps":
+            torch.mps.manual_seed(value)
+
+    def release_memory(self) -> None:
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).empty_cache()
 
     def own_randomness(self) -> AbstractContextManager[None]:
         """Whatever is drawn or seeded within leaves the random state as it was."""
@@ -62,7 +92,7 @@ class Hardware:
     def nominal_flops(self) -> float:
         """A rough training rate. It is not measured, so that one command always gets one plan."""
         if self.device.type == "cuda":
-            return torch.cuda.get_device_properties(self.device).multi_processor_count * 1e11
+            return torch.cuda.get_device_properties(self.device).multi_processor_count * 1e11 * self.count
         if self.device.type == "mps":
             return 5e11
         return 6.5e10 * torch.get_num_threads() ** 0.7
@@ -75,9 +105,19 @@ def choose_hardware(device: str | None, precision: str | None, notify: Notify) -
     return Hardware(chosen, _choose_precision(chosen, precision, notify))
 
 
+def present_devices() -> list[str]:
+    """The best first."""
+    cuda = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    return [*cuda, *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "bad_alloc", "ALLOC_FAILED")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
+
+
 def _choose_device(requested: str | None) -> torch.device:
-    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    present = present_devices()
     name = {None: present[0], "cuda": "cuda:0"}.get(requested, requested)
     if name is None or name not in present:
         cpu_build = str(name).startswith("cuda") and torch.version.cuda is None

@@ -20,7 +20,15 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 for position, command in enumerate(
-    (commands.pairs, commands.check, commands.train, commands.predict, commands.evaluate, commands.score)
+    (
+        commands.pairs,
+        commands.check,
+        commands.train,
+        commands.resume,
+        commands.predict,
+        commands.evaluate,
+        commands.score,
+    )
 ):
     app.command(command, sort_key=position)
 
@@ -29,6 +37,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # As an exception, so that temporary files are cleared away. While it trains, the loop has its own handler.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.exit(run(sys.argv[1:]))
 
 

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that the light ones never wait for PyTorch."""
 
+import os
 import sys
 import time
 from dataclasses import asdict
@@ -12,7 +13,7 @@ from seqsmith.cli.flags import Json, takes
 from seqsmith.data.lines import STDIN
 from seqsmith.findings import UserError, counted
 from seqsmith.settings.parsing import parse
-from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring, TrainSettings
+from seqsmith.settings.schema import Columns, Decoding, Machine, Resumable, Scoring, TrainSettings
 
 if TYPE_CHECKING:
     from seqsmith.metrics.scoring import Scores
@@ -60,7 +61,18 @@ def train(*data: Data, config: Config = None, quiet: Quiet = False, **settings: 
     started = _process_start()
     from seqsmith.workflows.train import train_from
 
-    print(train_from(started, {"data": list(data) or None}, config, settings, quiet=quiet).path)
+    _print_run(train_from(started, {"data": list(data) or None}, config, settings, quiet=quiet).path)
+
+
+@takes(Resumable, defaults_from_run=True)
+def resume(
+    run: Annotated[str, Parameter(help="A run's folder or name.")], /, *, quiet: Quiet = False, **settings: Any
+) -> None:
+    """Go on with a run from its last checkpoint. A new budget, counted from the run's start, extends it."""
+    started = _process_start()
+    from seqsmith.workflows.resume import resume_from
+
+    _print_run(resume_from(started, run, settings, quiet=quiet).path)
 
 
 @takes(Decoding, Columns, Machine, without=("target",), defaults_from_run=True)
@@ -129,6 +141,11 @@ def _process_start() -> float:
     import psutil
 
     return time.monotonic() - min(5.0, max(0.0, time.time() - psutil.Process().create_time()))
+
+
+def _print_run(path: Path) -> None:
+    if os.environ.get("RANK", "0") == "0":
+        print(path)
 
 
 def _required(data: tuple[Path, ...]) -> list[Path]:

@@ -39,7 +39,11 @@ def takes(
 
 
 def _parameter(entry: Description, defaults_from_run: bool) -> inspect.Parameter:
-    default = "the run's" if defaults_from_run and entry.group in ("Columns", "Decoding") else entry.default
+    default = (
+        "the run's"
+        if defaults_from_run and entry.group in ("Columns", "Decoding", "Budget", "Saving")
+        else entry.default
+    )
     options = Parameter(
         help=f"{entry.help} Default: {default}.",
         group=_group(entry.group),

@@ -26,6 +26,7 @@ class Reporter:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=quiet)
         self._bar: Progress | None = None
         self._log: Path | None = None
+        self._last_noticed: dict[str, Finding] = {}
         self._unlogged: list[str] = []
         self._last_plain_line = self._last_samples = -math.inf
 
@@ -44,6 +45,9 @@ class Reporter:
         self._show(Text(line, style))
 
     def notice(self, finding: Finding) -> None:
+        if finding == self._last_noticed.get(finding.code):
+            return
+        self._last_noticed[finding.code] = finding
         label = (f"{finding.severity}: ", _SEVERITY_STYLES[finding.severity])
         self._show(Text.assemble(label, visible(str(finding))))
 
@@ -86,7 +90,10 @@ class Reporter:
             self._bar = None
 
     def _show(self, text: Text) -> None:
-        self._console.print(text)
+        try:
+            self._console.print(text)
+        except OSError:
+            self._console.quiet = True  # the terminal has closed, and the run must still save
         self._write_log(text.plain)
 
     def _write_log(self, *lines: str) -> None:

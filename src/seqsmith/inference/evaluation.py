@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from seqsmith.data.pairs import Pair
+from seqsmith.data.tokenizer import Tokenizer
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
 from seqsmith.metrics.scoring import Scores, comparable, score
 from seqsmith.settings.schema import Decoding, Scoring
+
+Outputs = list[tuple[Prediction | None, TargetScore]]  # one for each pair
 
 
 @dataclass(frozen=True)
@@ -31,19 +35,26 @@ class Evaluation:
 def evaluate(
     predictor: Predictor, pairs: Sequence[Pair], scoring: Scoring, decoding: Decoding, *, decode: bool = False
 ) -> Evaluation:
-    """The loss is always measured. `decode` asks for predictions even if no metric needs them."""
-    of_text = [name for name in dict.fromkeys(scoring.metric) if name != "loss"]
-    predictions = predictor.predict(pairs, decoding) if of_text or decode else []
+    outputs = compute_outputs(predictor, pairs, scoring, decoding, decode=decode)
+    return score_outputs(pairs, outputs, scoring, predictor.tokenizer)
+
+
+def compute_outputs(
+    predictor: Predictor, pairs: Sequence[Pair], scoring: Scoring, decoding: Decoding, *, decode: bool = False
+) -> Outputs:
+    """`decode` asks for predictions even if no metric needs them."""
+    decode = decode or any(name != "loss" for name in scoring.metric)
+    return list(zip_longest(predictor.predict(pairs, decoding) if decode else (), predictor.score_targets(pairs)))
+
+
+def score_outputs(pairs: Sequence[Pair], outputs: Outputs, scoring: Scoring, tokenizer: Tokenizer) -> Evaluation:
+    """The loss is always measured."""
+    predictions, targets = [each for each, _ in outputs if each], [each for _, each in outputs]
     scores = Scores(len(pairs))
-    if of_text:
-        scores = score(
-            [prediction.text for prediction in predictions],
-            [pair.references for pair in pairs],
-            of_text,
-            scoring.rouge_units,
-        )
-    targets = predictor.score_targets(pairs)
+    if of_text := [name for name in dict.fromkeys(scoring.metric) if name != "loss"]:
+        references = [pair.references for pair in pairs]
+        scores = score([prediction.text for prediction in predictions], references, of_text, scoring.rouge_units)
     values = [value for target in targets for value in target.log_probabilities]
     scores.metrics["loss"] = round(-sum(values) / len(values), 6)
-    scores.signatures["loss"] = f"nats per token|unit:{predictor.tokenizer.units[1]}|smoothing:none"
+    scores.signatures["loss"] = f"nats per token|unit:{tokenizer.units[1]}|smoothing:none"
     return Evaluation(pairs, predictions, targets, scores)

@@ -2,9 +2,10 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,7 +16,8 @@ from seqsmith.data.length_cap import LengthCap
 from seqsmith.data.pairs import Pair
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.data.tokenizer import Tokenizer
-from seqsmith.hardware import Hardware
+from seqsmith.findings import UserError
+from seqsmith.hardware import Hardware, is_out_of_memory
 from seqsmith.inference.postprocess import load_postprocess
 from seqsmith.models.network import Network
 from seqsmith.models.sampling import sample
@@ -25,6 +27,8 @@ from seqsmith.settings.schema import Decoding
 # Bounds on one batch: its source tokens times the beam, and the logits of one decoding step.
 _CPU_TOKENS, _GPU_TOKENS = 1 << 14, 1 << 16
 _MOST_LOGITS = 1 << 25
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Predictor:
     hardware: Hardware
     cap: LengthCap
     limits: RowLimits
+    between_batches: Callable[[], None] = lambda: None
 
     def predict(self, inputs: Sequence[Pair], decoding: Decoding) -> list[Prediction]:
         """One prediction for each input. A blank input gives a blank output."""
@@ -62,8 +67,7 @@ class Predictor:
         whole = [self.tokenizer.encode_source(inputs[index]) for index in filled]
         caps = [self._cap(len(ids), decoding) for ids in whole]
         sources = [self._cut(ids, cap + 1) for ids, cap in zip(whole, caps, strict=True)]
-        with self._inference():
-            found = (self._sample if decoding.sample else self._search)(sources, caps, decoding)
+        found = (self._sample if decoding.sample else self._search)(sources, caps, decoding)
         for row, (index, hypotheses) in enumerate(zip(filled, found, strict=True)):
             nbest = [(postprocess(self.tokenizer.decode(each.ids)), each.score) for each in hypotheses]
             if not decoding.sample:
@@ -80,45 +84,66 @@ class Predictor:
             targets.append(self.tokenizer.encode_target(pair.target)[: self.limits.target_room(len(source))])
             sources.append(self._cut(source, len(targets[-1])))
         costs = np.array([max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)])
-        scores = {}
-        with self._inference():
-            for group in group_by_length(costs, self._batch_tokens // 8):
-                batch = Batch(Rows.of([sources[row] for row in group]), Rows.of([targets[row] for row in group]))
-                values = batch.targets.split(self.network.log_probabilities(batch).cpu().numpy())
-                for row, row_values in zip(group.tolist(), values, strict=True):
-                    scores[row] = TargetScore(self.tokenizer.names(targets[row]), row_values.tolist())
-        return [scores[row] for row in range(len(pairs))]
+
+        def compute(rows: list[int]) -> list[TargetScore]:
+            batch = Batch(Rows.of([sources[row] for row in rows]), Rows.of([targets[row] for row in rows]))
+            values = batch.targets.split(self.network.log_probabilities(batch).cpu().numpy())
+            return [
+                TargetScore(self.tokenizer.names(targets[row]), each.tolist())
+                for row, each in zip(rows, values, strict=True)
+            ]
+
+        return self._in_batches(costs, self._batch_tokens // 8, compute)
 
     def _search(self, sources: list[list[int]], caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
-        found: dict[int, list[Hypothesis]] = {}
-        for group in self._groups(sources, caps, max(decoding.beam, decoding.nbest)):
-            rows = Rows.of([sources[row] for row in group])
-            results = beam_search(self.network, rows, [caps[row] for row in group], decoding)
-            found.update(zip(group, results, strict=True))
-        return [found[row] for row in range(len(sources))]
+        def compute(rows: list[int]) -> list[list[Hypothesis]]:
+            return beam_search(
+                self.network, Rows.of([sources[row] for row in rows]), [caps[row] for row in rows], decoding
+            )
+
+        return self._in_batches(
+            self._costs(sources, caps), self._batch_tokens // max(decoding.beam, decoding.nbest), compute
+        )
 
     def _sample(self, sources: list[list[int]], caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
-        found: list[list[Hypothesis]] = [[] for _ in sources]
-        seed = random.SystemRandom().getrandbits(63) if decoding.seed is None else decoding.seed
-        draws: Counter[str] = Counter()
+        seed, count = random.SystemRandom().getrandbits(63) if decoding.seed is None else decoding.seed, decoding.nbest
+        # Seeded by the source, not by its place, and anew for each repeat of it.
+        seen, seeds = Counter[str](), []
+        for source in map(str, sources):
+            seen[source] += 1
+            seeds.append(f"{seed} {source} {seen[source]}")
 
-        def generator(source: list[int]) -> random.Random:
-            # Seeded by the source, not by its place, and anew for each repeat of it.
-            draws[str(source)] += 1
-            return random.Random(f"{seed} {source} {draws[str(source)]}")
+        def compute(rows: list[int]) -> list[list[Hypothesis]]:
+            draws = [(row, random.Random(f"{seeds[row]} {draw}")) for row in rows for draw in range(count)]
+            batch, generators = Rows.of([sources[row] for row, _ in draws]), [generator for _, generator in draws]
+            drawn = sample(self.network, batch, [caps[row] for row, _ in draws], decoding, generators)
+            return [sorted(drawn[at : at + count], key=lambda each: -each.score) for at in range(0, len(drawn), count)]
 
-        for group in self._groups(sources, caps, decoding.nbest):
-            rows = [row for row in group for _ in range(decoding.nbest)]
-            batch, generators = (Rows.of([sources[row] for row in rows]), [generator(sources[row]) for row in rows])
-            drawn = sample(self.network, batch, [caps[row] for row in rows], decoding, generators)
-            for row, hypothesis in zip(rows, drawn, strict=True):
-                found[row].append(hypothesis)
-        return [sorted(hypotheses, key=lambda hypothesis: -hypothesis.score) for hypotheses in found]
+        return self._in_batches(self._costs(sources, caps), self._batch_tokens // count, compute)
 
-    def _groups(self, sources: list[list[int]], caps: list[int], hypotheses: int) -> list[list[int]]:
+    def _costs(self, sources: list[list[int]], caps: list[int]) -> np.ndarray:
         least = self._batch_tokens * len(self.tokenizer) // _MOST_LOGITS
-        costs = [max(len(ids), min(cap, self.cap.most) // 2, least) for ids, cap in zip(sources, caps, strict=True)]
-        return [group.tolist() for group in group_by_length(np.array(costs), self._batch_tokens // hypotheses)]
+        return np.array(
+            [max(len(ids), min(cap, self.cap.most) // 2, least) for ids, cap in zip(sources, caps, strict=True)]
+        )
+
+    def _in_batches(self, costs: np.ndarray, most_tokens: int, compute: Callable[[list[int]], list[T]]) -> list[T]:
+        """One result for each row, in order. A batch that runs out of memory is halved."""
+        waiting, results = [group.tolist() for group in reversed(group_by_length(costs, most_tokens))], dict[int, T]()
+        with self._inference():
+            while waiting:
+                self.between_batches()
+                rows = waiting.pop()
+                try:
+                    results.update(zip(rows, compute(rows), strict=True))
+                except (RuntimeError, MemoryError) as error:
+                    if not is_out_of_memory(error):
+                        raise
+                    if len(rows) == 1:
+                        message = "Decoding a single row does not fit in memory."
+                        raise UserError("out-of-memory", message, "Lower --beam or --max-length.") from None
+                    waiting += [rows[len(rows) // 2 :], rows[: len(rows) // 2]]
+        return [results[row] for row in range(len(costs))]
 
     @property
     def _batch_tokens(self) -> int:
@@ -126,6 +151,9 @@ class Predictor:
 
     def _cap(self, source_length: int, decoding: Decoding) -> int:
         wanted = decoding.max_length or self.cap.for_source(source_length)
+        if self.limits.joined and self.limits.positions:
+            # The cap gives way before the source does, down to the longest training target.
+            wanted = min(wanted, max(self.limits.positions - source_length, self.cap.longest) - 1)
         return min(wanted, self.limits.target_room(source_length) - 1)
 
     def _cut(self, source: list[int], target_length: int) -> list[int]:
@@ -140,3 +168,5 @@ class Predictor:
                 yield
         finally:
             self.network.train(was_training)
+            if self.network.few_shapes:
+                self.hardware.release_memory()  # decoding makes many shapes

@@ -30,8 +30,15 @@ def _findings(trainer: Any) -> Iterator[Finding]:
     if trainer.train_dataset is None:
         yield Finding("no-data", "error", "The Trainer has no train_dataset.", "Give it one.")
         return
+    if isinstance(trainer.train_dataset, Iterator):
+        message = "The train_dataset can be read only once, so it is not checked."
+        yield warning("not-checked", message, "Check with a list of its first rows.")
+        return
     # With model_init, each train() and each trial builds a new model, whatever was done to trainer.model.
     model = trainer.call_model_init() if trainer.model_init else trainer.model
+    if not hasattr(model, "get_input_embeddings"):
+        yield warning("not-checked", f"{type(model).__name__} is not a Hugging Face model, so it is not checked.")
+        return
     tokenizer = trainer.processing_class or getattr(trainer.data_collator, "tokenizer", None)
     examples = first_examples(trainer.train_dataset)
     splits = trainer.eval_dataset if isinstance(trainer.eval_dataset, dict) else {"": trainer.eval_dataset}
@@ -106,7 +113,9 @@ def _check_gradients(trainer: Any, model: Any, batch: Any) -> Iterator[Finding]:
     has_labels = any(inputs.get(name) is not None for name in ("labels", *trainer.label_names))
     try:
         with _training_mode(model), torch.enable_grad():
-            loss = trainer.compute_loss(model, inputs)
+            loss = trainer.compute_loss(
+                model, inputs, num_items_in_batch=trainer._get_num_items_in_batch([inputs], device)
+            )
     except Exception as error:
         if has_labels:
             yield Finding("rehearsal-failed", "error", f"The first forward pass fails. {_reason(error)}")

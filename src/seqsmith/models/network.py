@@ -33,6 +33,8 @@ class Decoder(Protocol):
 class Network(nn.Module, ABC):
     end_id: int
     never_generated: list[int]
+    adapters_only = False  # whether all else is frozen, but for the embeddings of new tokens
+    few_shapes = False  # whether training rounds its sizes up
     pads = False  # whether it computes the padding of a batch too
 
     @property
@@ -49,6 +51,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def log_probabilities(self, batch: Batch) -> Tensor:
         """The log-probability of each target token, row after row."""
+
+    def plain_log_probabilities(self, batch: Batch) -> Tensor:
+        """The same, by no path that has yet to be verified."""
+        return self.log_probabilities(batch)
 
     @abstractmethod
     def start_decoding(self, sources: Rows) -> Decoder: ...

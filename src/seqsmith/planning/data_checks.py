@@ -39,7 +39,7 @@ def check_data(train: Spool, others: Mapping[str, Sequence[Pair]]) -> Iterator[F
         message = f"{repeats:,} of {len(pairs):,} training pairs repeat an earlier one (the first is {place})."
         yield warning("duplicate-pairs", message, "They count that much more; remove them unless that is meant.")
     # In a conversation cut into pairs, each target is rightly the next source.
-    is_chain = np.mean(sources[1:] == targets[:-1]) > 0.5 and not np.any(sources == targets)
+    is_chain = np.mean(sources[1:] == targets[:-1]) > 0.5 > np.mean(sources == targets)
     if not is_chain and (drift := first_drift(source_lengths, target_lengths)):
         row, shift = drift
         where = f"{counted(abs(shift), 'row')} {'below' if shift > 0 else 'above'}"

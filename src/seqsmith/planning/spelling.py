@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from seqsmith.data.pairs import Pair
-from seqsmith.findings import Finding, Notify, commonest
+from seqsmith.findings import Finding, Notify, commonest, warning
 
 if TYPE_CHECKING:
     from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
@@ -39,3 +39,10 @@ def repair_spelling(tokenizer: PretrainedTokenizer, sample: Sequence[Pair], name
     elif lost:
         notify(Finding("unspellable", "repaired", f"{message}. Added as tokens: {commonest(lost)}."))
     tokenizer.add_tokens(list(lost))
+    rare = Counter({character: count for character, count in sources.items() if character not in lost})
+    if rare and shares[side] <= _MOST_REPAIRED:
+        notify(
+            warning(
+                "unknown-source-symbols", f"Too rare in the sources to learn, and so left unknown: {commonest(rare)}."
+            )
+        )

@@ -1,20 +1,23 @@
-"""A run's checkpoints. One counts only once its manifest is written, which happens last."""
+"""A run's checkpoints. Each is written aside, its manifest last, and only then given its name."""
 
 import hashlib
 import json
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from seqsmith.findings import Finding, Notify, UserError
-from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, write_durably
+from seqsmith.runs.drives import on_colab_drive
+from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, sync_folder, write_durably
 
 WEIGHTS, TRAINING_TENSORS, TRAINING_STATE = "model.safetensors", "training.safetensors", "training.json"
 _MANIFEST = "manifest.json"
-SELECTOR = re.compile(r"best|last|(step|epoch)-(\d+)")
+_REPLACED, _DAMAGED = ".replaced", ".damaged"
+_NUMBERED = re.compile(r"(step|epoch)-(\d+)")
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,16 @@ class Checkpoint:
     metrics: dict[str, float]
     merit: list[float] | None  # higher is better, compared in order; None if it was not validated
     averaged: bool
+    interim: bool  # saved only because much time had passed
     checksums: dict[str, str]
+
+    @classmethod
+    def at(cls, path: Path) -> "Checkpoint | None":
+        try:
+            with _reading(path):
+                return cls(path, **json.loads((path / _MANIFEST).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
 
     @property
     def name(self) -> str:
@@ -35,19 +47,8 @@ class Checkpoint:
         """Whether the named files, or all of them, are as they were written."""
         try:
             return all(_checksum(self.path / name) == self.checksums[name] for name in names or self.checksums)
-        except (OSError, KeyError):
+        except (FileNotFoundError, KeyError):
             return False
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _remove(checkpoint: Checkpoint) -> None:
-    # The manifest goes first, so that a half-deleted checkpoint does not count.
-    (checkpoint.path / _MANIFEST).unlink()
-    shutil.rmtree(checkpoint.path)
 
 
 class Checkpoints:
@@ -56,68 +57,120 @@ class Checkpoints:
 
     def all(self) -> list[Checkpoint]:
         """Oldest first, by step and never by file time."""
-        found = []
-        for path in self.folder.glob("step-*[0-9]"):
-            try:
-                found.append(Checkpoint(path, **json.loads((path / _MANIFEST).read_bytes())))
-            except (OSError, ValueError, TypeError):
-                continue
-        return sorted(found, key=lambda checkpoint: checkpoint.step)
+        return list(filter(None, map(Checkpoint.at, self._paths())))
 
     def best(self) -> Checkpoint | None:
         return next(iter(self._ranked("best")), None)
 
-    def latest_intact(self, notify: Notify) -> Checkpoint | None:
-        """The one to go on from. Damaged ones after it are removed, or they would pass for the latest."""
-        for checkpoint in reversed(self.all()):
-            if checkpoint.is_intact():
-                return checkpoint
-            notify(
-                Finding(
-                    "damaged-checkpoint", "repaired", f"{checkpoint.path} is damaged; going back to the one before."
-                )
-            )
-            _remove(checkpoint)
-        return None
-
-    def find(self, selector: str) -> Checkpoint:
-        run = self.folder.parent
-        if checkpoint := next(iter(self._ranked(selector)), None):
+    def find(self, selector: str, notify: Notify | None = None) -> Checkpoint:
+        """With `notify`, a damaged best or last gives way to the next one."""
+        ranked, run = self._ranked(selector), self.folder.parent
+        for checkpoint in ranked if notify else ranked[:1]:
             if checkpoint.is_intact(WEIGHTS):
+                if notify and checkpoint != ranked[0]:
+                    message = f"{ranked[0].path / WEIGHTS} is damaged, so {checkpoint.name} is used."
+                    notify(Finding("damaged-checkpoint", "repaired", message))
                 return checkpoint
-            others = ", ".join(f"@{other.name}" for other in self.all() if other != checkpoint)
-            fix = f"Copy the run again, or name another checkpoint: {others or 'there is none'}."
-            raise UserError("damaged-run", f"{checkpoint.path / WEIGHTS} is damaged or missing.", fix)
+        if ranked:
+            raise UserError("damaged-run", f"{ranked[0].path / WEIGHTS} is damaged or missing.", "Copy the run again.")
         if not self.all():
             raise UserError("no-checkpoint", f"{run} has no checkpoint yet.", "Let it train further first.")
         has = ", ".join(f"@step-{checkpoint.step}" for checkpoint in self.all()[-10:])
         fix = f"It has @best, @last, {has}. To keep every epoch, train a new run with --keep all --save-every 1epoch."
         raise UserError("no-checkpoint", f"{run} has no checkpoint @{selector}.", fix)
 
-    def write(self, files: Mapping[str, bytes], *, step: int, **facts: Any) -> None:
-        final = self.folder / f"step-{step:06d}"
-        aside = final.with_name(final.name + PARTIAL_SUFFIX)
-        shutil.rmtree(aside, ignore_errors=True)
-        aside.mkdir(parents=True)
-        for name, content in files.items():
-            write_durably(aside / name, content)
-        checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-        write_durably(aside / _MANIFEST, json_text({"step": step, **facts, "checksums": checksums}, indent=2).encode())
-        shutil.rmtree(final, ignore_errors=True)
-        aside.rename(final)
+    def recover(self, notify: Notify) -> Checkpoint | None:
+        """Clear up after a crash, and give the checkpoint to go on from. Only the run's owner may call it."""
+        for replaced in self.folder.glob(f"*{_REPLACED}"):
+            if not replaced.with_suffix("").exists():
+                replaced.rename(replaced.with_suffix(""))
+        for leftover in (*self.folder.glob(f"*{_REPLACED}"), *self.folder.glob(f"*{PARTIAL_SUFFIX}")):
+            _delete(leftover)
+        latest = next((checkpoint for checkpoint in reversed(self.all()) if checkpoint.is_intact()), None)
+        if latest is None and self._paths():
+            message = f"No checkpoint of {self.folder.parent} is whole, so it cannot go on."
+            raise UserError("damaged-run", message, "Copy the run again, or start anew with another --out.")
+        for path in self._paths():
+            if latest and _step_of(path) > latest.step:
+                # Kept, but out of the way, or it would pass for the latest.
+                _delete(path.with_suffix(_DAMAGED))
+                path.rename(path.with_suffix(_DAMAGED))
+                message = f"{path} is damaged, and is set aside. Training goes on from {latest.name}."
+                notify(Finding("damaged-checkpoint", "repaired", message))
+        return latest
 
-    def prune(self, keep: int) -> None:
-        """Delete all but the best and the `keep` latest."""
-        best = self.best()
-        for checkpoint in self.all()[:-keep]:
-            if checkpoint != best:
-                _remove(checkpoint)
+    def write(self, files: Mapping[str, Callable[[], bytes]], *, step: int, **facts: Any) -> None:
+        final = self.folder / f"step-{step:06d}"
+        aside, replaced, checksums = final.with_suffix(PARTIAL_SUFFIX), final.with_suffix(_REPLACED), {}
+        # Never with parents: if the drive has gone, that would make a new run where it was mounted.
+        self.folder.mkdir(exist_ok=True)
+        aside.mkdir()
+        try:
+            for name, make in files.items():
+                content = make()
+                write_durably(aside / name, content)
+                checksums[name] = hashlib.sha256(content).hexdigest()
+            manifest = {"step": step, **facts, "checksums": checksums}
+            write_durably(aside / _MANIFEST, json_text(manifest, indent=2).encode())
+            sync_folder(aside)
+            if final.exists():
+                final.rename(replaced)
+            aside.rename(final)
+            sync_folder(self.folder)
+        finally:
+            _delete(aside)
+        _delete(replaced)
+
+    def prune(self, keep: int | None, at_least: int) -> None:
+        """Keep the best, the `keep` latest (None: all) that are not interim, and the `at_least` latest of any kind."""
+        present = self.all()
+        regular = [checkpoint for checkpoint in present if not checkpoint.interim]
+        kept = [self.best(), *present[-at_least:], *(regular[-keep:] if keep else regular)]
+        for checkpoint in present:
+            if checkpoint not in kept:
+                self.remove(checkpoint)
+
+    def remove(self, checkpoint: Checkpoint) -> None:
+        # Renamed first, so that a half-deleted checkpoint never counts.
+        _delete(checkpoint.path.rename(checkpoint.path.with_suffix(PARTIAL_SUFFIX)))
+
+    def _paths(self) -> list[Path]:
+        return sorted((path for path in self.folder.glob("step-*") if _NUMBERED.fullmatch(path.name)), key=_step_of)
 
     def _ranked(self, selector: str) -> list[Checkpoint]:
         latest_first = self.all()[::-1]
-        match = SELECTOR.fullmatch(selector)
         if selector == "best":
             return sorted(latest_first, key=lambda checkpoint: checkpoint.merit or [], reverse=True)
-        if match and match[1]:
+        if match := _NUMBERED.fullmatch(selector):
             return [checkpoint for checkpoint in latest_first if getattr(checkpoint, match[1]) == int(match[2])]
-        return latest_first if match else []
+        return latest_first if selector == "last" else []
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    """A drive that will not be read says nothing about what is on it."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except OSError as error:
+        raise UserError(
+            "unreadable-file", f"Cannot read {path}: {error.strerror}.", "Check the drive, and try again."
+        ) from error
+
+
+def _step_of(path: Path) -> int:
+    return int(path.name.removeprefix("step-"))
+
+
+def _checksum(path: Path) -> str:
+    with _reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _delete(folder: Path) -> None:
+    if on_colab_drive(folder):
+        # What is deleted on Google Drive goes to its trash, and still takes up room there.
+        for file in folder.glob("*"):
+            file.write_bytes(b"")
+    shutil.rmtree(folder, ignore_errors=True)

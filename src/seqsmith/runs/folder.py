@@ -2,21 +2,18 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from seqsmith.findings import UserError, suggestion
 from seqsmith.runs.checkpoints import Checkpoints
 from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, replace_text
+from seqsmith.runs.owner import LOCK_FILE, OWNER_FILE, Owner
 from seqsmith.settings.config_file import read_stored_config
 from seqsmith.settings.schema import TrainSettings
 
 FORMAT = 1
-_RECORD, _LOCK = "run.json", ".lock"
+_RECORD = "run.json"
 
 
 def home() -> Path:
@@ -59,6 +56,11 @@ class RunFolder:
             raise UserError("newer-format", message, "Upgrade seqsmith.")
         return record
 
+    def status(self) -> str:
+        """A run that is marked as running but has no live owner is lost, and can be resumed."""
+        status, owner = self.record()["status"], Owner.of(self.path)
+        return "lost" if status == "running" and not (owner and owner.seems_alive(self.path)) else status
+
     def update_record(self, **changes: Any) -> None:
         record = self.record() if self.exists() else {"format": FORMAT}
         replace_text(self.path / _RECORD, json_text(record | changes, indent=2) + "\n")
@@ -70,43 +72,25 @@ class RunFolder:
     def require_usable(self) -> None:
         """Refuse a place that holds anything but a run."""
         try:
-            foreign = not self.exists() and {entry.name for entry in self.path.iterdir()} - {
-                _LOCK,
-                _RECORD + PARTIAL_SUFFIX,
-            }
+            names = {entry.name for entry in self.path.iterdir()} - {LOCK_FILE, OWNER_FILE}
         except FileNotFoundError:
             return
         except OSError as error:
             message = f"Cannot use {self.path}: {error.strerror}."
             raise UserError("unwritable", message, "Give --out a new or empty folder.") from None
-        if foreign:
+        # A start that was killed leaves files half written.
+        if _RECORD not in names and not all(
+            name.startswith((_RECORD, OWNER_FILE)) and name.endswith(PARTIAL_SUFFIX) for name in names
+        ):
             message = f"{self.path} already holds something that is not a run."
             raise UserError("out-not-empty", message, "Give --out a new or empty folder.")
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Be the run's only writer."""
-        lock = FileLock(self.path / _LOCK, blocking=False)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            message = f"Another process is training {self.path}."
-            raise UserError("run-in-use", message, "Wait for it or stop it, or give another --out.") from None
-        except OSError as error:
-            message = f"Cannot write to {self.path}: {error.strerror}."
-            raise UserError("unwritable", message, "Give --out another folder.") from None
-        try:
-            yield
-        finally:
-            lock.release()
 
-
-def find_run(reference: str | os.PathLike[str]) -> tuple[RunFolder, str]:
-    """The run that a folder or a name stands for, and the checkpoint after its `@`, by default the best."""
+def find_run(reference: str | os.PathLike[str], default: str = "best") -> tuple[RunFolder, str]:
+    """The run that a folder or a name stands for, and the checkpoint after its `@`."""
     text = os.fspath(reference)
     name, _, selector = text.rpartition("@")
-    readings = [(text, "best"), (name, selector)] if name else [(text, "best")]
+    readings = [(text, default), (name, selector)] if name else [(text, default)]
     for run, checkpoint in readings:
         for path in (Path(run).expanduser(), home() / run):
             if RunFolder(path).exists():

@@ -24,5 +24,5 @@ def read_events(file: Path) -> list[Event]:
     return events
 
 
-def drop_events_after(file: Path, step: int) -> None:
-    replace_text(file, "".join(json_text(event) + "\n" for event in read_events(file) if event["step"] <= step))
+def keep_first_events(file: Path, count: int) -> None:
+    replace_text(file, "".join(json_text(event) + "\n" for event in read_events(file)[:count]))

@@ -34,8 +34,8 @@ class Run:
 
     @property
     def status(self) -> str:
-        """running, finished, stopped or failed."""
-        return self._folder.record()["status"]
+        """running, finished, stopped, failed, or lost if its process ended without a word."""
+        return self._folder.status()
 
     @property
     def step(self) -> int:

@@ -8,9 +8,9 @@ import yaml
 
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import parse
-from seqsmith.settings.schema import Budget, Columns, Files, Machine, Memory, TrainSettings
+from seqsmith.settings.schema import Budget, Columns, Files, Machine, Scale, TrainSettings
 
-HARDWARE_SETTINGS = (*Machine.model_fields, *Memory.model_fields)
+HARDWARE_SETTINGS = (*Machine.model_fields, *Scale.model_fields)
 
 # A flag from one of these sets replaces whatever the file gives for the whole set.
 _ALTERNATIVES = (set(Budget.model_fields), {"batch_tokens", "batch_size"})

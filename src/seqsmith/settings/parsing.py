@@ -63,3 +63,16 @@ def _is_automatic(name: str, value: Any) -> bool:
 def _reason(message: str) -> str:
     message = message.removeprefix("Value error, ").split(", unable to parse")[0]
     return message.replace("Input should", "it should").replace(" after validation", "")
+
+
+def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """For the settings in `before`, how each has changed."""
+
+    def shown(value: Any) -> str:
+        return "not given" if value in (None, []) else ", ".join(value) if isinstance(value, list) else str(value)
+
+    return [
+        f"{flag(name)} was {shown(value)}, now {shown(now[name])}"
+        for name, value in before.items()
+        if value != now[name]
+    ]

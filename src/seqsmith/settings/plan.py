@@ -47,6 +47,9 @@ class Recipe(_Resolved):
     save_every: str
     keep: int | str
 
+    def step_limit(self, steps_per_epoch: int) -> int | None:
+        return min(filter(None, (self.steps, self.epochs and self.epochs * steps_per_epoch)), default=None)
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -58,3 +61,13 @@ class Profile:
     vocab_size: int
     ours: bool = True
     weight_scale: float | None = None  # the typical size of a trained weight; None if they are random
+
+
+@dataclass(frozen=True)
+class Costs:
+    """What the rehearsal measured."""
+
+    seconds_a_token: float
+    seconds_an_update: float
+    checkpoint_bytes: int
+    memory_bytes: int

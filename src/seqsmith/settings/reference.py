@@ -51,6 +51,7 @@ Python (`batch_tokens=2048`). Flags override the file. A switch is turned off wi
 def reference_page() -> str:
     lines = [_INTRODUCTION, "## train and check"]
     lines += _tables(schema.TrainSettings)
+    lines += ["", "## resume", "", "It takes the Budget, Saving and Hardware settings, and `--memo`."]
     lines += ["", "## predict and evaluate", ""]
     lines += ["Both also take the Columns and Decoding settings, which default to the run's own, `--device` and"]
     lines += ["`--precision`. `--metric` belongs to `evaluate` and `score`."]

@@ -41,6 +41,8 @@ MetricName = Literal["accuracy", "ser", "bleu", "chrf", "rouge1", "rouge2", "rou
 RougeUnits = Literal["word", "stem", "morpheme"]
 Allowable = Literal["rows-too-long", "unspellable", "disk-too-small"]
 ROLES = ("eos", "pad", "bos", "unk", "sep", "mask", "cls")
+# Data may spell these. It never spells the tokens that start, pad or end a row.
+ROLES_IN_TEXT = ("sep", "mask", "cls")
 Units = Literal["char", "word", "subword"]
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
@@ -154,18 +156,28 @@ class Optimization(Settings):
     seed: Seed = setting(1, "Seeds the first weights, the order of batches, and dropout.")
 
 
+class Rouge(Settings):
+    """Metrics"""
+
+    rouge_units: RougeUnits = setting("word", "What ROUGE counts: words, English stems or Korean morphemes.")
+
+
 class Validation(Settings):
-    """Validation and saving"""
+    """Validation"""
 
     metric: Annotated[list[MetricName], BeforeValidator(_listed)] = setting(
         [], "What validation measures. Repeat it for several; the first selects the best checkpoint."
     )
-    rouge_units: RougeUnits = setting("word", "What ROUGE counts: words, English stems or Korean morphemes.")
     patience: Count | None = setting(
         None, "Validations with no better score and no lower loss before training ends; off with a budget."
     )
     eval_every: IntervalText | None = setting(None, "Steps (200), time (5m) or epochs (1epoch).")
     valid_rows: Count | None = setting(None, "The most validation rows to use each time.")
+
+
+class Saving(Settings):
+    """Saving"""
+
     save_every: IntervalText = setting("5m", "Steps, time or epochs. A new best is always saved at once.")
     keep: Count | Literal["all"] = setting(2, "How many recent checkpoints stay, beside the best.")
 
@@ -201,30 +213,36 @@ class Machine(Settings):
     precision: Literal["fp32", "bf16", "fp16"] | None = setting(None, "The arithmetic; weights stay fp32.")
 
 
-class Memory(Settings):
+class Scale(Settings):
     """Hardware"""
 
+    devices: Count | None = setting(None, "How many GPUs of this machine to use; on a CPU, processes.", unset="1")
+    rank_timeout: DurationText = setting("10m", "How long a rank waits for the others before it gives up.")
     micro_batch_tokens: Count | None = setting(None, "Tokens computed at once. It changes memory, not the batch.")
     activation_checkpointing: bool = setting(False, "Compute activations twice instead of keeping them in memory.")
+
+
+class Memo(Settings):
+    """Run"""
+
+    memo: str = setting("", "A note on what the run is for.", unset="none")
 
 
 class Identity(Settings):
     """Run"""
 
     out: PathText | None = setting(None, "The run's folder.", unset="a name under $SEQSMITH_HOME")
-    memo: str = setting("", "A note on what the run is for.", unset="none")
     allow: Annotated[list[Allowable], BeforeValidator(_listed)] = setting(
         [], "Go on despite an error with this code.", unset="none"
     )
 
 
-class Scoring(Settings):
+class Scoring(Rouge):
     """Metrics"""
 
     metric: Annotated[list[MetricName], BeforeValidator(_listed)] = setting(
         [], "What to measure. Repeat it for several.", unset="those that suit the references"
     )
-    rouge_units: RougeUnits = setting("word", "What ROUGE counts: words, English stems or Korean morphemes.")
 
 
 class Decoding(Output, Search):
@@ -235,9 +253,27 @@ class Decoding(Output, Search):
         return self
 
 
+class Resumable(Scale, Machine, Saving, Memo, Budget):
+    """What may change when a run goes on."""
+
+
 # Pydantic lists the fields of the last base first.
 class TrainSettings(
-    Memory, Machine, Search, Validation, Optimization, Pretrained, Shape, Vocabulary, Identity, Budget, Columns, Files
+    Scale,
+    Machine,
+    Search,
+    Saving,
+    Rouge,
+    Validation,
+    Optimization,
+    Pretrained,
+    Shape,
+    Vocabulary,
+    Memo,
+    Identity,
+    Budget,
+    Columns,
+    Files,
 ):
     @model_validator(mode="after")
     def _one_kind_of_batch(self) -> Self:

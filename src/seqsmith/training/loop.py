@@ -1,207 +1,192 @@
 """The training loop: step, validate, save."""
 
-import time
 from contextlib import nullcontext
-from typing import Any, Protocol
+from typing import Any
 
-import torch
-
-from seqsmith.data.batching import BatchOrder, group_by_length
 from seqsmith.data.corpus import Corpus
-from seqsmith.findings import UserError
+from seqsmith.ranks import Ranks
 from seqsmith.runs.checkpoints import Checkpoint
-from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.journal import Event, append_event, drop_events_after
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.values import Interval, parse_duration
 from seqsmith.training.averaging import WeightAverage
 from seqsmith.training.meter import Meter
 from seqsmith.training.optimizer import Optimizer
 from seqsmith.training.pacing import Clock, Pacer
+from seqsmith.training.recording import Recorder
+from seqsmith.training.recovery import Diverged
 from seqsmith.training.schedule import Schedule
 from seqsmith.training.state import TrainingState
-from seqsmith.training.stopping import StopRequest
+from seqsmith.training.stepping import Stepper
+from seqsmith.training.stopping import Stopped, StopRequest
 from seqsmith.training.update import Updater
 from seqsmith.training.validation import Validation, Validator
 
 _REPORT_STEPS, _REPORT_SECONDS = 50, 30
-_LONGEST_SKIP_STREAK = 20
 _EXIT_SECONDS = 1.5
-
-
-class Observer(Protocol):
-    def event(self, event: Event) -> None: ...
-
-    def progress(self, step: int, seconds: float, seconds_left: float | None, means: dict[str, float]) -> None: ...
-
-
-def _diverged(sign: str) -> UserError:
-    return UserError(
-        "diverged", f"Training diverged: {sign}.", "Train again with a lower --lr, or with --precision fp32."
-    )
+_LONGEST_UNSAVED = 300  # seconds
 
 
 class Trainer:
     def __init__(
-        self, folder: RunFolder, recipe: Recipe, corpus: Corpus, validator: Validator, clock: Clock, observer: Observer
+        self,
+        recipe: Recipe,
+        corpus: Corpus,
+        validator: Validator,
+        recorder: Recorder,
+        clock: Clock,
+        ranks: Ranks,
+        test_rows: int,
     ) -> None:
-        self._folder, self._recipe, self._corpus = folder, recipe, corpus
-        self._validator, self._clock, self._observer = validator, clock, observer
-        predictor = validator.predictor
-        network = predictor.network
-        self._order = BatchOrder(
-            corpus.costs, recipe.seed, tokens=recipe.batch_tokens, rows=recipe.batch_size, padded=network.pads
-        )
+        """The `test_rows` are scored after training by one rank, within the same budget of time."""
+        self._validator, self._recorder, self._clock, self._ranks = validator, recorder, clock, ranks
+        network, hardware = validator.predictor.network, validator.predictor.hardware
         optimizer = Optimizer(network, recipe.optimizer, recipe.weight_decay)
-        self.state = TrainingState(
-            Updater(network, optimizer, predictor.hardware, recipe.label_smoothing, recipe.clip_norm),
+        self._state = TrainingState(
+            Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm),
             WeightAverage(optimizer.parameters) if recipe.average else None,
             Schedule(recipe.schedule, recipe.lr, recipe.warmup),
-            clock,
         )
-        limits = [recipe.steps, recipe.epochs and recipe.epochs * self._order.steps_per_epoch]
+        self._progress = self._state.progress
+        self._stepper = Stepper(self._state, corpus, recipe, clock, ranks, recorder.observer.notice)
+        self._steps_per_epoch = self._stepper.order.steps_per_epoch
         seconds = parse_duration(recipe.time) if recipe.time else None
-        self._pacer = Pacer(self.state.schedule, clock, min(filter(None, limits), default=None), seconds)
-        self._meter = Meter()
-        self._rate = self._save_seconds = 0.0
-        self._skip_streak = 0
+        self._pacer = Pacer(self._state.schedule, recipe.step_limit(self._steps_per_epoch), seconds)
+        self._eval_every, self._save_every = Interval.parse(recipe.eval_every), Interval.parse(recipe.save_every)
+        self._patience, self._is_timed = recipe.patience, seconds is not None
+        self._closing_validations = 1 + recipe.average + test_rows * ranks.size / len(validator.pairs)
+        self._best_merit: list[float] = []
+        self._saved_step, self._saved_at = 0, 0.0
 
-    def train(self, latest: Checkpoint | None, stop: StopRequest) -> bool:
-        """Train to the end, or until asked to stop. Returns whether the end was reached."""
-        self._start(latest)
-        eval_every, save_every = (Interval.parse(self._recipe.eval_every), Interval.parse(self._recipe.save_every))
-        validated_at = saved_at = self._clock.seconds
-        while not self._at_end:
-            self._step()
-            if self._at_end:
-                break
+    def train(self, latest: Checkpoint | None, best: Checkpoint | None, stop: StopRequest) -> None:
+        """Go on from `latest` to the end. Raises Stopped, once all is saved, or Diverged."""
+        try:
+            self._start(latest, best, stop)
             validation = None
-            if self._is_due(eval_every, validated_at) and self._pacer.has_time_for(2 * self._validator.seconds):
-                validation, validated_at = self._validate(), self._clock.seconds
-                self._watch_for_plateau(validation)
-            if self._at_end:
-                return self._finish(validation)
-            if self._is_best(validation) or self._is_due(save_every, saved_at) or stop.signal:
-                self._save(validation)
-                saved_at = self._clock.seconds
-            if stop.signal:
-                return False
-        return self._finish(None)
+            while not self._is_over:
+                validation = self._validate_if_due(stop)
+                if self._is_over:
+                    break
+                self._save_if_due(validation)
+                validation = None
+                self._step(stop)
+            if not self._progress.closed:
+                self._close(validation or self._validate(stop), stop)
+        except Stopped:
+            # A validation that was due is still due when the run goes on.
+            if self._progress.step > self._saved_step and not self._progress.faulty_streak:
+                self._save(None)
+            raise
+        finally:
+            self._recorder.wait()
 
     @property
-    def _at_end(self) -> bool:
-        end = self.state.schedule.end
-        return end is not None and self.state.progress.step >= end
+    def _is_over(self) -> bool:
+        return self._pacer.is_over(self._progress.step)
 
-    def _start(self, latest: Checkpoint | None) -> None:
-        torch.manual_seed(self._recipe.seed)
+    def _start(self, latest: Checkpoint | None, best: Checkpoint | None, stop: StopRequest) -> None:
+        progress = self._progress
         if latest:
-            self.state.restore(latest)
-        drop_events_after(self._folder.metrics_file, latest.step if latest else -1)
-        probe = self._validator.probe()
-        if not latest:
-            self._emit("valid", **probe.metrics, **probe.details)
-        self._pacer.start()
-        self._reserve_closing_time()
+            self._state.restore(latest)
+        self._recorder.keep_events(progress.events)
+        if self._clock.earlier is None:
+            self._clock.earlier = progress.seconds
+        self._best_merit, self._saved_step = (best and best.merit) or [], progress.step
+        if not latest or self._is_timed:
+            probe = self._validator.probe(stop)
+            if not latest:
+                self._emit("valid", **probe.metrics, **probe.details)
+        self._saved_at = progress.seconds = self._ranks.gather_numbers([self._clock.seconds])[0][0]
+        progress.validated_at = progress.validated_at or progress.seconds
+        new_budget = progress.budget not in (None, self._pacer.budget)
+        if new_budget:
+            progress.closed, self._state.plateau.waited = False, 0
+        progress.budget = self._pacer.budget
+        self._pacer.start(progress.step, progress.seconds, new_budget=new_budget)
 
-    def _step(self) -> None:
-        started, state = time.monotonic(), self.state
-        rows = self._order.rows_at(state.progress.step)
-        groups = group_by_length(self._corpus.costs[rows], self._recipe.micro_batch_tokens)
-        state.progress.step += 1
-        self._rate = state.schedule.next_rate(state.progress.step)
-        update = state.updater([self._corpus.batch(rows[group]) for group in groups], self._rate)
-        if state.average:
-            state.average.update(state.progress.step)
-        self._count_skip(update.skipped)
-
-        step, took = state.progress.step, time.monotonic() - started
-        self._meter.add(update, took)
-        self._pacer.after_step(step, took)
-        self._observer.progress(step, self._clock.seconds, self._pacer.seconds_left(step), self._meter.means())
-        if step % _REPORT_STEPS == 0 or self._meter.seconds > _REPORT_SECONDS:
+    def _step(self, stop: StopRequest) -> None:
+        self._recorder.raise_any_failure()
+        agreed = self._stepper.step(stop.signal, self._recorder.save_seconds)
+        step, now, pacer = self._progress.step, self._progress.seconds, self._pacer
+        closing = self._closing_validations * self._validator.seconds + agreed.save_seconds
+        pacer.closing_seconds = 1.4 * closing + _EXIT_SECONDS * self._ranks.size**0.5
+        pacer.after_step(step, now, agreed.took)
+        self._recorder.observer.progress(step, now, pacer.seconds_left(step), self._state.meter.means())
+        if step % _REPORT_STEPS == 0 or self._state.meter.seconds > _REPORT_SECONDS:
             self._report()
-
-    def _count_skip(self, skipped: bool) -> None:
-        self.state.progress.skipped_steps += skipped
-        self._skip_streak = self._skip_streak + 1 if skipped else 0
-        if self._skip_streak >= _LONGEST_SKIP_STREAK:
-            raise _diverged(f"the loss was not finite for {self._skip_streak} steps in a row")
+        if agreed.signal:
+            raise Stopped(agreed.signal)
 
     def _report(self) -> None:
-        if self._meter.steps:
-            self._emit("train", **self._meter.means(), lr=self._rate, skipped_steps=self.state.progress.skipped_steps)
-        self._meter = Meter()
+        if means := self._state.meter.means():
+            self._emit("train", **means, lr=self._progress.rate, skipped_steps=self._progress.skipped_steps)
+        self._state.meter = Meter()
 
-    def _validate(self, *, averaged: bool = False) -> Validation:
+    def _validate_if_due(self, stop: StopRequest) -> Validation | None:
+        progress, plateau, course = self._progress, self._state.plateau, self._state.schedule.course
+        due = progress.step > progress.validated_step and self._is_due(self._eval_every, progress.validated_at)
+        if not due or not self._pacer.has_time_until(progress.seconds + 2 * self._validator.seconds):
+            return None
+        validation = self._validate(stop)
+        if validation.merit:
+            plateau.observe(validation.merit[0], validation.metrics["loss"])
+        if self._patience and plateau.waited >= self._patience:
+            end_before = course.end
+            self._pacer.at_plateau(progress.step)
+            if course.end != end_before:
+                self._emit("plateau", waited=plateau.waited, end=course.end)
+        return validation
+
+    def _validate(self, stop: StopRequest, *, averaged: bool = False) -> Validation:
         self._report()
-        validation = self._validator()
-        self._reserve_closing_time()
+        validation, progress = self._validator(stop), self._progress
+        progress.seconds += validation.seconds
+        progress.validated_step, progress.validated_at = progress.step, progress.seconds
         self._emit(
             "valid", **validation.metrics, best=self._is_best(validation), averaged=averaged, **validation.details
         )
         return validation
 
-    def _watch_for_plateau(self, validation: Validation) -> None:
-        state = self.state
-        if validation.merit:
-            state.plateau.observe(validation.merit[0], validation.metrics["loss"])
-        if self._recipe.patience and state.plateau.waited >= self._recipe.patience:
-            ended_before = state.schedule.end
-            self._pacer.at_plateau(state.progress.step)
-            if state.schedule.end != ended_before:
-                self._emit("plateau", waited=state.plateau.waited, end=state.schedule.end)
-
-    def _finish(self, validation: Validation | None) -> bool:
+    def _close(self, validation: Validation, stop: StopRequest) -> None:
         """The last checkpoint holds the weights or their average, whichever validates better."""
-        validation, averaged = validation or self._validate(), False
-        average = self.state.average
+        if not validation.merit:
+            raise Diverged(self._progress.step - self._progress.faulty_streak + 1)
+        average, averaged = self._state.average, False
         if average:
-            self._note_best(validation)
+            self._best_merit = max(self._best_merit, validation.merit)
             with average.applied():
-                of_average = self._validate(averaged=True)
-            if (of_average.merit or []) > (validation.merit or []):
+                of_average = self._validate(stop, averaged=True)
+            if (of_average.merit or []) > validation.merit:
                 validation, averaged = of_average, True
-        if not (validation.merit or self.state.progress.best_merit):
-            raise _diverged("the validation loss is not finite")
+        self._progress.closed = True
         with average.applied() if average and averaged else nullcontext():
             self._save(validation, averaged=averaged)
-        return True
+
+    def _save_if_due(self, validation: Validation | None) -> None:
+        progress = self._progress
+        has_news = validation is not None or progress.step > self._saved_step
+        # Weights whose loss is not finite must not push a good checkpoint out.
+        may_save = has_news and not progress.faulty_streak
+        if self._is_best(validation) or (may_save and self._is_due(self._save_every, self._saved_at)):
+            self._save(validation)
+        elif may_save and self._save_every.unit != "seconds" and progress.seconds - self._saved_at >= _LONGEST_UNSAVED:
+            self._save(validation, interim=True)
+
+    def _save(self, validation: Validation | None, *, averaged: bool = False, interim: bool = False) -> None:
+        self._best_merit = max(self._best_merit, (validation and validation.merit) or [])
+        self._recorder.save(self._state, validation, epoch=self._epoch, averaged=averaged, interim=interim)
+        self._saved_step, self._saved_at = self._progress.step, self._progress.seconds
 
     def _is_best(self, validation: Validation | None) -> bool:
-        return bool(validation and validation.merit and validation.merit > (self.state.progress.best_merit or []))
-
-    def _note_best(self, validation: Validation | None) -> None:
-        if validation and self._is_best(validation):
-            self.state.progress.best_merit = validation.merit
+        return ((validation and validation.merit) or []) > self._best_merit
 
     def _is_due(self, interval: Interval, last: float) -> bool:
-        return interval.is_due(self.state.progress.step, self._order.steps_per_epoch, self._clock.seconds - last)
-
-    def _save(self, validation: Validation | None, *, averaged: bool = False) -> None:
-        started, step, schedule = time.monotonic(), self.state.progress.step, self.state.schedule
-        self._note_best(validation)
-        metrics, merit = (validation.metrics, validation.merit) if validation else ({}, None)
-        checkpoints = self._folder.checkpoints
-        checkpoints.write(
-            self.state.files(), step=step, epoch=self._epoch, metrics=metrics, merit=merit, averaged=averaged
-        )
-        if isinstance(self._recipe.keep, int):
-            checkpoints.prune(self._recipe.keep)
-        decay = {"start": schedule.decay_start, "end": schedule.end}
-        self._folder.update_record(step=step, seconds=round(self._clock.seconds, 2), decay=decay)
-        self._save_seconds = time.monotonic() - started
-
-    def _reserve_closing_time(self) -> None:
-        validations = 1 + bool(self.state.average) + self._validator.later_validations
-        self._pacer.closing_seconds = 1.4 * (validations * self._validator.seconds + self._save_seconds) + _EXIT_SECONDS
+        return interval.is_due(self._progress.step, self._steps_per_epoch, self._progress.seconds - last)
 
     @property
     def _epoch(self) -> float:
-        return round(self.state.progress.step / self._order.steps_per_epoch, 6)
+        return round(self._progress.step / self._steps_per_epoch, 6)
 
     def _emit(self, kind: str, **values: Any) -> None:
-        when = {"step": self.state.progress.step, "epoch": self._epoch, "seconds": round(self._clock.seconds, 2)}
-        event = {"event": kind, **when, **values}
-        append_event(self._folder.metrics_file, event)
-        self._observer.event(event)
+        when = {"step": self._progress.step, "epoch": self._epoch, "seconds": round(self._clock.seconds, 2)}
+        self._progress.events += 1
+        self._recorder.event({"event": kind, **when, **values})

@@ -44,11 +44,17 @@ class Optimizer:
         for_muon = set(map(id, network.hidden_matrices())) if kind == "muon" else set()
         hidden = {name: value for name, value in trained.items() if id(value) in for_muon}
         others = {name: value for name, value in trained.items() if name not in hidden}
+        # With adapters, a table is trained only for its new rows: decay would shrink the frozen ones too.
+        decaying = (
+            network.hidden_matrices() if network.adapters_only else [each for each in trained.values() if each.ndim > 1]
+        )
+        decaying_ids = set(map(id, decaying))
+        decayed = {name for name, value in others.items() if id(value) in decaying_ids}
         self.parameters = trained
         self._parts: list[Muon | AdamW] = [
             Muon(hidden, weight_decay, torch.bfloat16 if has_fast_bf16(network.device) else torch.float32),
-            AdamW({name: value for name, value in others.items() if value.ndim > 1}, weight_decay),
-            AdamW({name: value for name, value in others.items() if value.ndim <= 1}, 0.0),
+            AdamW({name: value for name, value in others.items() if name in decayed}, weight_decay),
+            AdamW({name: value for name, value in others.items() if name not in decayed}, 0.0),
         ]
 
     @torch.no_grad()

@@ -10,16 +10,16 @@ _PLATEAU_DECAY_SHARE = 0.35
 _LEAST_LOSS_GAIN = 0.01
 
 
+@dataclass
 class Clock:
     """Seconds that the run has taken: in this command, and in those before it."""
 
-    def __init__(self, started: float) -> None:
-        self._started = started
-        self.earlier = 0.0
+    started: float  # by time.monotonic
+    earlier: float | None = None  # not known until the checkpoint is
 
     @property
     def seconds(self) -> float:
-        return self.earlier + time.monotonic() - self._started
+        return (self.earlier or 0.0) + time.monotonic() - self.started
 
 
 @dataclass
@@ -39,43 +39,54 @@ class Plateau:
 
 
 class Pacer:
-    def __init__(self, schedule: Schedule, clock: Clock, steps: int | None, seconds: float | None) -> None:
-        self._schedule, self._clock, self._steps, self._seconds = schedule, clock, steps, seconds
+    """It reads no clock of its own: it is told the time that all the ranks agree on."""
+
+    def __init__(self, schedule: Schedule, steps: int | None, seconds: float | None) -> None:
+        self._schedule, self._course, self._steps, self._seconds = schedule, schedule.course, steps, seconds
         self._step_seconds: float | None = None
         self._timed_steps = 0
         self.closing_seconds = 0.0  # what must be left for the work after the last step
 
-    def start(self) -> None:
-        if self._steps and self._schedule.end is None:
-            self._schedule.decay_start, self._schedule.end = int(self._steps * CONSTANT_SHARE), self._steps
+    @property
+    def budget(self) -> list[float | None]:
+        return [self._steps, self._seconds]
 
-    def after_step(self, step: int, took: float) -> None:
+    def start(self, step: int, now: float, *, new_budget: bool) -> None:
+        if new_budget:
+            self._schedule.reopen(step, max(step / (self._steps or math.inf), now / (self._seconds or math.inf)))
+        if self._steps and self._course.end is None:
+            self._course.decay_start, self._course.end = max(step, int(self._steps * CONSTANT_SHARE)), self._steps
+
+    def after_step(self, step: int, now: float, took: float) -> None:
         """With a time budget, aim the schedule at the last step that the clock still allows."""
         self._timed_steps += 1
+        # A first step is slow, and no guide.
         weight = max(1 / max(1, self._timed_steps - 1), 0.02)
-        self._step_seconds = weight * took + (1 - weight) * (self._step_seconds or 0)
+        self._step_seconds = max(1e-6, weight * took + (1 - weight) * (self._step_seconds or 0))
         if self._seconds is None:
             return
-        schedule, window = self._schedule, self._seconds - min(self.closing_seconds, self._seconds / 2)
-        affordable = max(0, math.floor((window - self._clock.seconds) / self._step_seconds))
-        if self._timed_steps == 1 and self._clock.seconds < window:
-            affordable = max(1, affordable)  # a first step is slow, and no guide
-        schedule.end = min(step + affordable, self._steps or step + affordable)
-        if self._clock.seconds >= window * CONSTANT_SHARE:
-            schedule.decay_start = step if schedule.decay_start is None else min(step, schedule.decay_start)
+        course, window = self._course, self._seconds - min(self.closing_seconds, self._seconds / 2)
+        least = int(self._timed_steps == 1 and now < window)
+        affordable = max(least, math.floor((window - now) / self._step_seconds))
+        course.end = min(step + affordable, self._steps or step + affordable)
+        if now >= window * CONSTANT_SHARE:
+            course.decay_start = step if course.decay_start is None else min(step, course.decay_start)
 
     def at_plateau(self, step: int) -> None:
         """With a budget, stop now. Without one, decay first: it gains more than the steps before did."""
-        schedule = self._schedule
-        if self._steps or self._seconds or schedule.kind != "wsd":
-            schedule.end = step
-        elif schedule.end is None:
-            schedule.decay_start, schedule.end = step, step + math.ceil(step * _PLATEAU_DECAY_SHARE)
+        course = self._course
+        if self._steps or self._seconds or self._schedule.kind != "wsd":
+            course.end = step
+        elif course.end is None:
+            course.decay_start, course.end = step, step + math.ceil(step * _PLATEAU_DECAY_SHARE)
 
-    def has_time_for(self, seconds: float) -> bool:
-        return self._seconds is None or self._clock.seconds + seconds + self.closing_seconds < self._seconds
+    def is_over(self, step: int) -> bool:
+        return self._course.end is not None and step >= self._course.end
+
+    def has_time_until(self, moment: float) -> bool:
+        return self._seconds is None or moment + self.closing_seconds < self._seconds
 
     def seconds_left(self, step: int) -> float | None:
-        if self._schedule.end is None or self._step_seconds is None:
+        if self._course.end is None or self._step_seconds is None:
             return None
-        return (self._schedule.end - step) * self._step_seconds + self.closing_seconds
+        return (self._course.end - step) * self._step_seconds + self.closing_seconds

@@ -6,18 +6,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from seqsmith.data.corpus import Corpus
 from seqsmith.data.pairs import Pair
-from seqsmith.findings import UserError
+from seqsmith.findings import Notify, UserError
 from seqsmith.inference.evaluation import evaluate
 from seqsmith.inference.predictor import Predictor
 from seqsmith.models.network import Network
-from seqsmith.settings.plan import Recipe
+from seqsmith.ranks import Ranks
+from seqsmith.settings.plan import Costs, Recipe
 from seqsmith.settings.schema import Decoding, Scoring
+from seqsmith.training.gradients import Gradients
 from seqsmith.training.optimizer import Optimizer
 from seqsmith.training.state import serialize
 from seqsmith.training.update import Updater
@@ -28,10 +31,8 @@ _GENERATED_TOKENS = 6
 @dataclass(frozen=True)
 class Rehearsed:
     plain: list[str]  # fast paths that this network must do without
-    seconds_a_token: float
-    seconds_an_update: float
-    checkpoint_bytes: int
-    memory_bytes: int
+    memory_settings: dict[str, Any]  # what had to change for the largest batch to fit
+    costs: Costs
 
 
 @dataclass(frozen=True)
@@ -39,45 +40,46 @@ class Rehearsal:
     predictor: Predictor
     corpus: Corpus
     recipe: Recipe
-    rebuild: Callable[[Path], Network]  # a network from a file of weights, as `load` would make it
+    rebuild: Callable[[Path], Network]  # a network on the CPU, from a file of weights, as `load` makes it
+    notify: Notify
 
     def run(self, pairs: Sequence[Pair], scoring: Scoring, decoding: Decoding, scratch: Path) -> Rehearsed:
         network, hardware, recipe = self.predictor.network, self.predictor.hardware, self.recipe
-        with _stage("the comparison of fast and plain computation"):
+        with stage("the comparison of fast and plain computation"):
             plain = network.turn_off_unequal_paths(self.corpus.probe())
 
-        with _stage("a training step"):
+        with stage("a training step"):
             optimizer = Optimizer(network, recipe.optimizer, recipe.weight_decay)
             updater = Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
-            if not math.isfinite(updater.compute_gradients([self.corpus.batch(self._rows_from(0))]).objective):
+            gradients = Gradients(updater, self.corpus, recipe.micro_batch_tokens, Ranks(), self.notify)
+            if not math.isfinite(gradients.compute(self._rows_from(0), [0])[1]):
                 fix = "Try --precision fp32." if hardware.precision != "fp32" else "The model's weights are damaged."
                 raise UserError("loss-not-finite", f"The first loss is not finite in {hardware.precision}.", fix)
             # The longest rows show whether memory will do, and middling ones how fast it will go.
             rows, started = self._rows_from(len(self.corpus) // 2), time.monotonic()
-            update = updater.compute_gradients([self.corpus.batch(rows)])
+            sums = gradients.compute(rows, [0])
             computed = time.monotonic()
-            if not update.skipped:
-                optimizer.step(min(recipe.lr, 1e-4))
-            updated = time.monotonic()
+            updater.apply(*sums, tokens=1, lr=min(recipe.lr, 1e-4))
+            updated, memory_bytes = time.monotonic(), hardware.peak_memory()
 
-        with _stage("generating and scoring"):
+        with stage("generating and scoring"):
             unequal = [min(pairs, key=lambda pair: len(pair.source)), max(pairs, key=lambda pair: len(pair.source))]
             evaluate(self.predictor, unequal, scoring, decoding.model_copy(update={"max_length": _GENERATED_TOKENS}))
-        with _stage("saving and loading again"):
+        with stage("saving and loading again"):
             weight_bytes = self._save_and_reload(scratch / "rehearsal.safetensors")
 
         trained = [*optimizer.tensors().values(), *(optimizer.parameters.values() if recipe.average else ())]
-        return Rehearsed(
-            plain,
-            seconds_a_token=(computed - started) / int(self.corpus.costs[rows].sum()),
+        costs = Costs(
+            seconds_a_token=(computed - started) / int(self.corpus.costs[rows].sum()) / hardware.count,
             seconds_an_update=updated - computed,
             checkpoint_bytes=weight_bytes + sum(tensor.nbytes for tensor in trained),
-            memory_bytes=hardware.peak_memory(),
+            memory_bytes=memory_bytes,
         )
+        return Rehearsed(plain, gradients.changed_settings, costs)
 
     def require_same_as(self, original: Network) -> None:
         """The network was rebuilt from the run's folder. It must still be the one that was fetched."""
-        with _stage("the first forward pass"):
+        with stage("the first forward pass"):
             self._require_ids_in_table()
             _require_same_outputs(original, self.predictor.network, self.corpus)
 
@@ -105,7 +107,7 @@ class Rehearsal:
 
 @torch.no_grad()
 def _require_same_outputs(saved: Network, loaded: Network, corpus: Corpus) -> None:
-    before, after = (network.eval().log_probabilities(corpus.probe()).cpu() for network in (saved, loaded))
+    before, after = (network.eval().plain_log_probabilities(corpus.probe()).cpu() for network in (saved, loaded))
     loaded.train()
     if not torch.allclose(before, after, atol=1e-2, rtol=1e-3, equal_nan=True):
         message = "The model computes something else once it is saved and loaded again."
@@ -113,10 +115,10 @@ def _require_same_outputs(saved: Network, loaded: Network, corpus: Corpus) -> No
 
 
 @contextmanager
-def _stage(name: str) -> Iterator[None]:
+def stage(name: str) -> Iterator[None]:
     try:
         yield
-    except UserError:
+    except (UserError, OSError):
         raise
     except Exception as error:
         reason = f"{type(error).__name__}: {next(iter(str(error).splitlines()), '').rstrip('.')}"

@@ -1,7 +1,7 @@
-"""One update of the weights, from a batch that may be computed in several parts."""
+"""One update of the weights, from a batch that may be computed in several parts and on several ranks."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -12,18 +12,6 @@ from seqsmith.models.network import Network
 from seqsmith.training.optimizer import Optimizer
 
 _STEPS_TO_DOUBLE_SCALE = 1000
-
-
-@dataclass(frozen=True)
-class Update:
-    nll: float  # summed over the tokens, like the objective
-    objective: float
-    tokens: int
-    gradient_norm: float
-
-    @property
-    def skipped(self) -> bool:
-        return not math.isfinite(self.gradient_norm + self.objective)
 
 
 @dataclass
@@ -41,6 +29,19 @@ class LossScale:
             self.value *= 2
 
 
+@dataclass(frozen=True)
+class Update:
+    nll: float  # summed over the tokens, like the objective
+    objective: float
+    tokens: int
+    gradient_norm: float
+    overflow: bool = False  # of the loss scale alone, which is routine
+
+    @property
+    def skipped(self) -> bool:
+        return not math.isfinite(self.gradient_norm + self.objective)
+
+
 class Updater:
     def __init__(
         self, network: Network, optimizer: Optimizer, hardware: Hardware, smoothing: float, clip_norm: float
@@ -49,32 +50,34 @@ class Updater:
         self._smoothing, self._clip_norm = smoothing, clip_norm
         self.scale = LossScale()
 
-    def __call__(self, parts: Sequence[Batch], lr: float) -> Update:
-        update = self.compute_gradients(parts)
-        if not update.skipped:
-            self.optimizer.step(lr)
-        if self.hardware.precision == "fp16":
-            self.scale.adjust(overflowed=update.skipped)
-        return update
-
-    def compute_gradients(self, parts: Sequence[Batch]) -> Update:
-        """Leave in the parameters the clipped gradient of the mean loss over all the parts' target tokens."""
-        parameters = self.optimizer.parameters.values()
-        for parameter in parameters:
-            parameter.grad = None
-        scale = self.scale.value if self.hardware.precision == "fp16" else 1.0
-        tokens = sum(len(part.targets.ids) for part in parts)
+    def accumulate(self, parts: Iterable[Batch], tokens: float) -> tuple[float, float]:
+        """Make the gradients of the parts' summed loss, divided once by `tokens`. Gives summed NLL and objective."""
+        self.network.zero_grad()
         sums = torch.zeros(2, device=self.hardware.device)
         for part in parts:
             with self.hardware.autocast():
                 loss = self.network(part, self._smoothing)
-            (loss.objective * (scale / tokens)).backward()
+            (loss.objective * (self._scale / tokens)).backward()
             sums += torch.stack([loss.nll, loss.objective.detach()])
+        nll, objective = sums.tolist()
+        return nll, objective
 
-        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients))) / scale
-        nll, objective, gradient_norm = torch.cat([sums, norm[None]]).tolist()
-        clip = min(1.0, self._clip_norm / (gradient_norm + 1e-6)) if self._clip_norm else 1.0
-        if clip != 1 or scale != 1:
-            torch._foreach_mul_(gradients, clip / scale)
-        return Update(nll, objective, tokens, gradient_norm)
+    def apply(self, nll: float, objective: float, tokens: int, lr: float) -> Update:
+        """Unscale and clip the gradients, and step unless they or the loss are not finite."""
+        gradients = [each.grad for each in self.optimizer.parameters.values() if each.grad is not None]
+        scale = self._scale
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients))).item() / scale
+        overflow = scale > 1 and math.isfinite(objective) and not math.isfinite(norm)
+        update = Update(nll, objective, tokens, norm, overflow)
+        if self.hardware.precision == "fp16" and math.isfinite(objective):
+            self.scale.adjust(overflowed=update.skipped)
+        if not update.skipped:
+            clip = min(1.0, self._clip_norm / (norm + 1e-6)) if self._clip_norm else 1.0
+            if clip != 1 or scale != 1:
+                torch._foreach_mul_(gradients, clip / scale)
+            self.optimizer.step(lr)
+        return update
+
+    @property
+    def _scale(self) -> float:
+        return self.scale.value if self.hardware.precision == "fp16" else 1.0

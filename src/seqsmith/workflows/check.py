@@ -1,6 +1,7 @@
 """Find what would go wrong with a run, and show its plan, without leaving one behind."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,11 +9,11 @@ from typing import Any
 from seqsmith.data.pairs import Data
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Findings, Report, UserError
-from seqsmith.hardware import choose_hardware
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.schema import TrainSettings
+from seqsmith.training.device_check import trusted_hardware
 from seqsmith.workflows.checking import prepare_and_rehearse
-from seqsmith.workflows.placing import destination
+from seqsmith.workflows.placing import destination, require_same_run
 from seqsmith.workflows.reading import read_splits, sort_arguments
 from seqsmith.workflows.summaries import plan_rows
 
@@ -46,11 +47,15 @@ def _plan(
     settings: TrainSettings, in_memory: dict[str, Data], findings: Findings, reporter: Reporter
 ) -> dict[str, Any]:
     with TemporaryDirectory(prefix="seqsmith-") as scratch:
-        hardware = choose_hardware(settings.device, settings.precision, findings)
+        hardware = trusted_hardware(settings.device, settings.precision, findings)
+        hardware.require_count(settings.devices or 1)
+        hardware = replace(hardware, count=settings.devices or 1)
         splits = read_splits(settings, in_memory, Path(scratch), findings)
         out, folder = destination(settings, splits.digests), RunFolder(Path(scratch) / "run")
+        if out.config_file.exists():
+            require_same_run(out, settings, splits.digests)
         prepare_and_rehearse(folder, settings, splits, hardware, out.path, findings)
         (resolved, automatic), record = folder.config(), folder.record()
-        reporter.table("Plan", plan_rows(record, resolved))
+        reporter.table("Plan", plan_rows(record, resolved, hardware.count, estimate=True))
     facts = {name: record[name] for name in ("rows", "vocabulary", "estimate")}
     return resolved.model_dump() | facts | {"weights": record["network"]["weights"], "automatic": automatic}

@@ -1,12 +1,13 @@
 """Encode the training pairs, and account for every row that does not fit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from seqsmith.data.pairs import Tally
+from seqsmith.data.pairs import Pair, Tally
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.data.spool import Spool
 from seqsmith.data.tokenizer import Tokenizer
 from seqsmith.findings import Finding, Notify, UserError, counted, warning
+from seqsmith.inference.notices import unspellable_notice
 
 _MOST_TOO_LONG = 0.05
 
@@ -34,7 +35,7 @@ def encode_rows(
                 yield tokenizer.cut_source(source, room), target
     if unspelled:
         message = f"The vocabulary cannot spell {counted(unspelled, 'training target')} of {rows:,}."
-        notify(warning("unknown-target-symbols", message, "The model can never write those; raise --vocab-size."))
+        notify(warning("unknown-target-symbols", message, "The model can never write those."))
 
     by_model = limits.positions is not None and limits.positions <= limits.longest
     limit = f"the model's {limits.positions:,} positions" if by_model else f"{limits.longest:,} tokens"
@@ -48,7 +49,20 @@ def encode_rows(
     if cuts.dropped:
         count, first = cuts.dropped[too_long]
         message = f"Cut {count:,} of {counted(rows, 'source')} to fit {limit} (the first is {first})."
-        notify(_too_long(message, fix, stop=count > _MOST_TOO_LONG * rows and not cuts_meant))
+        notify(_too_long(message, fix, stop=count > _MOST_TOO_LONG * rows and (by_model or not cuts_meant)))
+
+
+def check_held_out(splits: Mapping[str, Sequence[Pair]], tokenizer: Tokenizer, limits: RowLimits) -> Iterator[Finding]:
+    """No such row is dropped, but some cannot be got right."""
+    for name, pairs in splits.items():
+        unknown = [tokenizer.unknown_in_target(pair.target) for pair in pairs]
+        if sum(map(bool, unknown)) > max(1, len(unknown) / 50):
+            yield from unspellable_notice(unknown, f"{name} targets")
+        if cut := sum(len(tokenizer.encode_source(pair)) > limits.source_room(1) for pair in pairs):
+            message = (
+                f"{cut:,} of {counted(len(pairs), f'{name} source')} will be cut to {limits.source_room(1):,} tokens."
+            )
+            yield warning("source-cut", message)
 
 
 def _too_long(message: str, fix: str, *, stop: bool) -> Finding:

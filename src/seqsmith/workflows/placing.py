@@ -5,17 +5,23 @@ import json
 import re
 import shutil
 from pathlib import Path
+from typing import Any
 
 from seqsmith.findings import UserError
 from seqsmith.runs.files import replace_text
 from seqsmith.runs.folder import RunFolder, home
-from seqsmith.settings.config_file import HARDWARE_SETTINGS
-from seqsmith.settings.parsing import flag
-from seqsmith.settings.schema import Columns, Files, TrainSettings
+from seqsmith.settings.parsing import differences
+from seqsmith.settings.schema import Budget, Columns, Files, Resumable, TrainSettings
 
-# These may change when a run goes on. The data is compared by content, wherever it lies.
-ADJUSTABLE = {"memo", "allow", "save_every", "keep", *HARDWARE_SETTINGS}
-_INCIDENTAL = {"out", *ADJUSTABLE, *Files.model_fields}
+# The data is compared by content, wherever it lies, and other columns show as other data.
+_NOT_COMPARED = {"out", "allow", *Resumable.model_fields, *Files.model_fields, *Columns.model_fields}
+# Without --out, these make another run all the same.
+_IN_THE_NAME = {"keep", "save_every", *Budget.model_fields}
+
+
+def fixed_settings(settings: TrainSettings) -> dict[str, Any]:
+    """Those that cannot change once a run has begun."""
+    return settings.model_dump(exclude=_NOT_COMPARED | {"patience"})
 
 
 def destination(settings: TrainSettings, digests: dict[str, str | None]) -> RunFolder:
@@ -26,7 +32,7 @@ def destination(settings: TrainSettings, digests: dict[str, str | None]) -> RunF
 
 def _default_name(settings: TrainSettings, digests: dict[str, str | None]) -> str:
     """The same data and settings give the same name, which is how a command typed again finds its run."""
-    essence = [settings.model_dump(exclude=_INCIDENTAL - {"keep", "save_every"}, exclude_defaults=True), digests]
+    essence = [settings.model_dump(exclude=_NOT_COMPARED - _IN_THE_NAME, exclude_defaults=True), digests]
     digest = hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()
     stem = re.sub(r"[^\w-]+", "-", Path(settings.data[0]).name.split(".")[0]).strip("-") if settings.data else ""
     return f"{stem[:40] or 'run'}-{digest[:6]}"
@@ -35,21 +41,13 @@ def _default_name(settings: TrainSettings, digests: dict[str, str | None]) -> st
 def require_same_run(folder: RunFolder, settings: TrainSettings, digests: dict[str, str | None]) -> None:
     stored, automatic = folder.config()
     labels = {"data": "the training data", "valid": "the validation data", "test": "the test data"}
-    differences = [
-        f"{labels[name]} differs" for name, digest in folder.record()["data"].items() if digest != digests[name]
-    ]
-    for name in (name for name in TrainSettings.model_fields if name not in _INCIDENTAL):
-        before, now = getattr(stored, name), getattr(settings, name)
-        # Other columns show as other data.
-        if before != now and not (name in automatic and now in (None, [])) and name not in Columns.model_fields:
-            differences.append(f"{flag(name)} was {_shown(before)}, now {_shown(now)}")
-    if differences:
-        message = f"{folder.path} holds another run: {'; '.join(differences)}."
+    found = [f"{labels[name]} differs" for name, digest in folder.record()["data"].items() if digest != digests[name]]
+    now = settings.model_dump(exclude=_NOT_COMPARED)
+    left_to_us = {name for name in automatic if now.get(name) in (None, [])}
+    found += differences(stored.model_dump(exclude=_NOT_COMPARED | left_to_us), now)
+    if found:
+        message = f"{folder.path} holds another run: {'; '.join(found)}."
         raise UserError("other-run", message, "Give a new --out, or type the command as it was.")
-
-
-def _shown(value: object) -> str:
-    return "not given" if value in (None, []) else ", ".join(value) if isinstance(value, list) else str(value)
 
 
 def move_in(prepared: RunFolder, folder: RunFolder) -> None:
@@ -57,5 +55,5 @@ def move_in(prepared: RunFolder, folder: RunFolder) -> None:
     folder.update_record(**prepared.record())
     for part in filter(Path.is_dir, prepared.path.iterdir()):
         shutil.rmtree(folder.path / part.name, ignore_errors=True)
-        shutil.move(part, folder.path / part.name)
+        shutil.move(part, folder.path / part.name, copy_function=shutil.copyfile)
     replace_text(folder.config_file, prepared.config_file.read_text(encoding="utf-8"))

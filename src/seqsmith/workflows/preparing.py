@@ -13,7 +13,6 @@ from seqsmith.data.corpus import Corpus, write_corpus
 from seqsmith.data.length_cap import LengthCap
 from seqsmith.findings import Notify
 from seqsmith.hardware import Hardware
-from seqsmith.inference.notices import unspellable_notice
 from seqsmith.planning.data_checks import check_data, suggest_tokens
 from seqsmith.planning.metrics import choose_metrics
 from seqsmith.planning.recipe import plan_recipe
@@ -23,7 +22,8 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.config_file import config_text
 from seqsmith.settings.schema import Columns, Files, TrainSettings
 from seqsmith.training.state import serialize
-from seqsmith.workflows.encoding import encode_rows
+from seqsmith.workflows.encoding import check_held_out, encode_rows
+from seqsmith.workflows.placing import fixed_settings
 from seqsmith.workflows.reading import Splits, store_pairs
 from seqsmith.workflows.starts.base import Start
 
@@ -46,7 +46,7 @@ def prepare(folder: RunFolder, start: Start, splits: Splits, hardware: Hardware,
         start.limits(),
     )
     folder.data.mkdir(parents=True)
-    cuts_meant = settings.max_row_tokens != TrainSettings.model_fields["max_row_tokens"].default
+    cuts_meant = "max_row_tokens" in settings.model_fields_set
     write_corpus(
         folder.data,
         encode_rows(train, tokenizer, limits, notify, cut_sources=start.cuts_sources, cuts_meant=cuts_meant),
@@ -54,10 +54,8 @@ def prepare(folder: RunFolder, start: Start, splits: Splits, hardware: Hardware,
     tokenizer.save(folder.tokenizer)
     store_pairs(folder.data / "valid.jsonl", splits.valid)
     store_pairs(folder.data / "test.jsonl", splits.test)
-    unknown = [tokenizer.unknown_in_target(pair.target) for pair in splits.valid]
-    if sum(map(bool, unknown)) > max(1, len(unknown) / 50):
-        for finding in unspellable_notice(unknown, "validation targets"):
-            notify(finding)
+    for finding in check_held_out({"validation": splits.valid, "test": splits.test}, tokenizer, limits):
+        notify(finding)
 
     corpus = Corpus(folder.data, joined=limits.joined)
     workload = Workload.of(settings, corpus, hardware)
@@ -85,11 +83,12 @@ def prepare(folder: RunFolder, start: Start, splits: Splits, hardware: Hardware,
         data=splits.digests,
         rows={"train": len(corpus), "valid": len(splits.valid), "test": len(splits.test), "dropped": dropped},
         columns=train.reader.columns.model_dump(),
-        network=start.facts,
+        network=start.facts | {"width": profile.width},
+        fixed_settings=fixed_settings(folder.config()[0]),
         row_limits=asdict(limits),
         length_cap=asdict(LengthCap.fit(corpus.source_lengths, corpus.target_lengths)),
         versions={"seqsmith": __version__, "torch": str(torch.__version__), "python": platform.python_version()},
-        hardware={"device": str(hardware.device), "name": hardware.name, "precision": hardware.precision},
+        hardware=hardware.facts(),
     )
 
 

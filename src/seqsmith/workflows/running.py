@@ -1,58 +1,119 @@
-"""Train a run that lies in its folder, from wherever it has got to."""
+"""Train a run that lies ready in its folder, from wherever it has got to."""
 
-import signal
-from dataclasses import asdict
+import gc
+import shlex
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 
 from seqsmith.display.reporter import Reporter
-from seqsmith.hardware import Hardware
+from seqsmith.findings import UserError
+from seqsmith.hardware import choose_hardware, is_out_of_memory
 from seqsmith.inference.evaluation import evaluate
+from seqsmith.inference.predictor import Predictor
 from seqsmith.models.builder import read_weights
-from seqsmith.runs.checkpoints import WEIGHTS
+from seqsmith.ranks import Ranks
+from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.owner import Ownership
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import Scoring, TrainSettings
 from seqsmith.training.loop import Trainer
 from seqsmith.training.pacing import Clock
-from seqsmith.training.stopping import stop_on_signals
+from seqsmith.training.recording import Recorder
+from seqsmith.training.recovery import Diverged, roll_back
+from seqsmith.training.stopping import Stopped, StopRequest, stop_on_signals
 from seqsmith.training.validation import Validator
-from seqsmith.workflows.placing import ADJUSTABLE
 from seqsmith.workflows.reading import stored_pairs
 from seqsmith.workflows.summaries import plan_rows, summary_rows
 from seqsmith.workflows.using import build_predictor, decoding_for, open_corpus
 
 
-def run_in(folder: RunFolder, given: TrainSettings, hardware: Hardware, started: float, reporter: Reporter) -> None:
-    if folder.record()["status"] == "finished":
-        reporter.table(f"{folder.path} is already finished, and is left as it is", summary_rows(folder))
-        return
-    reporter.log_to(folder.log_file)
-    settings = folder.config()[0].model_copy(update=given.model_dump(include=ADJUSTABLE, exclude_unset=True))
-    hardware = hardware.safe_for(folder.record()["network"].get("type", ""), asked=False, notify=reporter.notice)
-    recipe, scoring, decoding = Recipe.of(settings), subset(Scoring, settings), decoding_for(settings, {})
-    latest = folder.checkpoints.latest_intact(reporter.notice)
-    predictor = build_predictor(folder, settings, hardware, latest.path / WEIGHTS if latest else None)
-    valid, test = (stored_pairs(folder.data / f"{split}.jsonl") for split in ("valid", "test"))
-    validator = Validator(predictor, valid, recipe.valid_rows, scoring, decoding, later_rows=len(test))
-    trainer = Trainer(folder, recipe, open_corpus(folder), validator, Clock(started), reporter)
-    folder.update_record(status="running")
-    title = f"Going on from step {latest.step:,}" if latest else "Plan"
-    reporter.table(title, plan_rows(folder.record(), settings) | {"folder": str(folder.path)})
-    try:
-        with stop_on_signals() as stop:
-            finished = trainer.train(latest, stop)
-        reporter.end_progress()
-        if finished and test:
-            predictor.network.load_weights(read_weights(folder.checkpoints.find("best").path / WEIGHTS))
-            folder.update_record(test=asdict(evaluate(predictor, test, scoring, decoding).scores))
-    except BaseException as error:
-        folder.update_record(status="stopped" if isinstance(error, KeyboardInterrupt) else "failed")
-        raise
-    folder.update_record(status="finished" if finished else "stopped", seconds=round(trainer.state.clock.seconds, 2))
-    if finished:
+@dataclass(frozen=True)
+class Job:
+    """One rank's part. Only the leader has the `ownership`."""
+
+    folder: RunFolder
+    ranks: Ranks
+    ownership: Ownership | None
+    reporter: Reporter
+
+    def run(self, started: float) -> None:
+        clock = Clock(started)
+        with stop_on_signals(self.ranks.launcher) as stop:
+            try:
+                while (predictor := self._train_or_roll_back(clock, stop)) is None:
+                    gc.collect()  # the diverged network must go before the next is built
+                if self.ranks.leads:
+                    self._finish(replace(predictor, between_batches=stop.raise_if_made), clock)
+            except Stopped as stopped:
+                self._mark("stopped")
+                step, resume = self.folder.record()["step"], f"seqsmith resume {shlex.quote(str(self.folder.path))}"
+                self.reporter.say(f"Stopped and saved at step {step:,}. To go on: {resume}", "bold")
+                raise stopped.as_exit() from None
+            except BaseException as error:
+                self._mark("failed" if isinstance(error, Exception) else "stopped")
+                if is_out_of_memory(error):
+                    fix = "Free the device and resume, or start anew with --lora, --no-average or a smaller model."
+                    raise UserError(
+                        "out-of-memory", "The weights and their state do not fit in memory.", fix
+                    ) from error
+                raise
+
+    def _settings(self) -> TrainSettings:
+        recovery = self.folder.record().get("recovery") or {}
+        return self.folder.config()[0].model_copy(update=recovery.get("settings"))
+
+    def _train_or_roll_back(self, clock: Clock, stop: StopRequest) -> Predictor | None:
+        """A rollback takes the same path as any other start: all is built anew from the folder."""
+        folder, ranks = self.folder, self.ranks
+        settings, latest, best = ranks.from_leader(self._recover)
+        hardware = choose_hardware(settings.device, settings.precision, lambda _: None)
+        hardware = hardware.for_rank(ranks.local_rank) if ranks.size > 1 else hardware
+        recipe, scoring, decoding = Recipe.of(settings), subset(Scoring, settings), decoding_for(settings, {})
+        predictor = build_predictor(folder, settings, hardware, latest.path / WEIGHTS if latest else None)
+        validator = Validator(
+            predictor, stored_pairs(folder.data / "valid.jsonl"), recipe.valid_rows, scoring, decoding, ranks
+        )
+        recorder = Recorder(folder, recipe.keep, self.ownership, self.reporter)
+        trainer = Trainer(
+            recipe, open_corpus(folder), validator, recorder, clock, ranks, folder.record()["rows"]["test"]
+        )
+        if clock.earlier is None:
+            rows = plan_rows(folder.record(), settings, ranks.size, estimate=not latest) | {"folder": str(folder.path)}
+            self.reporter.table(f"Going on from step {latest.step:,}" if latest else "Plan", rows)
+        try:
+            with hardware.own_randomness():
+                trainer.train(latest, best, stop)
+        except Diverged as error:
+            first_bad = error.first_bad_step
+            ranks.from_leader(lambda: roll_back(folder, first_bad, hardware.precision, recipe.lr, self.reporter.notice))
+            return None
+        finally:
+            self.reporter.end_progress()
+        return predictor
+
+    def _recover(self) -> tuple[TrainSettings, Checkpoint | None, Checkpoint | None]:
+        folder = RunFolder(self.folder.path.absolute())
+        latest = folder.checkpoints.recover(self.reporter.notice)
+        folder.update_record(step=latest.step if latest else 0)
+        return self._settings(), latest, folder.checkpoints.best()
+
+    def _finish(self, predictor: Predictor, clock: Clock) -> None:
+        folder, settings, test = self.folder, self._settings(), None
+        if pairs := stored_pairs(folder.data / "test.jsonl"):
+            predictor.network.load_weights(
+                read_weights(folder.checkpoints.find("best", self.reporter.notice).path / WEIGHTS)
+            )
+            test = asdict(evaluate(predictor, pairs, subset(Scoring, settings), decoding_for(settings, {})).scores)
+        folder.update_record(status="finished", seconds=round(clock.seconds, 2), test=test)
         if not settings.lora:
             folder.start_weights.unlink(missing_ok=True)
-        reporter.table("Finished", summary_rows(folder))
-        return
-    reporter.say(f"Stopped and saved at step {folder.record()['step']:,}. Type the same command to go on.", "bold")
-    raise KeyboardInterrupt if stop.signal == signal.SIGINT else SystemExit(128 + (stop.signal or 0))
+        self.reporter.table("Finished", summary_rows(folder))
+
+    def _mark(self, status: str) -> None:
+        # The disk may be what failed, or the run may be another's by now. Unmarked, it shows as lost.
+        with suppress(OSError, UserError):
+            if self.ownership:
+                self.ownership.confirm()
+                self.folder.update_record(status=status)

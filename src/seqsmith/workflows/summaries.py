@@ -11,7 +11,7 @@ from seqsmith.settings.values import format_bytes, format_duration
 from seqsmith.workflows.reading import stored_pairs
 
 
-def plan_rows(record: dict[str, Any], settings: TrainSettings) -> dict[str, str]:
+def plan_rows(record: dict[str, Any], settings: TrainSettings, ranks: int, *, estimate: bool) -> dict[str, str]:
     budgets = [settings.time, settings.epochs and counted(settings.epochs, "epoch")]
     budgets.append(settings.steps and counted(settings.steps, "step"))
     batch = counted(settings.batch_size, "row") if settings.batch_size else f"{settings.batch_tokens:,} tokens"
@@ -19,6 +19,7 @@ def plan_rows(record: dict[str, Any], settings: TrainSettings) -> dict[str, str]
     patience = f", patience {settings.patience}" if settings.patience else ""
     every = f"{settings.eval_every} steps" if str(settings.eval_every).isdecimal() else settings.eval_every
     metrics, valid_rows = ", ".join(settings.metric), min(record["rows"]["valid"], settings.valid_rows or 0)
+    processes = f", {ranks} ranks" if ranks > 1 else ""
     rows = {
         "data": _data_row(record),
         "columns": _columns_row(settings),
@@ -27,8 +28,8 @@ def plan_rows(record: dict[str, Any], settings: TrainSettings) -> dict[str, str]
         "budget": " or ".join(str(budget) for budget in budgets if budget) or "until validation stops improving",
         "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}, batch {batch}{dropout}",
         "validation": f"{metrics} on {valid_rows:,} rows every {every}, beam {settings.beam}{patience}",
-        "device": "{device} ({name}), {precision}".format(**record["hardware"]),
-        "estimate": _estimate_row(record["estimate"]),
+        "device": "{device} ({name}), ".format(**record["hardware"]) + f"{settings.precision}{processes}",
+        "estimate": _estimate_row(record["estimate"]) if estimate else "",
     }
     return {label: value for label, value in rows.items() if value}
 

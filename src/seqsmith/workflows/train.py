@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,13 +11,15 @@ from typing import Any
 from seqsmith.data.pairs import Data
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Findings
-from seqsmith.hardware import choose_hardware
+from seqsmith.ranks import Ranks
+from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.run import Run
+from seqsmith.training.device_check import trusted_hardware
 from seqsmith.workflows.checking import prepare_and_rehearse
+from seqsmith.workflows.conducting import conduct
 from seqsmith.workflows.placing import destination, move_in, require_same_run
 from seqsmith.workflows.reading import read_splits, sort_arguments
-from seqsmith.workflows.running import run_in
 
 
 def train(
@@ -44,18 +48,25 @@ def train_from(
 ) -> Run:
     """`started` is the moment, by `time.monotonic`, from which a time budget counts."""
     settings, in_memory = sort_arguments(data, config, given)
-    with Reporter(quiet=quiet) as reporter, TemporaryDirectory(prefix="seqsmith-") as scratch:
+
+    def open_run(ranks: Ranks, reporter: Reporter, own: Callable[[RunFolder], None]) -> RunFolder:
         findings = Findings(reporter.notice, settings.allow)
-        hardware = choose_hardware(settings.device, settings.precision, findings)
-        splits = read_splits(settings, in_memory, Path(scratch), findings)
-        folder, prepared = destination(settings, splits.digests), RunFolder(Path(scratch) / "run")
-        if not folder.config_file.exists():
-            # Away from the folder, so that bad data or settings leave no run behind.
-            prepare_and_rehearse(prepared, settings, splits, hardware, folder.path, findings)
-        with folder.writing():
+        hardware = trusted_hardware(settings.device, settings.precision, findings)
+        hardware.require_count(settings.devices or 1)
+        with TemporaryDirectory(prefix="seqsmith-") as scratch:
+            with reporting_disk_faults(Path(scratch), starting=True):
+                splits = read_splits(settings, in_memory, Path(scratch), findings)
+                folder, prepared = destination(settings, splits.digests), RunFolder(Path(scratch) / "run")
+                if not folder.config_file.exists():
+                    # Away from the folder, so that bad data or settings leave no run behind.
+                    hardware = replace(hardware, count=settings.devices or ranks.size)
+                    prepare_and_rehearse(prepared, settings, splits, hardware, folder.path, findings)
+            own(folder)
             if folder.config_file.exists():
                 require_same_run(folder, settings, splits.digests)
             else:
-                move_in(prepared, folder)
-            run_in(folder, settings, hardware, started, reporter)
-    return Run(folder.path)
+                with reporting_disk_faults(folder.path, starting=True):
+                    move_in(prepared, folder)
+        return folder
+
+    return conduct(open_run, settings, started, quiet=quiet)

@@ -13,7 +13,7 @@ from seqsmith.data.pairs import Data, Pair, as_files
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
-from seqsmith.hardware import Hardware, choose_hardware
+from seqsmith.hardware import Hardware
 from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.notices import prediction_notices, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
@@ -24,17 +24,25 @@ from seqsmith.runs.files import json_text
 from seqsmith.runs.folder import RunFolder, find_run
 from seqsmith.settings.parsing import parse, parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring, Search, TrainSettings
+from seqsmith.training.device_check import trusted_hardware
 from seqsmith.workflows.reading import read_for_scoring
 
 
 def build_predictor(folder: RunFolder, settings: TrainSettings, hardware: Hardware, weights: Path | None) -> Predictor:
     record, tokenizer = folder.record(), load_tokenizer(folder)
     network = build_network(folder, settings, tokenizer, weights).to(hardware.device)
+    network.few_shapes = hardware.device.type == "mps"
     return Predictor(network, tokenizer, hardware, LengthCap(**record["length_cap"]), RowLimits(**record["row_limits"]))
 
 
 def open_corpus(folder: RunFolder) -> Corpus:
-    return Corpus(folder.data, joined=folder.record()["row_limits"]["joined"])
+    try:
+        corpus = Corpus(folder.data, joined=folder.record()["row_limits"]["joined"])
+    except (OSError, ValueError):
+        corpus = None
+    if corpus is None or len(corpus) != folder.record()["rows"]["train"]:
+        raise UserError("damaged-run", f"{folder.data} is damaged or missing.", "Copy the run's whole folder again.")
+    return corpus
 
 
 def decoding_for(settings: TrainSettings, given: dict[str, Any]) -> Decoding:
@@ -47,13 +55,13 @@ class LoadedCheckpoint:
     """One checkpoint in memory. The commands and the public `Model` both work through it."""
 
     def __init__(self, run: str | os.PathLike[str], machine: Machine) -> None:
-        self._notify = Reporter().notice
+        self._notify = lambda finding: Reporter().notice(finding)
         folder, selector = find_run(run)
         self.known = KnownColumns(**folder.record()["columns"])
-        self.checkpoint = folder.checkpoints.find(selector)
+        self.checkpoint = folder.checkpoints.find(selector, self._notify)
         self.name = f"{folder.name}@step-{self.checkpoint.step}"
         self._settings, _ = folder.config()
-        hardware = choose_hardware(machine.device, machine.precision, self._notify)
+        hardware = trusted_hardware(machine.device, machine.precision, self._notify)
         hardware = hardware.safe_for(
             folder.record()["network"].get("type", ""), asked=bool(machine.precision), notify=self._notify
         )

@@ -11,7 +11,7 @@ from torch import nn
 from seqsmith.models.embeddings import fresh_rows
 from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
 
-_DROPOUT_KEY = re.compile(r"(?!classifier|summary|final).*(dropout|pdrop|dropout_rate)")
+_DROPOUT_KEY = re.compile(r"(?!classifier|summary|final).*(dropout|pdrop|dropout_rate|layerdrop)")
 
 
 def set_special_ids(config: Any, tokenizer: PretrainedTokenizer) -> dict[str, int | None]:
@@ -34,7 +34,7 @@ def neutral_generation_config(config: Any, tokenizer: PretrainedTokenizer) -> An
 def set_dropout(config: Any, rate: float) -> None:
     for name, value in vars(config).items():
         if _DROPOUT_KEY.fullmatch(name) and isinstance(value, int | float):
-            setattr(config, name, rate)
+            setattr(config, name, min(value, rate) if "layerdrop" in name else rate)
 
 
 def token_tables(model: Any) -> list[torch.Tensor]:

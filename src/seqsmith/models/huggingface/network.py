@@ -31,7 +31,6 @@ class PretrainedNetwork(Network):
         self.decoder_prompt = tokenizer.framing.decoder_prompt
         self.never_generated = [*tokenizer.never_generated, *range(len(tokenizer), self.vocabulary_size)]
         self.dropout_strength = 1.0
-        self.adapters_only = False
 
     @property
     def vocabulary_size(self) -> int:
@@ -46,9 +45,14 @@ class PretrainedNetwork(Network):
         return Loss(objective, F.cross_entropy(logits.detach(), targets, reduction="sum"), len(targets))
 
     def log_probabilities(self, batch: Batch) -> Tensor:
+        if BLOCKWISE_LOSS in self.plain:
+            return self.plain_log_probabilities(batch)
+        return target_log_probabilities(
+            *self._states_and_head(batch), torch.from_numpy(batch.targets.ids).to(self.device)
+        )
+
+    def plain_log_probabilities(self, batch: Batch) -> Tensor:
         targets = torch.from_numpy(batch.targets.ids).to(self.device)
-        if BLOCKWISE_LOSS not in self.plain:
-            return target_log_probabilities(*self._states_and_head(batch), targets)
         return -F.cross_entropy(self.plain_logits(batch).float(), targets, reduction="none")
 
     def start_decoding(self, sources: Rows) -> Decoder:
@@ -103,13 +107,13 @@ class PretrainedNetwork(Network):
         sources, targets = ([ids.tolist() for ids in rows.split(rows.ids)] for rows in (batch.sources, batch.targets))
         prompts = [self.decoder_prompt] * len(targets) if self.decoder_prompt else sources
         read = Rows.of([prompt + target[:-1] for prompt, target in zip(prompts, targets, strict=True)])
-        ids, real = padded(read, self.pad_id, self.device)
+        ids, real = padded(read, self.pad_id, self.device, few_shapes=self.few_shapes)
         first = torch.tensor([len(prompt) - 1 for prompt in prompts], device=self.device)
         predicting = real & (torch.arange(ids.shape[1], device=self.device) >= first[:, None])
         # The decoder's padding is on the right, where a causal model never looks.
         if not self.decoder_prompt:
             return {"input_ids": ids, "attention_mask": torch.ones_like(real)}, predicting
-        source_ids, source_mask = padded(batch.sources, self.pad_id, self.device)
+        source_ids, source_mask = padded(batch.sources, self.pad_id, self.device, few_shapes=self.few_shapes)
         return {"input_ids": source_ids, "attention_mask": source_mask, "decoder_input_ids": ids}, predicting
 
     def _dropout_mode(self) -> AbstractContextManager[Any]:

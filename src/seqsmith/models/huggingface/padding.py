@@ -9,11 +9,16 @@ import torch
 from torch import Tensor
 
 from seqsmith.data.batch import Rows
+from seqsmith.data.few_shapes import rounded_up
 
 
-def padded(rows: Rows, pad_id: int, device: torch.device, *, left: bool = False) -> tuple[Tensor, Tensor]:
+def padded(
+    rows: Rows, pad_id: int, device: torch.device, *, left: bool = False, few_shapes: bool = False
+) -> tuple[Tensor, Tensor]:
     """The ids, and a mask that is true at the real ones."""
-    places = np.arange(rows.lengths.max())
+    longest = int(rows.lengths.max())
+    # Tables of positions come in such sizes, so rounding up stays within them.
+    places = np.arange(rounded_up(longest, 2) if few_shapes else longest)
     mask = (places[::-1] if left else places) < rows.lengths[:, None]
     ids = np.full(mask.shape, pad_id, dtype=np.int64)
     ids[mask] = rows.ids

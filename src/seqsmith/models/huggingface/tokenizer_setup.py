@@ -1,6 +1,7 @@
 """Make a run's tokenizer from a pretrained one, or from the data: settle its roles and the ids round each text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,20 @@ import tokenizers
 import transformers
 from transformers.utils import cached_file
 
-from seqsmith.findings import Finding, Notify, UserError
+from seqsmith.findings import Finding, Notify, UserError, warning
 from seqsmith.models.huggingface.languages import set_languages
 from seqsmith.models.huggingface.loading import fetching
 from seqsmith.models.huggingface.pieces import FastPieces, Pieces, SlowPieces
 from seqsmith.models.huggingface.tokenizer import Framing, PretrainedTokenizer
-from seqsmith.settings.schema import ROLES, Pretrained
+from seqsmith.settings.schema import ROLES, ROLES_IN_TEXT, Pretrained
 
 _USUAL_TOKENS = {"eos": "</s>", "pad": "<pad>", "unk": "<unk>", "bos": "<s>"}
 # Between a decoder-only model's source and its answer, unless a sep token is given.
 _SEPARATOR = "\n=>"
-_FEWEST_PIECES = 300  # every byte, the special tokens, and a few merges
+_TAG = re.compile(r"<[^<>\s]+>|\[[A-Z_]+\]")
+# These count their positions from the id of the pad token.
+_POSITIONS_FOLLOW_PAD = ("m2m_100", "nllb-moe", "fsmt", "xglm")
+FEWEST_PIECES = 300  # every byte, the special tokens, and a few merges
 
 
 def adopt_tokenizer(
@@ -35,8 +39,17 @@ def adopt_tokenizer(
     if len(known.keys() - {*automatic.all_special_tokens, "▁"}) < 2:
         raise UserError("model-unreadable", f"{name} holds no tokenizer.", "Name one with --tokenizer.")
     language_head = set_languages(automatic, settings, name)
-    framing = Framing(_settle_roles(automatic, config, known, table, settings.roles, notify))
-    pieces.add([token for token in dict.fromkeys(framing.roles.values()) if token not in known], in_text=False)
+    # A config may number another tokenizer's tokens: its ids count only where they name special ones.
+    flagged = pieces.special_ids()
+    special = {index: token for token, index in known.items() if index in flagged or _TAG.fullmatch(token)}
+    _require_usable_roles(settings.roles, known.keys() - special.values(), config, automatic)
+    framing = Framing(_settle_roles(automatic, config, special, table, settings.roles, notify))
+    pieces.add(
+        list(
+            dict.fromkeys(token for token in framing.roles.values() if token not in known or token in special.values())
+        ),
+        in_text=False,
+    )
     ids = pieces.vocabulary()
     end = ids[framing.roles["eos"]]
 
@@ -55,7 +68,7 @@ def adopt_tokenizer(
         framing.source_tail = tail if end in tail else [*tail, end]
         target_head, target_tail = map(renumbered, _frame(automatic, "text_target"))
         start = getattr(config, "decoder_start_token_id", None)
-        if start is None or start not in ids.values():
+        if start is None or start not in special:
             start = ids[framing.roles["pad"]] if "t5" in config.model_type else end
         # mBART closes a target with its language, and starts the decoder from that.
         framing.decoder_prompt = target_tail[1:] or [start, *target_head]
@@ -71,7 +84,7 @@ def learn_tokenizer(texts: Sequence[str], size: int, config: Any, settings: Pret
     backend.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     backend.decoder = tokenizers.decoders.ByteLevel()
     trainer = tokenizers.trainers.BpeTrainer(
-        vocab_size=max(size, _FEWEST_PIECES),
+        vocab_size=size,
         special_tokens=list(dict.fromkeys(roles.values())),
         initial_alphabet=tokenizers.pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
@@ -104,17 +117,39 @@ def _truest_pieces(automatic: Any, name: str, texts: Sequence[str], notify: Noti
     return written
 
 
+def _require_usable_roles(given: dict[str, str], ordinary: Collection[str], config: Any, automatic: Any) -> None:
+    for role, token in given.items():
+        if token in ordinary and role not in ROLES_IN_TEXT:
+            message = f"--special-tokens {role}={token}: that is an ordinary piece of text, which outputs may need."
+            raise UserError("bad-setting", message, f"Give a token of its own, such as <{role}>.")
+    if config.model_type in _POSITIONS_FOLLOW_PAD and given.get("pad", automatic.pad_token) != automatic.pad_token:
+        message = f"A {config.model_type} model counts positions from its pad token, which therefore cannot change."
+        raise UserError("bad-setting", message, "Leave pad out of --special-tokens.")
+
+
+def compare_with_own(name: str, tokenizer: PretrainedTokenizer, notify: Notify) -> None:
+    """A model read through another's tokenizer has learned other meanings for all its ids."""
+    try:
+        with fetching("tokenizer", name):
+            own = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False).get_vocab()
+    except UserError:
+        return  # it has none, which is why one was named
+    given = tokenizer.pieces.vocabulary()
+    if len(own) > 10 and sum(given.get(token) == index for token, index in own.items()) < len(own) / 2:
+        message = f"--tokenizer numbers most tokens differently from the one that {name} was trained with."
+        notify(warning("foreign-tokenizer", message, "Pretraining is then of little use: leave --tokenizer out."))
+
+
 def _settle_roles(
-    automatic: Any, config: Any, known: dict[str, int], table: int | None, given: dict[str, str], notify: Notify
+    automatic: Any, config: Any, special: dict[int, str], table: int | None, given: dict[str, str], notify: Notify
 ) -> dict[str, str]:
     """A role takes the user's token, or else the tokenizer's, the config's or the usual one that the model knows."""
-    usable = {token for token, index in known.items() if table is None or index < table}
-    names = {index: token for token, index in known.items()}
+    usable = {token for index, token in special.items() if table is None or index < table}
     roles = {}
     for role in ROLES:
         declared = getattr(automatic, f"{role}_token")
         in_config = getattr(config, f"{role}_token_id", None)
-        candidates = [declared, names.get(in_config) if isinstance(in_config, int) else None, _USUAL_TOKENS.get(role)]
+        candidates = [declared, special.get(in_config) if isinstance(in_config, int) else None, _USUAL_TOKENS.get(role)]
         if role == "sep" and not config.is_encoder_decoder:
             candidates = [None if declared == automatic.eos_token else declared]
         if token := given.get(role) or next((token for token in candidates if token in usable), None):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import torch
@@ -23,7 +24,6 @@ def turn_off_unequal_paths(network: PretrainedNetwork, batch: Batch) -> list[str
     """`batch` should hold rows of unequal lengths, so that padding is tried too."""
     was_training = network.training
     network.eval()
-    targets = torch.from_numpy(batch.targets.ids).to(network.device)
     expected = network.plain_logits(batch).log_softmax(-1)
 
     def compare(name: str, fast: Callable[[], Tensor], plain: Tensor) -> None:
@@ -36,15 +36,28 @@ def turn_off_unequal_paths(network: PretrainedNetwork, batch: Batch) -> list[str
 
     # Magnified, or the small logits of random weights would hide a cap on large ones.
     with network.model.get_output_embeddings().register_forward_pre_hook(lambda _, inputs: inputs[0] * _MAGNIFIED):
-        gold = network.plain_logits(batch).log_softmax(-1).gather(1, targets[:, None])[:, 0]
-        compare(BLOCKWISE_LOSS, lambda: network.log_probabilities(batch), gold)
+        compare(BLOCKWISE_LOSS, lambda: network.log_probabilities(batch), network.plain_log_probabilities(batch))
     places = torch.from_numpy(batch.targets.positions < batch.targets.lengths.min())
     compare(CACHED_DECODING, lambda: _step_by_step(network, batch.sources, batch.targets), expected[places])
     if network.device.type == "cpu":
-        network.train().dropout_strength = 0.0
-        compare(CHEAP_DROPOUT, lambda: network.plain_logits(batch).log_softmax(-1), expected)
-    network.train(was_training).dropout_strength = 1.0
+        with _training_without_chance(network):
+            compare(CHEAP_DROPOUT, lambda: network.plain_logits(batch).log_softmax(-1), expected)
+    network.train(was_training)
     return sorted(network.plain)
+
+
+@contextmanager
+def _training_without_chance(network: PretrainedNetwork) -> Iterator[None]:
+    rates = {module: module.layerdrop for module in network.modules() if hasattr(module, "layerdrop")}
+    network.train().dropout_strength = 0.0
+    for module in rates:
+        vars(module)["layerdrop"] = 0.0
+    try:
+        yield
+    finally:
+        network.dropout_strength = 1.0
+        for module, rate in rates.items():
+            module.layerdrop = rate
 
 
 def _step_by_step(network: PretrainedNetwork, sources: Rows, targets: Rows) -> Tensor:

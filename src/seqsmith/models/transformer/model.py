@@ -1,12 +1,15 @@
 """The encoder-decoder, with one embedding table for the source, the target and the output."""
 
+import math
 from typing import Any, cast
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.few_shapes import rounded_up, with_filler_rows
 from seqsmith.data.symbols import BOS, EOS, PAD, UNK
 from seqsmith.models.dropout import dropout
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
@@ -41,9 +44,14 @@ class Transformer(Network):
         self._recomputing = True
 
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
-        targets = to_device(batch.targets.ids, self.device)
-        objective, nll = smoothed_loss(self.decode(batch), self.embedding.weight, targets, smoothing)
-        return Loss(objective, nll, len(targets))
+        tokens, batch = len(batch.targets.ids), with_filler_rows(batch, EOS) if self.few_shapes else batch
+        targets, hidden = to_device(batch.targets.ids, self.device), self.decode(batch)
+        if self.few_shapes:
+            # A zero state has no gradient, and the loss of a blind guess, which is taken off again.
+            hidden = hidden * (torch.arange(len(targets), device=self.device) < tokens)[:, None]
+        objective, nll = smoothed_loss(hidden, self.embedding.weight, targets, smoothing)
+        blind = (len(targets) - tokens) * math.log(self.vocabulary_size)
+        return Loss(objective - blind, nll - blind, tokens)
 
     def log_probabilities(self, batch: Batch) -> Tensor:
         targets = to_device(batch.targets.ids, self.device)
@@ -91,6 +99,7 @@ class Transformer(Network):
         return layer(*inputs, self._dropout_now)
 
     def _embed_rows(self, rows: Rows) -> tuple[Tensor, Packing]:
-        packing = Packing(rows, self.shape.heads, self.device)
+        longest = int(rows.lengths.max())
+        packing = Packing(rows, self.shape.heads, rounded_up(longest, 2) if self.few_shapes else longest, self.device)
         positions = self.positions(packing.longest).index_select(0, packing.positions)
         return self.embed(to_device(rows.ids, self.device), positions), packing

@@ -13,8 +13,8 @@ from seqsmith.data.batch import Rows
 class Packing:
     """The layout of one side of a batch. Each move pads, splits the heads and transposes in a single gather."""
 
-    def __init__(self, rows: Rows, heads: int, device: torch.device) -> None:
-        self.rows, self.heads, self.longest = len(rows), heads, int(rows.lengths.max())
+    def __init__(self, rows: Rows, heads: int, longest: int, device: torch.device) -> None:
+        self.rows, self.heads, self.longest = len(rows), heads, longest
         places = np.arange(self.longest)
         lengths = rows.lengths[:, None]
         self.positions = to_device(rows.positions, device)

@@ -11,21 +11,26 @@ from seqsmith.data.pairs import Pair
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.data.spool import Spool
 from seqsmith.data.tokenizer import Tokenizer
-from seqsmith.findings import Notify, require_extra
+from seqsmith.findings import Finding, Notify, UserError, counted, require_extra
 from seqsmith.models.builder import HUGGING_FACE, build_network, load_tokenizer
 from seqsmith.models.huggingface import adapting, loading
 from seqsmith.models.huggingface.lora import merge_adapters
 from seqsmith.models.huggingface.network import PretrainedNetwork
 from seqsmith.models.huggingface.profile import profile_of
 from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
-from seqsmith.models.huggingface.tokenizer_setup import adopt_tokenizer, learn_tokenizer
+from seqsmith.models.huggingface.tokenizer_setup import (
+    FEWEST_PIECES,
+    adopt_tokenizer,
+    compare_with_own,
+    learn_tokenizer,
+)
 from seqsmith.planning.spelling import repair_spelling
 from seqsmith.planning.units import choose_subword_count
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.plan import Architecture, Profile
-from seqsmith.settings.schema import TrainSettings
+from seqsmith.settings.schema import ROLES_IN_TEXT, TrainSettings
 from seqsmith.workflows.starts.base import Start
 from seqsmith.workflows.starts.ours import parent_record
 
@@ -55,10 +60,12 @@ class _HuggingFaceStart(Start):
         tokenizer = self._tokenizer = self._first_tokenizer(train, sample, flops)
         if self.settings.prefix is not None:
             tokenizer.framing.prefix = self.settings.prefix
-        # Data may spell a separator or a mask. It never spells the tokens that end, pad or start a row.
-        in_text = [token for role, token in self.settings.roles.items() if role in ("sep", "mask", "cls")]
-        reserved = {tokenizer.framing.roles[role] for role in ("eos", "pad")}
-        tokenizer.add_tokens([token for token in (*self.settings.add_tokens, *in_text) if token not in reserved])
+        for role in ("eos", "pad"):
+            if (token := tokenizer.framing.roles[role]) in self.settings.add_tokens:
+                message = f"--add-tokens {token}: that is the model's {role} token, which text cannot hold."
+                raise UserError("bad-setting", message, "Leave it out: every target gets its end token anyway.")
+        in_text = [token for role, token in self.settings.roles.items() if role in ROLES_IN_TEXT]
+        tokenizer.add_tokens([*self.settings.add_tokens, *in_text])
         repair_spelling(tokenizer, sample, str(self.settings.model), self.notify)
         return tokenizer
 
@@ -98,7 +105,17 @@ class FromHuggingFace(_HuggingFaceStart):
         self._name = name
 
     def _first_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> PretrainedTokenizer:
-        return self._adopt(self.settings.tokenizer or self._name, sample, self._config.get_text_config().vocab_size)
+        table = self._config.get_text_config().vocab_size
+        tokenizer = self._adopt(self.settings.tokenizer or self._name, sample, table)
+        if self.settings.tokenizer:
+            compare_with_own(self._name, tokenizer, self.notify)
+        asked_for = {*self.settings.roles.values(), *self.settings.add_tokens}
+        if beyond := [
+            token for token, index in tokenizer.pieces.vocabulary().items() if index >= table and token not in asked_for
+        ]:
+            message = f"The model has no embeddings for {counted(len(beyond), 'token')}, such as {min(beyond)}."
+            self.notify(Finding("id-out-of-range", "repaired", f"{message} Its table grows to hold them."))
+        return tokenizer
 
     def _first_model(self) -> Any:
         return loading.fetch_model(self._name, self._config, self.notify)
@@ -116,9 +133,11 @@ class FromConfig(_HuggingFaceStart):
             return self._adopt(self.settings.tokenizer, sample, None)
         self.refuse(["source_language", "target_language"], "a tokenizer that is trained here has no language tags")
         texts = [text for pair in sample for text in (pair.source, *pair.references)]
-        self.choices["vocab_size"] = self.settings.vocab_size or choose_subword_count(
-            texts, len(sample) / len(train), flops
-        )
+        if (self.settings.vocab_size or FEWEST_PIECES) < FEWEST_PIECES:
+            message = f"--vocab-size {self.settings.vocab_size} is too small to hold every byte."
+            raise UserError("bad-setting", message, f"Give at least {FEWEST_PIECES}, or leave it out.")
+        automatic = max(FEWEST_PIECES, choose_subword_count(texts, len(sample) / len(train), flops))
+        self.choices["vocab_size"] = self.settings.vocab_size or automatic
         return learn_tokenizer(texts, self.choices["vocab_size"], self._config, self.settings)
 
     def _first_model(self) -> Any:

@@ -35,6 +35,8 @@ class FromScratch(Start):
         self.refuse(Pretrained.model_fields, _ONLY_HUGGING_FACE)
         self._tokenizer, size = plan_tokenizer(self.settings, sample, len(train), list(train.features), flops)
         sides = {"source_units": self._tokenizer.source.units, "target_units": self._tokenizer.target.units}
+        if sides["source_units"] == sides["target_units"] == "word":
+            self.refuse(["add_tokens"], "both sides are split at spaces alone")
         self.choices |= sides | {"vocab_size": size}
         return self._tokenizer
 

@@ -1,0 +1,67 @@
+"""What a planned run will take, and whether it has the room for it."""
+
+import math
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from seqsmith.data.batching import steps_per_epoch
+from seqsmith.data.corpus import Corpus
+from seqsmith.findings import Finding, warning
+from seqsmith.runs.drives import durability_findings
+from seqsmith.settings.plan import Costs, Recipe
+from seqsmith.settings.values import Interval, format_bytes, parse_duration
+
+_LIKELY_EPOCHS = 10
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Steps and seconds are None where only validation will tell."""
+
+    steps: int | None
+    seconds: float | None
+    seconds_per_epoch: float
+    memory_bytes: int
+    disk_bytes: int
+
+
+def estimate_run(recipe: Recipe, corpus: Corpus, costs: Costs, prepared: Path) -> Estimate:
+    per_epoch = steps_per_epoch(corpus.costs, tokens=recipe.batch_tokens, rows=recipe.batch_size)
+    step_seconds = costs.seconds_a_token * int(corpus.costs.sum()) / per_epoch + costs.seconds_an_update + 1e-6
+    allowed = parse_duration(recipe.time) if recipe.time else None
+    steps = min(
+        filter(None, (recipe.step_limit(per_epoch), allowed and math.ceil(allowed / step_seconds))), default=None
+    )
+    kept = recipe.keep
+    if not isinstance(kept, int):
+        every = Interval.parse(recipe.save_every)
+        steps_between = every.amount * {"steps": 1, "epochs": per_epoch, "seconds": 1 / step_seconds}[every.unit]
+        kept = math.ceil((steps or _LIKELY_EPOCHS * per_epoch) / steps_between)
+    fixed = sum(file.stat().st_size for file in prepared.rglob("*") if file.is_file())
+    return Estimate(
+        steps=int(steps) if steps else None,
+        seconds=round(min(steps * step_seconds, allowed or math.inf), 1) if steps else None,
+        seconds_per_epoch=round(per_epoch * step_seconds, 1),
+        memory_bytes=costs.memory_bytes,
+        # The best, and the one being written, come on top of those that are kept.
+        disk_bytes=fixed + (kept + 2) * costs.checkpoint_bytes,
+    )
+
+
+def check_plan(recipe: Recipe, estimate: Estimate, out: Path) -> Iterator[Finding]:
+    if estimate.steps and recipe.warmup >= estimate.steps:
+        about = "about " if recipe.time else ""
+        message = f"Warm-up takes {recipe.warmup:,} steps, but the run has {about}{estimate.steps:,}."
+        yield warning(
+            "warmup-too-long", message, "The rate would never reach its peak: lower --warmup or leave it out."
+        )
+    yield from durability_findings(out)
+    volume = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
+    free = shutil.disk_usage(volume).free
+    if free < estimate.disk_bytes:
+        message = (
+            f"The run needs about {format_bytes(estimate.disk_bytes)}, and {volume} has {format_bytes(free)} free."
+        )
+        yield Finding("disk-too-small", "error", message, "Free some space, lower --keep, or give --out another drive.")

@@ -1,0 +1,60 @@
+"""One step of training, on all the ranks together."""
+
+import time
+from dataclasses import dataclass
+
+from seqsmith.data.batching import BatchOrder
+from seqsmith.data.corpus import Corpus
+from seqsmith.findings import Notify
+from seqsmith.ranks import Ranks
+from seqsmith.settings.plan import Recipe
+from seqsmith.training.gradients import Gradients
+from seqsmith.training.pacing import Clock
+from seqsmith.training.recovery import LONGEST_STREAK, Diverged
+from seqsmith.training.state import TrainingState
+
+
+@dataclass(frozen=True)
+class Agreed:
+    """What every rank knows alike after a step, so that all make the same decisions. Times are the leader's."""
+
+    took: float = 0.0
+    save_seconds: float = 0.0
+    signal: int = 0
+
+
+class Stepper:
+    def __init__(
+        self, state: TrainingState, corpus: Corpus, recipe: Recipe, clock: Clock, ranks: Ranks, notify: Notify
+    ) -> None:
+        self._state, self._corpus, self._seed, self._clock, self._ranks = state, corpus, recipe.seed, clock, ranks
+        padded = state.updater.network.pads
+        self.order = BatchOrder(
+            corpus.costs, recipe.seed, tokens=recipe.batch_tokens, rows=recipe.batch_size, padded=padded
+        )
+        self._gradients = Gradients(state.updater, corpus, recipe.micro_batch_tokens, ranks, notify)
+        self._applying_seconds = 0.0
+
+    def step(self, signal: int, save_seconds: float) -> Agreed:
+        started, state, progress = time.monotonic(), self._state, self._state.progress
+        rows = self.order.rows_at(progress.step)
+        sums = self._gradients.compute(rows, seed=(self._seed, progress.step))
+
+        computed = time.monotonic()
+        times = self._clock.seconds, computed - started + self._applying_seconds, save_seconds
+        nlls, objectives, signals, *all_times = zip(*self._ranks.gather_numbers([*sums, signal, *times]), strict=True)
+        progress.seconds, took, save_seconds = (each[0] for each in all_times)
+        self._gradients.synchronize()
+
+        progress.step += 1
+        rate = progress.rate = state.schedule.next_rate(progress.step)
+        update = state.updater.apply(sum(nlls), sum(objectives), int(self._corpus.target_lengths[rows].sum()), rate)
+        if state.average:
+            state.average.update(progress.step)
+        self._applying_seconds = time.monotonic() - computed
+        state.meter.add(update, took)
+        progress.skipped_steps += update.skipped
+        progress.faulty_streak = progress.faulty_streak + 1 if update.skipped and not update.overflow else 0
+        if progress.faulty_streak >= LONGEST_STREAK:
+            raise Diverged(progress.step - progress.faulty_streak + 1)
+        return Agreed(took, save_seconds, int(max(signals)))

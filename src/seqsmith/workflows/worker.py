@@ -1,0 +1,33 @@
+"""One of the processes that `--devices N` starts. Its errors go to the launcher, which tells the first cause."""
+
+import json
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import torch
+
+from seqsmith.findings import UserError
+from seqsmith.workflows.resume import resume_from
+
+
+def main() -> int:
+    order = json.loads(sys.argv[1])
+    torch.set_num_threads(max(1, torch.get_num_threads() // int(os.environ["WORLD_SIZE"])))
+    if loopback := {"linux": "lo", "darwin": "lo0"}.get(sys.platform):
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", loopback)
+    given = {"rank_timeout": order["rank_timeout"]}
+    try:
+        resume_from(time.monotonic() - (time.time() - order["since"]), order["run"], given, quiet=order["quiet"])
+    except UserError as error:
+        Path(order["errors"], f"rank-{os.environ['RANK']}.json").write_text(json.dumps(error.args), encoding="utf-8")
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
