@@ -1,10 +1,13 @@
 import json
 import math
+import os
+import select
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from toy import reversals, run_process, write_tsv
+from toy import command, reversals, run_process, write_tsv
 
 import seqsmith
 
@@ -86,3 +89,35 @@ def test_missing_damaged_and_newer_runs_get_one_message(cli, trained, toy_file):
     assert cli("predict", "korean", toy_file).is_refusal("model.safetensors is damaged")
     (copy / "run.json").write_text('{"format": 99}')
     assert cli("predict", "korean", toy_file).is_refusal("format 99", "Upgrade")
+
+
+def test_candidates_are_ranked_in_one_call_and_a_mistyped_one_is_told(model, capsys):
+    right, wrong, _ = model.log_probability("abc", ["C B A", "A B C", "CBA"])
+    assert right == pytest.approx(model.log_probability("abc", "C B A"), abs=1e-5)
+    assert right > wrong
+    assert "lacks 'CBA'" in capsys.readouterr().err
+    with pytest.raises(seqsmith.UserError, match="trained without features"):
+        model.predict("abc", "V;PST")
+
+
+def test_a_terminal_gets_each_answer_before_the_next_line(trained):
+    ours, theirs = os.openpty()
+    with subprocess.Popen(command("predict", trained.path), stdin=theirs, stdout=theirs) as process:
+        os.close(theirs)
+        os.write(ours, b"abc\n")
+        screen = b""
+        while b"C B A" not in screen and select.select([ours], [], [], 60)[0]:
+            screen += os.read(ours, 100)
+        os.write(ours, b"\x04")
+    assert (b"C B A" in screen, process.returncode) == (True, 0)
+
+
+def test_near_misses_get_the_right_hint(cli, trained, toy_file):
+    assert cli("predict", trained, "abc").is_refusal("echo abc | seqsmith predict")
+    assert cli("evaluate", toy_file, trained).is_refusal("the run comes first")
+    assert cli("evaluate", trained, write_tsv(Path("words"), [("abc",)])).is_refusal("too few for a pair")
+    assert cli("train", "--valid", toy_file, toy_file).is_refusal("--valid took both names")
+    assert cli("resume", trained, "--lr=0.1").is_refusal("train --model RUN")
+    Path("settings.yaml").write_text("learning_rate: 0.1\n")
+    assert cli("train", "settings.yaml").is_refusal("--config settings.yaml")
+    assert cli("train", toy_file, "--config=settings.yaml").is_refusal("Did you mean lr?")

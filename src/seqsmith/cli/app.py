@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, UnknownOptionError
 
 from seqsmith._version import __version__
 from seqsmith.cli import commands
@@ -48,7 +48,10 @@ def run(arguments: list[str]) -> int:
         sys.stdout.flush()
     except CycloptsError as error:
         command = " ".join(["seqsmith", *(error.command_chain or ())])
-        return _fail(UserError("bad-command", " ".join(str(error).split()), f"See `{command} --help`."))
+        fix = f"See `{command} --help`."
+        if command == "seqsmith resume" and isinstance(error, UnknownOptionError):
+            fix += " To go on with other settings, start a new run from this one with `train --model RUN`."
+        return _fail(UserError("bad-command", " ".join(str(error).split()), fix))
     except UserError as error:
         return _fail(error)
     except SystemExit as stop:

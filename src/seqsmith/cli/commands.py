@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that the light ones never wait for PyTorch."""
 
 import os
+import shlex
 import sys
 import time
 from dataclasses import asdict
@@ -95,7 +96,17 @@ def predict(
     from seqsmith.display.text import one_line
     from seqsmith.runs.files import json_text
 
-    for prediction in _load(run, settings).predict_file(file, settings):
+    if file != STDIN and not os.path.lexists(file):
+        fix = (
+            f"To give the text itself, pipe it in: echo {shlex.quote(str(file))} | seqsmith predict {shlex.quote(run)}"
+        )
+        raise UserError("unreadable-file", f"There is no file {file}.", fix)
+    loaded = _load(run, settings)
+    typing = file == STDIN and sys.stdin.isatty()
+    if typing:
+        tags = ", a tab, and its tags" if loaded.known.features else ""
+        print(f"Type an input{tags} on each line. Ctrl-D ends.", file=sys.stderr)
+    for prediction in loaded.predict_typed(sys.stdin, settings) if typing else loaded.predict_file(file, settings):
         nbest = [{"prediction": text, "score": round(value, 6)} for text, value in prediction.nbest]
         if json:
             print(json_text(nbest[0] | {"nbest": nbest}))

@@ -40,6 +40,8 @@ def _complete(layout: Layout, source: int | None, targets: list[int], features: 
     if len(free) < needed:
         message = f"{layout.table} has {counted(len(layout.names), 'column')}, too few for a pair."
         fix = "Separate source and target with a tab, or give two line-aligned files."
+        if layout.table.endswith((".yaml", ".yml")):
+            fix = f"If it holds settings, give it as --config {layout.table}."
         raise UserError("missing-column", message, fix)
     if layout.named and len(free) > needed:
         message = f"Cannot tell which columns of {layout.table} to use: {layout.listing}."
@@ -49,7 +51,7 @@ def _complete(layout: Layout, source: int | None, targets: list[int], features: 
 
 def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Selection:
     """Like `select`, but what was not asked for follows the training table."""
-    if not known.source:
+    if not known.source or len(layout.names) == 1:
         return select(layout, columns)
     source = columns.source or _counterpart(layout, known, known.source, "source")
     targets = columns.target or [_counterpart(layout, known, name, "target") for name in known.target]
@@ -97,5 +99,7 @@ def _counterpart(layout: Layout, known: KnownColumns, column: str, role: str) ->
     return str(names.index(column) + 1)
 
 
-def no_features(name: str, fix: str = "Follow each source with a tab and its tags, such as V;PST.") -> UserError:
+def no_features(
+    name: str, fix: str = "Follow each source with a tab and its tags, such as V;PST; --features only names a column."
+) -> UserError:
     return UserError("missing-features", f"This run was trained with features, but {name} has none.", fix)

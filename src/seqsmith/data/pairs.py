@@ -76,7 +76,11 @@ def as_files(data: Data) -> list[Path] | None:
         return None
     if len(items) > 2:
         message = f"Expected one table or two line-aligned files, but got {len(items)} names."
-        raise UserError("too-many-files", message, "Put validation and test files after --valid and --test.")
+        raise UserError(
+            "too-many-files",
+            message,
+            "Validation and test files go after --valid and --test; in Python, each row is a pair.",
+        )
     return [Path(item) for item in items]
 
 

@@ -19,10 +19,21 @@ def prediction_notices(
             f"Cut {counted(cut, 'input')} short, for being over {predictor.limits.source_room(0):,} tokens or near it."
         )
         yield warning("source-cut", message, "Split long inputs into parts like those in the training data.")
-    unknown = [symbols for pair in inputs if (symbols := predictor.tokenizer.unknown_in_source(pair))]
+    if empty := sum(
+        not each.text and bool(pair.source.strip()) for pair, each in zip(inputs, predictions, strict=False)
+    ):
+        message = f"The model wrote nothing for {counted(empty, 'input')}."
+        yield warning("empty-output", message, "It is probably undertrained: extend it with `seqsmith resume`.")
+    unknown = {
+        number: symbols
+        for number, pair in enumerate(inputs, 1)
+        if (symbols := predictor.tokenizer.unknown_in_source(pair))
+    }
     if unknown:
-        message = f"Symbols that training never saw stand in {counted(len(unknown), 'input')}: {_named(unknown)}."
-        yield warning("unknown-source-symbols", message)
+        where = f"{counted(len(unknown), 'input')} (the first is number {min(unknown):,})"
+        yield warning(
+            "unknown-source-symbols", f"Training never saw some symbols of {where}: {_named(unknown.values())}."
+        )
 
 
 def unspellable_notice(unknown: Sequence[list[str]], what: str) -> Iterator[Finding]:
@@ -30,7 +41,9 @@ def unspellable_notice(unknown: Sequence[list[str]], what: str) -> Iterator[Find
     if rows := [symbols for symbols in unknown if symbols]:
         share = 100 * (1 - len(rows) / len(unknown))
         message = f"The vocabulary cannot spell {len(rows):,} of {len(unknown):,} {what}: it lacks {_named(rows)}."
-        yield warning("unknown-target-symbols", message, f"Accuracy on them can reach {share:.1f} at most.")
+        yield warning(
+            "unknown-target-symbols", message, f"Accuracy over all of them can therefore be {share:.1f} at most."
+        )
 
 
 def _named(rows: Iterable[list[str]]) -> str:

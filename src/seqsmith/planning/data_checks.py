@@ -24,6 +24,9 @@ def check_data(train: Spool, others: Mapping[str, Sequence[Pair]]) -> Iterator[F
     if len(train) < _FEW_PAIRS:
         message = f"Only {counted(len(train), 'pair')} to train on: expect the model to memorise them."
         yield warning("few-pairs", message, "Learning a rule usually takes several hundred.")
+    if len(train.features) > max(50, len(train) / 3):
+        message = f"The features column holds {len(train.features):,} different tags in {len(train):,} rows."
+        yield warning("odd-features", message, "They look like words: check --features with `seqsmith pairs`.")
     # For each row: its line, its two lengths, and hashes of its source, its target and both.
     table = array("q")
     for number, pair in train.numbered():

@@ -88,7 +88,7 @@ class RunFolder:
 
 def find_run(reference: str | os.PathLike[str], default: str = "best") -> tuple[RunFolder, str]:
     """The run that a folder or a name stands for, and the checkpoint after its `@`."""
-    text = os.fspath(reference)
+    text = os.fspath(reference) if isinstance(reference, os.PathLike) else str(reference)
     name, _, selector = text.rpartition("@")
     readings = [(text, default), (name, selector)] if name else [(text, default)]
     for run, checkpoint in readings:
@@ -96,4 +96,8 @@ def find_run(reference: str | os.PathLike[str], default: str = "best") -> tuple[
             if RunFolder(path).exists():
                 return RunFolder(path), checkpoint
     fix = suggestion(name or text, run_names()) + "Give a folder that `seqsmith train` made."
-    raise UserError("no-such-run", f"There is no run {name or text!r}, here or in {home()}.", fix)
+    if os.path.isfile(text):  # noqa: PTH113
+        fix = "That is a file: the run comes first, and the data after it."
+    raise UserError(
+        "no-such-run", f"There is no run {name or text!r}, neither as a folder nor under {home()}{os.sep}.", fix
+    )

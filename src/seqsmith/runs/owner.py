@@ -165,6 +165,4 @@ def _require_no_live_owner(folder: Path) -> None:
 
 def _in_use(folder: Path, owner: Owner | None) -> UserError:
     who = f"Process {owner.pid} on {owner.host}" if owner else "Another process"
-    return UserError(
-        "run-in-use", f"{who} is training {os.fspath(folder)}.", "Wait for it or stop it, or give another --out."
-    )
+    return UserError("run-in-use", f"{who} is training {os.fspath(folder)}.", "Wait for it, or stop it.")

@@ -10,6 +10,17 @@ from seqsmith.settings.schema import Settings
 
 S = TypeVar("S", bound=Settings)
 
+# What fairseq and Hugging Face call our settings.
+_ELSEWHERE = {
+    "learning_rate": "lr",
+    "num_train_epochs": "epochs",
+    "max_epoch": "epochs",
+    "max_update": "steps",
+    "max_tokens": "batch_tokens",
+    "num_beams": "beam",
+    "output_dir": "out",
+    "save_dir": "out",
+}
 _TAKEN_LITERALLY = {"memo", "out", "data", "valid", "test", "source", "target", "features", "add_tokens", "prefix"}
 
 
@@ -33,8 +44,9 @@ def parse(kind: type[S], values: Mapping[str, Any], origin: str = "") -> S:
         if not where:
             raise UserError("bad-setting", f"{reason}{place}.") from None
         name = str(where[0])
-        shown = name if origin else flag(name)
-        raise UserError("bad-setting", f"{shown}{place} cannot be {given[name]!r}: {reason}.") from None
+        shown, value = name if origin else flag(name), given[name]
+        value = ", ".join(map(str, value)) if isinstance(value, list) else value
+        raise UserError("bad-setting", f"{shown}{place} cannot be {value!r}: {reason}.") from None
 
 
 def parse_groups(values: Mapping[str, Any], *kinds: type[Settings]) -> list[dict[str, Any]]:
@@ -47,7 +59,7 @@ def parse_groups(values: Mapping[str, Any], *kinds: type[Settings]) -> list[dict
 def _require_known(values: Mapping[str, Any], known: list[str], place: str) -> None:
     for name in values:
         if name not in known:
-            fix = suggestion(name, known) + "The command's --help lists the settings."
+            fix = suggestion(_ELSEWHERE.get(name, name), known) + "--help and docs/settings.md list the settings."
             raise UserError("unknown-setting", f"Unknown setting {name!r}{place}.", fix)
 
 

@@ -45,6 +45,13 @@ _INTRODUCTION = """\
 Each setting is a flag (`--batch-tokens 2048`), a key in a `--config` file (`batch_tokens: 2048`) and a keyword in
 Python (`batch_tokens=2048`). Flags override the file. A switch is turned off with `--no-`, as in `--no-header`.
 [Training](training.md) says how the automatic values are chosen.
+
+```yaml
+data: [train.en, train.de]  # paths count from where you are, or else from this file
+valid: [val.en, val.de]
+time: 10m
+metric: [chrf, bleu]
+```
 """
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from seqsmith.data.batching import steps_per_epoch
-from seqsmith.findings import Finding, Notify, UserError, counted
+from seqsmith.findings import Finding, Notify, UserError, counted, warning
 from seqsmith.hardware import choose_hardware, present_devices
 from seqsmith.planning.recipe import micro_batch_tokens
 from seqsmith.runs.files import replace_text
@@ -34,6 +34,15 @@ def make_ready(folder: RunFolder, given: dict[str, Any], notify: Notify, *, rety
     budgets = [*record.get("earlier_budgets", []), stored.model_dump(include=set(budget))]
     # The first command, typed again, does not undo an extension.
     extends = any(budget.values()) and budget not in (budgets if retyped else budgets[-1:])
+    if any(budget.values()) and not extends and budget != budgets[-1]:
+        now = ", ".join(f"--{name} {value}" for name, value in budgets[-1].items() if value)
+        notify(
+            warning(
+                "budget-replaced",
+                f"This run's budget has since become {now}, which holds.",
+                "For a run with the old one, give a new --out.",
+            )
+        )
     if record["status"] == "finished" and not extends:
         return False
     changes = {name: value for name, value in given.items() if name not in budget}

@@ -50,10 +50,17 @@ class Model:
         """The `n` best outputs for one input with their scores, best first."""
         return self._loaded.predict(self._inputs([text], features), decoding | {"nbest": n})[0].nbest
 
-    def log_probability(self, text: str, target: str, features: str | None = None) -> float:
-        """The natural logarithm of the probability that the model gives to exactly this target."""
-        pair = self._inputs([text], features)[0]._replace(references=(target,))
-        return sum(self._loaded.predictor.score_targets([pair])[0].log_probabilities)
+    @overload
+    def log_probability(self, text: str, target: str, features: str | None = None) -> float: ...
+
+    @overload
+    def log_probability(self, text: str, target: list[str], features: str | None = None) -> list[float]: ...
+
+    def log_probability(self, text: str, target: str | list[str], features: str | None = None) -> float | list[float]:
+        """The natural logarithm of the probability of exactly this target, or of each of several candidates."""
+        (pair,) = self._inputs([text], features)
+        values = self._loaded.log_probabilities([pair._replace(references=(each,)) for each in _texts(target)])
+        return values[0] if isinstance(target, str) else values
 
     def evaluate(
         self, data: Data, *, per_example: str | os.PathLike[str] | None = None, **settings: Any
@@ -62,10 +69,9 @@ class Model:
         return asdict(self._loaded.evaluate(data, settings, Path(per_example) if per_example else None).scores)
 
     def _inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:
-        texts = list(text) if isinstance(text, Iterable) and not isinstance(text, str) else [text]
-        for item in texts:
-            if not isinstance(item, str) or not is_text(item):
-                raise UserError("not-text", f"The input {item!r} is not text.", "Give a string or a list of strings.")
+        texts = _texts(text)
+        if features and not self._loaded.known.features:
+            raise UserError("bad-setting", "This run was trained without features.", "Leave them out.")
         if features is None and self._loaded.known.features:
             raise no_features("the input", fix='Pass them too, as in features="V;PST".')
         if isinstance(text, str) and features is not None and not isinstance(features, str):
@@ -75,3 +81,11 @@ class Model:
             message = f"There are {len(texts)} inputs but {len(tags)} sets of features."
             raise UserError("missing-features", message, "Give one set for each input, or one string for all.")
         return [Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True)]
+
+
+def _texts(given: str | Iterable[str]) -> list[str]:
+    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for item in texts:
+        if not isinstance(item, str) or not is_text(item):
+            raise UserError("not-text", f"{item!r} is not text.", "Give a string or a list of strings.")
+    return texts

@@ -40,6 +40,8 @@ def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Pa
     given = {name: in_memory.get(name, getattr(settings, name) or None) for name in ("data", "valid", "test")}
     if given["data"] is None:
         fix = "Give a table or two line-aligned files, as in `seqsmith train pairs.tsv`."
+        if taken := [name for name in ("valid", "test") if len(getattr(settings, name)) == 2]:
+            fix = f"--{taken[0]} took both names after it: put the training data first."
         raise UserError("no-data", "No training data was given.", fix)
     reader = PairReader(given["data"], subset(Columns, settings))
     train = Spool(reader, scratch / "spool")

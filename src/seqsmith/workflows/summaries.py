@@ -63,7 +63,7 @@ def _estimate_row(estimate: dict[str, Any]) -> str:
     if estimate["steps"]:
         time = f"{counted(estimate['steps'], 'step')} in {format_duration(max(1, estimate['seconds']))}"
     memory, disk = format_bytes(estimate["memory_bytes"]), format_bytes(estimate["disk_bytes"])
-    return f"about {time}, {memory} of memory, {disk} of disk"
+    return f"about {time}, {memory} of memory, {disk} of disk at its peak"
 
 
 def _columns_row(settings: TrainSettings) -> str:

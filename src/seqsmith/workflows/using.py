@@ -1,18 +1,19 @@
 """Predict and evaluate with one of a run's checkpoints."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from seqsmith.data.columns import no_features
 from seqsmith.data.corpus import Corpus
 from seqsmith.data.inputs import read_inputs
 from seqsmith.data.layout import KnownColumns
 from seqsmith.data.length_cap import LengthCap
-from seqsmith.data.pairs import Data, Pair, as_files
+from seqsmith.data.pairs import Data, Pair, as_files, split_features
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.display.reporter import Reporter
-from seqsmith.findings import UserError
+from seqsmith.findings import UserError, warning
 from seqsmith.hardware import Hardware
 from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.notices import prediction_notices, unspellable_notice
@@ -70,6 +71,22 @@ class LoadedCheckpoint:
     def predict_file(self, file: Path, given: dict[str, Any]) -> list[Prediction]:
         columns, decoding = parse_groups(given, Columns, Decoding)
         return self.predict(read_inputs(file, Columns(**columns), self.known), decoding)
+
+    def predict_typed(self, lines: Iterable[str], given: dict[str, Any]) -> Iterator[Prediction]:
+        """Each line is answered before the next is read."""
+        _, decoding = parse_groups(given, Columns, Decoding)
+        for line in lines:
+            source, _, tags = line.rstrip("\n").partition("\t") if self.known.features else (line.rstrip("\n"), "", "")
+            if self.known.features and source and not tags:
+                self._notify(warning("missing-features", str(no_features("that line"))))
+            else:
+                yield from self.predict([Pair(source, features=split_features(tags))], decoding)
+
+    def log_probabilities(self, pairs: Sequence[Pair]) -> list[float]:
+        unknown = [self.predictor.tokenizer.unknown_in_target(pair.target) for pair in pairs]
+        for finding in (*prediction_notices(self.predictor, pairs, []), *unspellable_notice(unknown, "targets")):
+            self._notify(finding)
+        return [sum(each.log_probabilities) for each in self.predictor.score_targets(pairs)]
 
     def predict(self, inputs: Sequence[Pair], given: dict[str, Any]) -> list[Prediction]:
         predictions = self.predictor.predict(inputs, decoding_for(self._settings, given))
