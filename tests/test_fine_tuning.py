@@ -250,7 +250,7 @@ def test_lora_trains_adapters_and_new_tokens_only_and_can_be_built_upon(name, ti
 def test_a_bare_config_gives_random_weights(config, named_tokenizer, tiny):
     Path("config.json").write_text(json.dumps(config))
     tokenizer = tiny("gpt2") if named_tokenizer else None
-    run = seqsmith.train(PAIRS, model="config.json", tokenizer=tokenizer, steps=150, lr=0.005, dropout=0, **QUICK)
+    run = seqsmith.train(PAIRS, model="config.json", tokenizer=tokenizer, steps=200, lr=0.015, dropout=0, **QUICK)
     assert seqsmith.load(run).predict(["aba", "hgh"]) == [f"A{NAME} B", f"{NAME}C"]
     assert predictor_of(run).network.vocabulary_size < 400
 
