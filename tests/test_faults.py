@@ -139,6 +139,12 @@ def test_a_real_write_failure_costs_no_checkpoint(cli, toy_file):
     assert seqsmith.Run("run").step == 30
 
 
+def test_check_says_so_when_it_cannot_write_its_temporary_files(toy_file):
+    result = run_process("check", toy_file, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)))
+    assert (result.returncode, "Traceback" in result.stderr) == (2, False)
+    assert "File too large" in result.stderr
+
+
 def test_a_disk_that_really_fills_up(cli, toy_file):
     Path("disk").mkdir()
     if subprocess.run(

@@ -3,6 +3,7 @@
 import ctypes
 import platform
 import sys
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,7 +29,9 @@ class Hardware:
             return nullcontext()
         return torch.autocast(self.device.type, _HALF_TYPES[self.precision])
 
-    def safe_for(self, model_type: str, *, asked: bool, notify: Notify) -> "Hardware":
+    def safe_for(self, network: Mapping[str, Any], *, asked: bool, notify: Notify) -> "Hardware":
+        """`network` holds the facts that run.json has of it."""
+        model_type = network.get("type")
         if self.precision != "fp16" or model_type not in OVERFLOWS_FP16:
             return self
         safe = "bf16" if has_fast_bf16(self.device) else "fp32"

@@ -9,7 +9,7 @@ from seqsmith.findings import UserError, suggestion
 from seqsmith.runs.checkpoints import Checkpoints
 from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, replace_text
 from seqsmith.runs.owner import LOCK_FILE, OWNER_FILE, Owner
-from seqsmith.settings.config_file import read_stored_config
+from seqsmith.settings.config_file import config_text, read_stored_config
 from seqsmith.settings.schema import TrainSettings
 
 FORMAT = 1
@@ -68,6 +68,9 @@ class RunFolder:
     def config(self) -> tuple[TrainSettings, list[str]]:
         """The resolved settings, and the names of those that were automatic."""
         return read_stored_config(self.config_file)
+
+    def write_config(self, settings: TrainSettings, automatic: list[str]) -> None:
+        replace_text(self.config_file, config_text(settings, automatic))
 
     def require_usable(self) -> None:
         """Refuse a place that holds anything but a run."""

@@ -1,5 +1,7 @@
 """Compare a device with the CPU before trusting it. Apple's GPUs have had kernels that are wrong in silence."""
 
+from functools import cache
+
 import torch
 from torch import Tensor
 
@@ -26,6 +28,7 @@ def trusted_hardware(device: str | None, precision: str | None, notify: Notify) 
     return hardware
 
 
+@cache
 def disagreement_with_cpu(device: torch.device) -> str | None:
     """The first of the loss, the update and decoding in which they differ."""
     expected = _results(torch.device("cpu"))

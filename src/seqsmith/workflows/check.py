@@ -1,9 +1,6 @@
 """Find what would go wrong with a run, and show its plan, without leaving one behind."""
 
 import os
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from seqsmith.data.pairs import Data
@@ -11,8 +8,7 @@ from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Findings, Report, UserError
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.schema import TrainSettings
-from seqsmith.training.device_check import trusted_hardware
-from seqsmith.workflows.checking import prepare_and_rehearse
+from seqsmith.workflows.checking import planned_hardware, prepare_and_rehearse, scratch_folder
 from seqsmith.workflows.placing import destination, require_same_run
 from seqsmith.workflows.reading import read_splits, sort_arguments
 from seqsmith.workflows.summaries import plan_rows
@@ -46,12 +42,10 @@ def check(
 def _plan(
     settings: TrainSettings, in_memory: dict[str, Data], findings: Findings, reporter: Reporter
 ) -> dict[str, Any]:
-    with TemporaryDirectory(prefix="seqsmith-") as scratch:
-        hardware = trusted_hardware(settings.device, settings.precision, findings)
-        hardware.require_count(settings.devices or 1)
-        hardware = replace(hardware, count=settings.devices or 1)
-        splits = read_splits(settings, in_memory, Path(scratch), findings)
-        out, folder = destination(settings, splits.digests), RunFolder(Path(scratch) / "run")
+    with scratch_folder() as scratch:
+        hardware = planned_hardware(settings, findings)
+        splits = read_splits(settings, in_memory, scratch, findings)
+        out, folder = destination(settings, splits.digests), RunFolder(scratch / "run")
         if out.config_file.exists():
             require_same_run(out, settings, splits.digests)
         prepare_and_rehearse(folder, settings, splits, hardware, out.path, findings)

@@ -1,24 +1,43 @@
 """Prepare a run away from its folder and rehearse it: what `check` does, and what `train` does first."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from seqsmith.findings import Finding, Findings
+from seqsmith.findings import Finding, Findings, Notify
 from seqsmith.hardware import Hardware
 from seqsmith.models.builder import build_network
 from seqsmith.planning.estimates import check_plan, estimate_run
-from seqsmith.runs.files import replace_text
+from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
-from seqsmith.settings.config_file import config_text
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import Scoring, TrainSettings
+from seqsmith.training.device_check import trusted_hardware
 from seqsmith.training.rehearsal import Rehearsal, stage
 from seqsmith.workflows.preparing import prepare
 from seqsmith.workflows.reading import Splits
 from seqsmith.workflows.starts.choosing import choose_start
 from seqsmith.workflows.using import build_predictor, decoding_for, open_corpus
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Runs are prepared away from their place, so that bad data or settings leave nothing behind."""
+    with ExitStack() as stack:
+        with reporting_disk_faults(Path("the temporary folder"), starting=True):
+            scratch = stack.enter_context(TemporaryDirectory(prefix="seqsmith-"))
+        with reporting_disk_faults(Path(scratch), starting=True):
+            yield Path(scratch)
+
+
+def planned_hardware(settings: TrainSettings, notify: Notify, ranks: int = 1) -> Hardware:
+    hardware = trusted_hardware(settings.device, settings.precision, notify)
+    hardware.require_count(settings.devices or 1)
+    return replace(hardware, count=settings.devices or ranks)
 
 
 def prepare_and_rehearse(
@@ -45,7 +64,7 @@ def prepare_and_rehearse(
             splits.valid, subset(Scoring, settings), decoding_for(settings, {}), folder.path.parent
         )
     if rehearsed.memory_settings:
-        replace_text(folder.config_file, config_text(settings.model_copy(update=rehearsed.memory_settings), automatic))
+        folder.write_config(settings.model_copy(update=rehearsed.memory_settings), automatic)
     if rehearsed.plain:
         message = (
             f"This model does not agree with our {' and '.join(rehearsed.plain)}, so the slower plain way is used."

@@ -9,9 +9,8 @@ from seqsmith.data.batching import steps_per_epoch
 from seqsmith.findings import Finding, Notify, UserError, counted, warning
 from seqsmith.hardware import choose_hardware, present_devices
 from seqsmith.planning.recipe import micro_batch_tokens
-from seqsmith.runs.files import replace_text
 from seqsmith.runs.folder import RunFolder
-from seqsmith.settings.config_file import HARDWARE_SETTINGS, config_text
+from seqsmith.settings.config_file import HARDWARE_SETTINGS
 from seqsmith.settings.parsing import differences
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import Budget, Resumable, TrainSettings
@@ -59,7 +58,7 @@ def make_ready(folder: RunFolder, given: dict[str, Any], notify: Notify, *, rety
     folder.update_record(
         status="running", memo=settings.memo, hardware=facts, earlier_budgets=budgets if extends else budgets[:-1]
     )
-    replace_text(folder.config_file, config_text(settings, automatic))
+    folder.write_config(settings, automatic)
     return True
 
 
@@ -99,7 +98,7 @@ def _for_this_machine(
             )
         )
     hardware = choose_hardware(str(hardware.device), asked.get("precision"), notify)
-    hardware = hardware.safe_for(record["network"].get("type", ""), asked=False, notify=notify)
+    hardware = hardware.safe_for(record["network"], asked=False, notify=notify)
     hardware.require_count(asked.get("devices") or 1)
     part = (
         micro_batch_tokens(record["network"]["width"], on_cpu=hardware.device.type == "cpu")

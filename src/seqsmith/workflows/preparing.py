@@ -17,9 +17,7 @@ from seqsmith.planning.data_checks import check_data, suggest_tokens
 from seqsmith.planning.metrics import choose_metrics
 from seqsmith.planning.recipe import plan_recipe
 from seqsmith.planning.workload import Workload, budget_flops
-from seqsmith.runs.files import replace_text
 from seqsmith.runs.folder import RunFolder
-from seqsmith.settings.config_file import config_text
 from seqsmith.settings.schema import Columns, Files, TrainSettings
 from seqsmith.training.state import serialize
 from seqsmith.workflows.encoding import check_held_out, encode_rows
@@ -63,7 +61,7 @@ def prepare(folder: RunFolder, start: Start, splits: Splits, hardware: Hardware,
     if start.network:
         folder.model.mkdir(exist_ok=True)
         folder.start_weights.write_bytes(serialize(start.network.weights()))
-    hardware = hardware.safe_for(start.facts.get("type", ""), asked=bool(settings.precision), notify=notify)
+    hardware = hardware.safe_for(start.facts, asked=bool(settings.precision), notify=notify)
     choices = {
         **train.reader.columns.model_dump(include=set(Columns.model_fields)),
         **start.choices,
@@ -97,4 +95,4 @@ def _write_config(folder: RunFolder, settings: TrainSettings, choices: dict[str,
         name for name, value in choices.items() if getattr(settings, name) in (None, []) and value not in (None, [])
     ]
     files = {name: [str(Path(file).absolute()) for file in getattr(settings, name)] for name in Files.model_fields}
-    replace_text(folder.config_file, config_text(settings.model_copy(update=choices | files), automatic))
+    folder.write_config(settings.model_copy(update=choices | files), automatic)

@@ -3,9 +3,6 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from seqsmith.data.pairs import Data
@@ -15,8 +12,7 @@ from seqsmith.ranks import Ranks
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.run import Run
-from seqsmith.training.device_check import trusted_hardware
-from seqsmith.workflows.checking import prepare_and_rehearse
+from seqsmith.workflows.checking import planned_hardware, prepare_and_rehearse, scratch_folder
 from seqsmith.workflows.conducting import conduct
 from seqsmith.workflows.placing import destination, move_in, require_same_run
 from seqsmith.workflows.reading import read_splits, sort_arguments
@@ -51,16 +47,12 @@ def train_from(
 
     def open_run(ranks: Ranks, reporter: Reporter, own: Callable[[RunFolder], None]) -> RunFolder:
         findings = Findings(reporter.notice, settings.allow)
-        hardware = trusted_hardware(settings.device, settings.precision, findings)
-        hardware.require_count(settings.devices or 1)
-        with TemporaryDirectory(prefix="seqsmith-") as scratch:
-            with reporting_disk_faults(Path(scratch), starting=True):
-                splits = read_splits(settings, in_memory, Path(scratch), findings)
-                folder, prepared = destination(settings, splits.digests), RunFolder(Path(scratch) / "run")
-                if not folder.config_file.exists():
-                    # Away from the folder, so that bad data or settings leave no run behind.
-                    hardware = replace(hardware, count=settings.devices or ranks.size)
-                    prepare_and_rehearse(prepared, settings, splits, hardware, folder.path, findings)
+        hardware = planned_hardware(settings, findings, ranks.size)
+        with scratch_folder() as scratch:
+            splits = read_splits(settings, in_memory, scratch, findings)
+            folder, prepared = destination(settings, splits.digests), RunFolder(scratch / "run")
+            if not folder.config_file.exists():
+                prepare_and_rehearse(prepared, settings, splits, hardware, folder.path, findings)
             own(folder)
             if folder.config_file.exists():
                 require_same_run(folder, settings, splits.digests)

@@ -63,9 +63,7 @@ class LoadedCheckpoint:
         self.name = f"{folder.name}@step-{self.checkpoint.step}"
         self._settings, _ = folder.config()
         hardware = trusted_hardware(machine.device, machine.precision, self._notify)
-        hardware = hardware.safe_for(
-            folder.record()["network"].get("type", ""), asked=bool(machine.precision), notify=self._notify
-        )
+        hardware = hardware.safe_for(folder.record()["network"], asked=bool(machine.precision), notify=self._notify)
         self.predictor = build_predictor(folder, self._settings, hardware, self.checkpoint.path / WEIGHTS)
 
     def predict_file(self, file: Path, given: dict[str, Any]) -> list[Prediction]:
