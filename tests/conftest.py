@@ -1,12 +1,16 @@
 import json
+import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
+import psutil
 import pytest
 from toy import SMALL, reversals, write_tsv
 
 import seqsmith
 from seqsmith.cli.app import run
+from seqsmith.runs.owner import live_owner
 from seqsmith.training.update import Updater
 
 
@@ -14,6 +18,20 @@ from seqsmith.training.update import Updater
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SEQSMITH_HOME", str(tmp_path / "home"))
+    yield
+    # A failed test must not leave a detached run training.
+    for file in tmp_path.rglob("owner.json"):
+        with suppress(psutil.Error):
+            if (owner := live_owner(file.parent)) and owner.pid != os.getpid():
+                psutil.Process(owner.pid).kill()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_home(tmp_path_factory):
+    """For the fixtures that outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEQSMITH_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
 
 
 @dataclass

@@ -15,9 +15,8 @@ DEADLINE_SECONDS = 180
 @contextlib.contextmanager
 def started(arguments, **options):
     """Whatever is left of the process and its children is killed at the end."""
-    with subprocess.Popen(
-        arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8", **options
-    ) as process:
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(arguments, encoding="utf-8", **streams | options) as process:
         try:
             yield process
         finally:
@@ -43,6 +42,13 @@ def wait_until(condition, process):
         assert process.poll() is None, process.stderr.read()
         assert time.monotonic() < deadline
         time.sleep(0.001)
+
+
+def wait_for(condition, pause=0.05):
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(pause)
 
 
 def saved_step(out):

@@ -14,24 +14,15 @@ ROOT = Path(__file__).parent.parent
 
 
 def test_the_public_names():
-    assert sorted(seqsmith.__all__) == [
-        "Finding",
-        "Model",
-        "Report",
-        "Run",
-        "UserError",
-        "__version__",
-        "check",
-        "check_trainer",
-        "load",
-        "resume",
-        "train",
-    ]
+    classes = "Board Finding Model Report Run UserError"
+    functions = "average check check_trainer compare load ps report resume run_script search train"
+    assert sorted(seqsmith.__all__) == f"{classes} __version__ {functions}".split()
     assert all(getattr(seqsmith, name) for name in seqsmith.__all__)
 
 
 @pytest.mark.parametrize(
-    "arguments", [["--help"], ["train", "--help"], ["pairs", "toy.tsv"], ["score", "toy.tsv", "toy.tsv"]]
+    "arguments",
+    [["--help"], ["train", "--help"], ["pairs", "toy.tsv"], ["ps"], ["board", "list"], ["score", "toy.tsv", "toy.tsv"]],
 )
 def test_light_commands_never_import_torch(arguments, toy_file):
     result = run_process(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})

@@ -10,7 +10,7 @@ import seqsmith
 from seqsmith.data.batch import Batch, Rows
 from seqsmith.data.symbols import EOS
 from seqsmith.models.transformer.model import Transformer
-from seqsmith.runs.folder import find_run
+from seqsmith.runs.home import find_run
 from seqsmith.settings.plan import Architecture
 
 SMALL = {"width": 32, "encoder_layers": 1, "decoder_layers": 1, "device": "cpu", "precision": "fp32"}

@@ -7,35 +7,39 @@ from seqsmith._version import __version__
 from seqsmith.findings import Finding, Report, UserError
 
 if TYPE_CHECKING:
-    from seqsmith.runs.run import Run
+    from seqsmith.runs.reporting import report
+    from seqsmith.runs.run import Run, ps
+    from seqsmith.workflows.average import average
+    from seqsmith.workflows.boards import Board
     from seqsmith.workflows.check import check
     from seqsmith.workflows.check_trainer import check_trainer
+    from seqsmith.workflows.compare import compare
     from seqsmith.workflows.load import Model, load
     from seqsmith.workflows.resume import resume
+    from seqsmith.workflows.scripts import run_script
+    from seqsmith.workflows.searching.search import search
     from seqsmith.workflows.train import train
 
 __all__ = [
-    "Finding",
-    "Model",
-    "Report",
-    "Run",
-    "UserError",
-    "__version__",
-    "check",
-    "check_trainer",
-    "load",
-    "resume",
-    "train",
-]
+    "Board", "Finding", "Model", "Report", "Run", "UserError", "__version__", "average", "check", "check_trainer",
+    "compare", "load", "ps", "report", "resume", "run_script", "search", "train",
+]  # fmt: skip
 
 # Imported on first use, so that commands which need no PyTorch start at once.
 _HOMES = {
-    "Run": "runs.run",
+    "Board": "workflows.boards",
     "Model": "workflows.load",
+    "Run": "runs.run",
+    "average": "workflows.average",
     "check": "workflows.check",
     "check_trainer": "workflows.check_trainer",
+    "compare": "workflows.compare",
     "load": "workflows.load",
+    "ps": "runs.run",
+    "report": "runs.reporting",
     "resume": "workflows.resume",
+    "run_script": "workflows.scripts",
+    "search": "workflows.searching.search",
     "train": "workflows.train",
 }
 

@@ -1,5 +1,6 @@
 """What seqsmith tells a user about a problem: a stable code, the cause with its place, and the cure."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -31,7 +32,7 @@ class UserError(Exception):
 
     def __init__(self, code: str, message: str, fix: str = "") -> None:
         super().__init__(code, message, fix)
-        self.code = code
+        self.code, self.message = code, message
         self._finding = Finding(code, "error", message, fix)
 
     def __str__(self) -> str:
@@ -86,6 +87,10 @@ def require_extra(extra: str, module: str, needed_by: str) -> None:
 
 def warning(code: str, message: str, fix: str = "") -> Finding:
     return Finding(code, "warning", message, fix)
+
+
+def without_passwords(text: str) -> str:
+    return re.sub(r"(?i)(password=)[^\s&]+", r"\1***", re.sub(r"(://[^\s:/]*:)\S+@", r"\1***@", text))
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

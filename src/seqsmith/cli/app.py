@@ -5,11 +5,11 @@ import os
 import signal
 import sys
 
-from cyclopts import App, CycloptsError, UnknownOptionError
+from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
 from seqsmith._version import __version__
-from seqsmith.cli import commands
-from seqsmith.findings import UserError
+from seqsmith.findings import UserError, without_passwords
+from seqsmith.runs.processes import set_up_own_process
 
 app = App(
     name="seqsmith",
@@ -19,26 +19,45 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for position, command in enumerate(
-    (
-        commands.pairs,
-        commands.check,
-        commands.train,
-        commands.resume,
-        commands.predict,
-        commands.evaluate,
-        commands.score,
-    )
-):
-    app.command(command, sort_key=position)
+# A command's module is imported only when it is called, and imports PyTorch only if it needs it.
+_COMMANDS = {
+    "Train": {
+        "training:pairs": "Print the pairs as they are understood, one JSON object a line.",
+        "training:check": "Find what would go wrong in training, and show the plan. It leaves no run.",
+        "training:train": "Check, then train a model. Typed again, the command goes on with its unfinished run.",
+        "training:resume": "Go on with a run. A new budget, counted from the run's start, extends it.",
+        "training:search": "Search for better settings. The budget is for each trial; --devices runs several at once.",
+        "training:run": "Run your own script as a run: seqsmith run SCRIPT -- ARGUMENTS.",
+    },
+    "Use": {
+        "using:predict": "Write one line out for each line or row in, in order.",
+        "using:evaluate": "Measure a run on pairs.",
+        "using:score": "Measure any system's output against references.",
+    },
+    "Manage": {
+        "managing:ps": "List the runs that are running, or all of them.",
+        "managing:logs": "Show a run's log.",
+        "managing:stop": "Have a run save and end, with all its processes.",
+        "managing:memo": "Set or print a run's memo.",
+        "managing:checkpoints": "List a run's checkpoints.",
+        "comparing:compare": "Show runs' scores beside the settings that differ; with --data, test the differences.",
+        "comparing:average": "Average checkpoints into a new run.",
+        "managing:rm": "Delete runs.",
+        "boards:board": "Keep leaderboards, each on one fixed test set.",
+        "boards:submit": "Score a checkpoint on a board, and record it there.",
+    },
+}
+for title, commands in _COMMANDS.items():
+    group = Group.create_ordered(title)
+    for position, (place, summary) in enumerate(commands.items()):
+        app.command(f"seqsmith.cli.{place}", name=place.partition(":")[2], help=summary, group=group, sort_key=position)
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # As an exception, so that temporary files are cleared away. While it trains, the loop has its own handler.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    set_up_own_process()
     sys.exit(run(sys.argv[1:]))
 
 
@@ -51,7 +70,7 @@ def run(arguments: list[str]) -> int:
         fix = f"See `{command} --help`."
         if command == "seqsmith resume" and isinstance(error, UnknownOptionError):
             fix += " To go on with other settings, start a new run from this one with `train --model RUN`."
-        return _fail(UserError("bad-command", " ".join(str(error).split()), fix))
+        return _fail(UserError("bad-command", without_passwords(" ".join(str(error).split())), fix))
     except UserError as error:
         return _fail(error)
     except SystemExit as stop:

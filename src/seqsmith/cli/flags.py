@@ -11,11 +11,11 @@ from seqsmith.settings.reference import Description, describe
 from seqsmith.settings.schema import Settings
 
 Command = Callable[..., None]
-Json = Annotated[bool, Parameter(name="--json", negative="", help="Print JSON.", show_default=False)]
 
 _SPECIAL: dict[str, dict[str, Any]] = {
     "memo": {"alias": "-m", "allow_leading_hyphen": True},
     "add_tokens": {"allow_leading_hyphen": True, "json_list": False},
+    "space": {"json_list": False},
     "valid": {"consume_multiple": (1, 2)},
     "test": {"consume_multiple": (1, 2)},
 }

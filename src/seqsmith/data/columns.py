@@ -66,8 +66,11 @@ def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Select
     return select(layout, Columns(source=source, target=columns.target or present or targets, features=features))
 
 
-def select_inputs(layout: Layout, columns: Columns, known: KnownColumns) -> Selection:
+def select_inputs(layout: Layout, columns: Columns, known: KnownColumns, id_index: int | None) -> Selection:
     """The source and features of a table like the training table, in which the targets may be left out."""
+    others = [index for index in range(len(layout.names)) if index != id_index]
+    if id_index is not None and len(others) == 1 and not (columns.source or columns.features or known.features):
+        return Selection(others[0], [], None)
     without_targets = [name for name in known.names if name not in known.target]
     inputs = [name for name in known.names if name in (known.source, known.features)]
     for names in (without_targets, inputs) if not layout.named else ():

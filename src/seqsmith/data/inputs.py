@@ -1,8 +1,9 @@
 """Read what `predict` is given: plain lines, or a table like the training table with its target optional."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
-from seqsmith.data.cells import is_blank
+from seqsmith.data.cells import cell_at, cell_text, is_blank
 from seqsmith.data.columns import no_features, select_inputs
 from seqsmith.data.layout import KnownColumns, read_layout
 from seqsmith.data.pairs import Pair, row_pair
@@ -11,15 +12,26 @@ from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
 
 
-def read_inputs(path: Path, columns: Columns, known: KnownColumns) -> list[Pair]:
+@dataclass(frozen=True)
+class Inputs:
+    pairs: list[Pair]
+    ids: list[str]
+    id_name: str = "id"
+
+
+def read_inputs(path: Path, columns: Columns, known: KnownColumns, id_column: str | None = None) -> Inputs:
     """One input for each line or row, blank ones included, so that outputs line up."""
     # A run that learned from whole lines reads whole lines, in which a tab or a brace is text.
-    table = open_table(path, plain=not (known.source or columns.source or declared_format(path)))
+    table = open_table(path, plain=not (known.source or columns.source or id_column or declared_format(path)))
     if all(is_blank(row) for row in table.peek()) or table.format == "lines":
-        return _plain_lines(table, columns, known)
-    layout = read_layout(table, columns, known)
-    selection = select_inputs(layout, columns, known)
-    inputs, skip_header = [], layout.has_header
+        if id_column:
+            message = f"{table.name} is plain lines, so it has no column {id_column!r}."
+            raise UserError("missing-column", message, "Leave --id out, and the rows are numbered.")
+        return _numbered(_plain_lines(table, columns, known))
+    layout = read_layout(table, columns, known, also_named=[id_column] if id_column else [])
+    id_index = layout.require(id_column, "--id") if id_column else layout.find("id") if layout.named else None
+    selection = select_inputs(layout, columns, known, id_index)
+    pairs, ids, skip_header = [], [], layout.has_header
     for number, row in table.rows:
         if skip_header:
             skip_header = is_blank(row)
@@ -27,8 +39,15 @@ def read_inputs(path: Path, columns: Columns, known: KnownColumns) -> list[Pair]
         pair = Pair("") if is_blank(row) else row_pair(row, layout, selection)
         if isinstance(pair, str):
             raise UserError("bad-row", f"{table.place(number)} cannot be read: {pair}.", "Correct that row.")
-        inputs.append(pair)
-    return inputs
+        pairs.append(pair)
+        ids.append("" if id_index is None else cell_text(cell_at(row, layout.names, id_index)) or "")
+    if id_index is None:
+        return _numbered(pairs)
+    return Inputs(pairs, ids, layout.names[id_index] if layout.named else "id")
+
+
+def _numbered(pairs: list[Pair]) -> Inputs:
+    return Inputs(pairs, [str(number) for number in range(1, len(pairs) + 1)])
 
 
 def _plain_lines(table: Table, columns: Columns, known: KnownColumns) -> list[Pair]:

@@ -1,6 +1,6 @@
 """The columns that a table has."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,7 +57,7 @@ class Layout:
         return ", ".join(self.names) if self.named else counted(len(self.names), "column")
 
 
-def read_layout(table: Table, columns: Columns, known: Columns | None) -> Layout:
+def read_layout(table: Table, columns: Columns, known: Columns | None, also_named: Sequence[str] = ()) -> Layout:
     """Name the columns. `known` holds the columns of the table that this one should be like."""
     sample = [row for row in table.peek() if not is_blank(row)]
     if not sample:
@@ -71,7 +71,7 @@ def read_layout(table: Table, columns: Columns, known: Columns | None) -> Layout
         raise UserError("not-a-table", f"{table.name} holds single values, not pairs.", fix)
     has_header = columns.header
     if has_header is None:
-        has_header = table.format in ("tsv", "csv") and _detect_header(rows, columns, known)
+        has_header = table.format in ("tsv", "csv") and _detect_header(rows, columns, known, also_named)
     if has_header:
         names = [str(cell).strip() for cell in rows[0][: filled_width(rows[0])]]
     else:
@@ -81,8 +81,10 @@ def read_layout(table: Table, columns: Columns, known: Columns | None) -> Layout
     return Layout(table.name, names, has_header, keyed=False)
 
 
-def _detect_header(rows: list[Any], columns: Columns, known: Columns | None) -> bool:
+def _detect_header(rows: list[Any], columns: Columns, known: Columns | None, also_named: Sequence[str]) -> bool:
     first = {plain_name(cell) for cell in rows[0]}
+    if first & {plain_name(name) for name in also_named if not name.isdecimal()}:
+        return True
     if known and known.header and first & {plain_name(name) for name in _names_in(known)}:
         return True
     if wanted := _names_in(columns):

@@ -2,7 +2,9 @@
 
 import math
 import time
+import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -12,7 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
 from seqsmith.display.text import event_line, sample_line, visible
-from seqsmith.findings import Finding
+from seqsmith.findings import Finding, UserError
 from seqsmith.settings.values import format_duration
 
 _SECONDS_BETWEEN_PLAIN_LINES = 10
@@ -35,6 +37,12 @@ class Reporter:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.end_progress()
+        # The caller shows it. A run in the background has only its log.
+        with suppress(OSError):
+            if isinstance(error, UserError):
+                self._write_log(f"error: {error}")
+            elif isinstance(error, Exception):
+                self._write_log("".join(traceback.format_exception(error)))
 
     def log_to(self, file: Path) -> None:
         """From now on keep a log, starting with what has been said so far."""

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from seqsmith.settings.schema import MetricName
-from seqsmith.settings.values import format_duration
+from seqsmith.settings.values import MetricName, format_duration
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
@@ -26,6 +25,20 @@ def _escape(match: re.Match[str]) -> str:
 
 def metric_value(name: str, value: float | None) -> str:
     return "not finite" if value is None else f"{value:.3f}" if name == "loss" else f"{value:.2f}"
+
+
+def mean_line(name: str, mean: float, spread: float | None) -> str:
+    return metric_value(name, mean) + ("" if spread is None else f" ± {metric_value(name, spread)}")
+
+
+def setting_value(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(str, value)) or "-"
+    return "-" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def settings_line(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} {setting_value(value)}" for name, value in settings.items())
 
 
 def metrics_line(values: Mapping[str, Any]) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizer import Tokenizer
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
-from seqsmith.metrics.scoring import Scores, comparable, score
+from seqsmith.metrics.scoring import Measure, Scores, comparable, measure, scores_of
+from seqsmith.models.network import Generator
 from seqsmith.settings.schema import Decoding, Scoring
 
 Outputs = list[tuple[Prediction | None, TargetScore]]  # one for each pair
@@ -19,6 +20,7 @@ class Evaluation:
     pairs: Sequence[Pair]
     predictions: list[Prediction]  # empty if only the loss was asked for
     targets: list[TargetScore]
+    measures: dict[str, Measure]
     scores: Scores
 
     def examples(self) -> Iterator[dict[str, Any]]:
@@ -33,14 +35,24 @@ class Evaluation:
 
 
 def evaluate(
-    predictor: Predictor, pairs: Sequence[Pair], scoring: Scoring, decoding: Decoding, *, decode: bool = False
+    predictor: Predictor[Generator],
+    pairs: Sequence[Pair],
+    scoring: Scoring,
+    decoding: Decoding,
+    *,
+    decode: bool = False,
 ) -> Evaluation:
     outputs = compute_outputs(predictor, pairs, scoring, decoding, decode=decode)
     return score_outputs(pairs, outputs, scoring, predictor.tokenizer)
 
 
 def compute_outputs(
-    predictor: Predictor, pairs: Sequence[Pair], scoring: Scoring, decoding: Decoding, *, decode: bool = False
+    predictor: Predictor[Generator],
+    pairs: Sequence[Pair],
+    scoring: Scoring,
+    decoding: Decoding,
+    *,
+    decode: bool = False,
 ) -> Outputs:
     """`decode` asks for predictions even if no metric needs them."""
     decode = decode or any(name != "loss" for name in scoring.metric)
@@ -50,11 +62,11 @@ def compute_outputs(
 def score_outputs(pairs: Sequence[Pair], outputs: Outputs, scoring: Scoring, tokenizer: Tokenizer) -> Evaluation:
     """The loss is always measured."""
     predictions, targets = [each for each, _ in outputs if each], [each for _, each in outputs]
-    scores = Scores(len(pairs))
-    if of_text := [name for name in dict.fromkeys(scoring.metric) if name != "loss"]:
+    measures = {}
+    if of_text := [name for name in scoring.metric if name != "loss"]:
         references = [pair.references for pair in pairs]
-        scores = score([prediction.text for prediction in predictions], references, of_text, scoring.rouge_units)
-    values = [value for target in targets for value in target.log_probabilities]
-    scores.metrics["loss"] = round(-sum(values) / len(values), 6)
-    scores.signatures["loss"] = f"nats per token|unit:{tokenizer.units[1]}|smoothing:none"
-    return Evaluation(pairs, predictions, targets, scores)
+        measures = measure([prediction.text for prediction in predictions], references, of_text, scoring.rouge_units)
+    losses = [(-sum(target.log_probabilities), len(target.log_probabilities)) for target in targets]
+    signature = f"nats per token|unit:{tokenizer.units[1]}|smoothing:none"
+    measures["loss"] = Measure(losses, lambda sums: sums[0] / sums[1], signature, digits=6)
+    return Evaluation(pairs, predictions, targets, measures, scores_of(len(pairs), measures))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from seqsmith.data.tokenizer import Tokenizer
 from seqsmith.findings import UserError
 from seqsmith.hardware import Hardware, is_out_of_memory
 from seqsmith.inference.postprocess import load_postprocess
-from seqsmith.models.network import Network
+from seqsmith.models.network import Generator
 from seqsmith.models.sampling import sample
 from seqsmith.models.search import Hypothesis, beam_search
 from seqsmith.settings.schema import Decoding
@@ -29,6 +29,7 @@ _CPU_TOKENS, _GPU_TOKENS = 1 << 14, 1 << 16
 _MOST_LOGITS = 1 << 25
 
 T = TypeVar("T")
+N = TypeVar("N", bound=Generator, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,9 @@ class TargetScore:
     log_probabilities: list[float]
 
 
-@dataclass
-class Predictor:
-    network: Network
+@dataclass(frozen=True)
+class Predictor(Generic[N]):
+    network: N
     tokenizer: Tokenizer
     hardware: Hardware
     cap: LengthCap

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
-from statistics import fmean
 
 import regex
 from rapidfuzz.distance import LCSseq
@@ -16,11 +15,11 @@ _WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACE
 _SHORTEST_STEMMED = 4
 
 
-def rouge(kind: str, outputs: Sequence[str], references: Sequence[Sequence[str]], units: str) -> float:
-    """`kind` is 1, 2 or L."""
+def rouge(kind: str, outputs: Sequence[str], references: Sequence[Sequence[str]], units: str) -> list[float]:
+    """Each output's F1. `kind` is 1, 2 or L."""
     split = _splitter(units)
     examples = zip(map(split, outputs), references, strict=True)
-    return 100 * fmean(max(_f1(kind, output, split(text)) for text in texts) for output, texts in examples)
+    return [max(_f1(kind, output, split(text)) for text in texts) for output, texts in examples]
 
 
 def _f1(kind: str, output: list[str], reference: list[str]) -> float:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -27,20 +27,43 @@ class Scores:
     signatures: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Measure:
+    """A metric as counts for each example, whose sums give the score of any set of them."""
+
+    rows: Sequence[Sequence[float]]
+    of_sums: Callable[[list[float]], float]
+    signature: str
+    digits: int = 4
+
+    @property
+    def value(self) -> float:
+        return self.of_rows(range(len(self.rows)))
+
+    def of_rows(self, numbers: Iterable[int]) -> float:
+        return self.of_sums([sum(column) for column in zip(*(self.rows[at] for at in numbers), strict=True)])
+
+
 def score(outputs: Outputs, references: References, names: Sequence[str], rouge_units: str = "word") -> Scores:
+    return scores_of(len(outputs), measure(outputs, references, names, rouge_units))
+
+
+def scores_of(examples: int, measures: Mapping[str, Measure]) -> Scores:
+    metrics = {name: round(each.value, each.digits) for name, each in measures.items()}
+    return Scores(examples, metrics, {name: each.signature for name, each in measures.items()})
+
+
+def measure(outputs: Outputs, references: References, names: Sequence[str], rouge_units: str) -> dict[str, Measure]:
     if len(outputs) != len(references):
         raise ValueError(f"{len(outputs)} outputs for {len(references)} examples")
     outputs = [comparable(output) for output in outputs]
     references = [[comparable(text) for text in texts] or [""] for texts in references]
-    scores = Scores(len(outputs))
-    for name in names:
-        if name.startswith("rouge"):
-            value = rouge(name[-1], outputs, references, rouge_units)
-            scores.signatures[name] = f"nrefs:{_count(references)}|case:lc|unit:{rouge_units}|mean-f1"
-        else:
-            value, scores.signatures[name] = _METRICS[name](outputs, references)
-        scores.metrics[name] = round(value, 4)
-    return scores
+    return {
+        name: _METRICS[name](outputs, references)
+        if name in _METRICS
+        else _rouge(name, outputs, references, rouge_units)
+        for name in names
+    }
 
 
 def comparable(text: str) -> str:
@@ -63,41 +86,56 @@ def mean_words(texts: Sequence[str]) -> float:
     return fmean(len(text.split()) if spaced else len(text) / 2 for text in texts)
 
 
-def _accuracy(outputs: Outputs, references: References) -> tuple[float, str]:
-    right = sum(output in texts for output, texts in zip(outputs, references, strict=True))
-    return 100 * right / len(outputs), f"nrefs:{_count(references)}|case:mixed|norm:nfc"
+def symbol_splitter(references: References) -> tuple[str, Callable[[str], list[str]]]:
+    """Symbols are words where the references have spaces, and else characters."""
+    if fmean(texts[0].count(" ") if texts else 0 for texts in references) >= 1:
+        return "word", lambda text: list(filter(None, text.split(" ")))
+    return "char", list
 
 
-def _symbol_error_rate(outputs: Outputs, references: References) -> tuple[float, str]:
+def _percentage(sums: list[float]) -> float:
+    return 100 * sums[0] / max(1, sums[1])
+
+
+def _accuracy(outputs: Outputs, references: References) -> Measure:
+    rows = [(int(output in texts), 1) for output, texts in zip(outputs, references, strict=True)]
+    return Measure(rows, _percentage, f"nrefs:{_count(references)}|case:mixed|norm:nfc")
+
+
+def _symbol_error_rate(outputs: Outputs, references: References) -> Measure:
     """Edits over reference symbols, summed over the corpus; each output meets its nearest reference."""
-    spaced = fmean(texts[0].count(" ") for texts in references) >= 1
-    split: Callable[[str], list[str]] = (lambda text: list(filter(None, text.split(" ")))) if spaced else list
-    edits = length = 0
-    for output, texts in zip(outputs, references, strict=True):
-        symbols = split(output)
-        distance, size = min((Levenshtein.distance(symbols, gold), len(gold)) for gold in map(split, texts))
-        edits, length = edits + distance, length + size
-    signature = f"nrefs:{_count(references)}|case:mixed|norm:nfc|unit:{'word' if spaced else 'char'}"
-    return 100 * edits / max(1, length), signature
+    unit, split = symbol_splitter(references)
+    rows = [
+        min((Levenshtein.distance(symbols, gold), len(gold)) for gold in map(split, texts))
+        for symbols, texts in zip(map(split, outputs), references, strict=True)
+    ]
+    return Measure(rows, _percentage, f"nrefs:{_count(references)}|case:mixed|norm:nfc|unit:{unit}")
 
 
-def _bleu(outputs: Outputs, references: References) -> tuple[float, str]:
+def _rouge(name: str, outputs: Outputs, references: References, units: str) -> Measure:
+    rows = [(value, 1) for value in rouge(name[-1], outputs, references, units)]
+    return Measure(rows, _percentage, f"nrefs:{_count(references)}|case:lc|unit:{units}|mean-f1")
+
+
+def _bleu(outputs: Outputs, references: References) -> Measure:
     from sacrebleu.metrics.bleu import BLEU
 
     tokenizer = _bleu_tokenizer([texts[0] for texts in references])
     return _sacrebleu(BLEU(tokenize=tokenizer, force=True), outputs, references)
 
 
-def _chrf(outputs: Outputs, references: References) -> tuple[float, str]:
+def _chrf(outputs: Outputs, references: References) -> Measure:
     from sacrebleu.metrics.chrf import CHRF
 
     return _sacrebleu(CHRF(), outputs, references)
 
 
-def _sacrebleu(metric: Any, outputs: Outputs, references: References) -> tuple[float, str]:
+def _sacrebleu(metric: Any, outputs: Outputs, references: References) -> Measure:
     most = max(map(len, references))
     streams = [[texts[index] if index < len(texts) else None for texts in references] for index in range(most)]
-    return metric.corpus_score(list(outputs), streams).score, str(metric.get_signature())
+    # The two halves of `corpus_score`, which sacreBLEU's own significance tests also call apart.
+    rows = metric._extract_corpus_statistics(list(outputs), streams)
+    return Measure(rows, lambda sums: metric._compute_score_from_stats(sums).score, str(metric.get_signature()))
 
 
 def _bleu_tokenizer(texts: Sequence[str]) -> str:

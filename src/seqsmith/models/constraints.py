@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from seqsmith.models.network import Network
+from seqsmith.models.network import Generator
 from seqsmith.settings.schema import Decoding
 
 
 class Constraints:
-    def __init__(self, network: Network, decoding: Decoding) -> None:
+    def __init__(self, network: Generator, decoding: Decoding) -> None:
         self._end, self._ngram = network.end_id, decoding.no_repeat_ngram
         self._never = torch.tensor(network.never_generated, dtype=torch.long, device=network.device)
 

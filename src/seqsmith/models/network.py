@@ -30,16 +30,28 @@ class Decoder(Protocol):
         """Go on with these hypotheses, numbered across all rows. `rows` names the rows left, if any ended."""
 
 
-class Network(nn.Module, ABC):
+class Generator(nn.Module, ABC):
+    """All that inference needs."""
+
     end_id: int
     never_generated: list[int]
-    adapters_only = False  # whether all else is frozen, but for the embeddings of new tokens
     few_shapes = False  # whether training rounds its sizes up
-    pads = False  # whether it computes the padding of a batch too
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @abstractmethod
+    def log_probabilities(self, batch: Batch) -> Tensor:
+        """The log-probability of each target token, row after row."""
+
+    @abstractmethod
+    def start_decoding(self, sources: Rows) -> Decoder: ...
+
+
+class Network(Generator):
+    adapters_only = False  # whether all else is frozen, but for the embeddings of new tokens
+    pads = False  # whether it computes the padding of a batch too
 
     @property
     @abstractmethod
@@ -48,16 +60,9 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss: ...
 
-    @abstractmethod
-    def log_probabilities(self, batch: Batch) -> Tensor:
-        """The log-probability of each target token, row after row."""
-
     def plain_log_probabilities(self, batch: Batch) -> Tensor:
-        """The same, by no path that has yet to be verified."""
+        """As `log_probabilities`, by no path that has yet to be verified."""
         return self.log_probabilities(batch)
-
-    @abstractmethod
-    def start_decoding(self, sources: Rows) -> Decoder: ...
 
     @abstractmethod
     def hidden_matrices(self) -> list[nn.Parameter]:

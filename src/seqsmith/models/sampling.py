@@ -7,13 +7,13 @@ from torch import Tensor
 
 from seqsmith.data.batch import Rows
 from seqsmith.models.constraints import Constraints
-from seqsmith.models.network import Network
+from seqsmith.models.network import Generator
 from seqsmith.models.search import Hypothesis
 from seqsmith.settings.schema import Decoding
 
 
 def sample(
-    network: Network, sources: Rows, caps: list[int], decoding: Decoding, generators: list[random.Random]
+    network: Generator, sources: Rows, caps: list[int], decoding: Decoding, generators: list[random.Random]
 ) -> list[Hypothesis]:
     """One draw for each row, scored by the network's own probabilities, whatever the temperature."""
     device = network.device

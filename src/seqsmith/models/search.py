@@ -7,7 +7,7 @@ from torch import Tensor
 
 from seqsmith.data.batch import Rows
 from seqsmith.models.constraints import Constraints
-from seqsmith.models.network import Network
+from seqsmith.models.network import Generator
 from seqsmith.settings.schema import Decoding
 
 
@@ -17,7 +17,7 @@ class Hypothesis:
     score: float  # the log-probability, divided by the length (end token included) to the penalty's power
 
 
-def beam_search(network: Network, sources: Rows, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
+def beam_search(network: Generator, sources: Rows, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
     """Each row's best hypotheses, best first, none with more tokens than the row's cap."""
     device, beam = network.device, max(decoding.beam, decoding.nbest)
     decoder = network.start_decoding(sources)

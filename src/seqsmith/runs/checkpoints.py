@@ -15,7 +15,7 @@ from seqsmith.runs.drives import on_colab_drive
 from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, sync_folder, write_durably
 
 WEIGHTS, TRAINING_TENSORS, TRAINING_STATE = "model.safetensors", "training.safetensors", "training.json"
-_MANIFEST = "manifest.json"
+MANIFEST = "manifest.json"
 _REPLACED, _DAMAGED = ".replaced", ".damaged"
 _NUMBERED = re.compile(r"(step|epoch)-(\d+)")
 
@@ -35,13 +35,20 @@ class Checkpoint:
     def at(cls, path: Path) -> "Checkpoint | None":
         try:
             with _reading(path):
-                return cls(path, **json.loads((path / _MANIFEST).read_bytes()))
+                return cls(path, **json.loads((path / MANIFEST).read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
             return None
 
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def size(self) -> int:
+        try:
+            return sum(file.stat().st_size for file in self.path.iterdir())
+        except FileNotFoundError:  # pruned just now
+            return 0
 
     def is_intact(self, *names: str) -> bool:
         """Whether the named files, or all of them, are as they were written."""
@@ -61,6 +68,17 @@ class Checkpoints:
 
     def best(self) -> Checkpoint | None:
         return next(iter(self._ranked("best")), None)
+
+    def best_metrics(self) -> dict[str, float]:
+        return best.metrics if (best := self.best()) else {}
+
+    def listing(self) -> list[dict[str, Any]]:
+        best = self.best()
+        return [
+            {"name": each.name, "step": each.step, "epoch": each.epoch, "metrics": each.metrics}
+            | {"best": each == best, "averaged": each.averaged, "bytes": each.size, "path": str(each.path.absolute())}
+            for each in self.all()
+        ]
 
     def find(self, selector: str, notify: Notify | None = None) -> Checkpoint:
         """With `notify`, a damaged best or last gives way to the next one."""
@@ -111,7 +129,7 @@ class Checkpoints:
                 write_durably(aside / name, content)
                 checksums[name] = hashlib.sha256(content).hexdigest()
             manifest = {"step": step, **facts, "checksums": checksums}
-            write_durably(aside / _MANIFEST, json_text(manifest, indent=2).encode())
+            write_durably(aside / MANIFEST, json_text(manifest, indent=2).encode())
             sync_folder(aside)
             if final.exists():
                 final.rename(replaced)

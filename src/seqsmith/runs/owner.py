@@ -4,21 +4,22 @@ import errno
 import json
 import os
 import socket
+import sys
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import psutil
-from filelock import FileLock, Timeout
 
 from seqsmith.findings import UserError
 from seqsmith.runs.files import PARTIAL_SUFFIX
 
-LOCK_FILE, OWNER_FILE = ".lock", "owner.json"
+LOCK_FILE, OWNER_FILE, STOP_FILE = ".lock", "owner.json", ".stop"
+_LENT = "lent"
 BEAT_SECONDS = 5.0
 # How many beats an owner on another host may miss: to be shown as running, and to be worth listening for.
 _BEATS_SHOWN, _BEATS_HEEDED = 6, 120
@@ -35,12 +36,13 @@ class Owner:
     folder: str
     token: str
     heartbeat: float
+    root: int | None  # the pid at the top of its tree; None if that is a user's own program, such as a notebook
 
     @classmethod
     def of(cls, folder: Path) -> "Owner | None":
         try:
             return cls(**json.loads((folder / OWNER_FILE).read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except (OSError, ValueError, TypeError, RecursionError):
             return None
 
     @property
@@ -55,7 +57,7 @@ class Owner:
         """Certain on this host. For another, it goes by a clock that may differ from ours."""
         if not self.is_local:
             return self.missed_beats < _BEATS_SHOWN
-        if self.pid == os.getpid() and self.token not in _held_here:
+        if self.pid == os.getpid() and self.token not in (*_held_here, _LENT):
             return False
         try:
             process = psutil.Process(self.pid)
@@ -66,13 +68,25 @@ class Owner:
             return False
 
 
+def live_owner(folder: Path) -> Owner | None:
+    owner = Owner.of(folder)
+    return owner if owner and owner.seems_alive(folder) else None
+
+
+def _is_our_command() -> bool:
+    main = sys.modules["__main__"]
+    module = getattr(getattr(main, "__spec__", None), "name", "")
+    return module.startswith("seqsmith.") or Path(sys.argv[0]).stem == "seqsmith"
+
+
 class Ownership:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, lender: Owner | None) -> None:
         self._folder, process = folder, psutil.Process()
-        self._me = Owner(
-            socket.gethostname(), process.pid, process.create_time(), str(folder.absolute()), uuid.uuid4().hex, 0
-        )
+        identity = socket.gethostname(), process.pid, process.create_time(), str(folder.absolute())
+        root = (lender and lender.root) or (process.pid if _is_our_command() else None)
+        self._me = Owner(*identity, token=uuid.uuid4().hex, heartbeat=0, root=root)
         self._replacing = threading.Lock()
+        self._keeps_its_file = False
         _held_here.add(self._me.token)
 
     def confirm(self) -> None:
@@ -100,10 +114,27 @@ class Ownership:
                 self.confirm()
                 self.beat()
 
+    @contextmanager
+    def lent(self, let_go: Callable[[], None]) -> Iterator[None]:
+        """Let a child of this process take the run over. Until it has, the run does not show as lost."""
+        self._keeps_its_file = True
+        let_go()
+        earlier = self._me.token
+        self._me, self._keeps_its_file = replace(self._me, token=_LENT), False
+        self.beat()
+        _held_here.discard(earlier)
+        try:
+            yield
+        finally:
+            self.release()
+
     def release(self) -> None:
+        if self._keeps_its_file:
+            return
         _held_here.discard(self._me.token)
         with suppress(OSError, UserError):
             self.confirm()
+            (self._folder / STOP_FILE).unlink(missing_ok=True)
             (self._folder / OWNER_FILE).unlink()
 
 
@@ -111,8 +142,12 @@ class Ownership:
 def owning(folder: Path) -> Iterator[Ownership]:
     folder.mkdir(parents=True, exist_ok=True)
     with _locked(folder) as has_lock:
-        _require_no_live_owner(folder)
-        ownership, done = Ownership(folder), threading.Event()
+        owner = Owner.of(folder)
+        is_lent = owner is not None and owner.is_local and (owner.token, owner.pid) == (_LENT, os.getppid())
+        if not is_lent:
+            _require_no_live_owner(folder, owner)
+            (folder / STOP_FILE).unlink(missing_ok=True)  # meant for an earlier owner
+        ownership, done = Ownership(folder, owner if is_lent else None), threading.Event()
         ownership.beat()
         if not has_lock:
             # Of two that start at once, the one that wrote last wins.
@@ -130,6 +165,8 @@ def owning(folder: Path) -> Iterator[Ownership]:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[bool]:
+    from filelock import FileLock, Timeout
+
     # A soft lock would outlive a killed owner, and shut the run for good.
     lock = FileLock(folder / LOCK_FILE, blocking=False, fallback_to_soft=False)
     try:
@@ -146,8 +183,7 @@ def _locked(folder: Path) -> Iterator[bool]:
             lock.release()
 
 
-def _require_no_live_owner(folder: Path) -> None:
-    owner = Owner.of(folder)
+def _require_no_live_owner(folder: Path, owner: Owner | None) -> None:
     if owner is None:
         return
     if owner.is_local:
@@ -165,4 +201,8 @@ def _require_no_live_owner(folder: Path) -> None:
 
 def _in_use(folder: Path, owner: Owner | None) -> UserError:
     who = f"Process {owner.pid} on {owner.host}" if owner else "Another process"
-    return UserError("run-in-use", f"{who} is training {os.fspath(folder)}.", "Wait for it, or stop it.")
+    return UserError(
+        "run-in-use",
+        f"{who} is training {os.fspath(folder)}.",
+        f"Wait for it, or end it with `seqsmith stop {os.fspath(folder)}`.",
+    )

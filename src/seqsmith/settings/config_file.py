@@ -7,20 +7,20 @@ from typing import Any
 import yaml
 
 from seqsmith.findings import UserError
-from seqsmith.settings.parsing import parse
+from seqsmith.settings.parsing import parse, setting_name
 from seqsmith.settings.schema import Budget, Columns, Files, Machine, Scale, TrainSettings
 
 HARDWARE_SETTINGS = (*Machine.model_fields, *Scale.model_fields)
 
 # A flag from one of these sets replaces whatever the file gives for the whole set.
 _ALTERNATIVES = (set(Budget.model_fields), {"batch_tokens", "batch_size"})
-_PLAN_IGNORES = {"out", "memo", "seed", "keep", "save_every", "test", *HARDWARE_SETTINGS}
+_PLAN_IGNORES = {"out", "memo", "track", "seed", "keep", "save_every", "test", *HARDWARE_SETTINGS}
 _NOTHING = ("", "~", "null", "Null", "NULL")
 
 
-def with_config(path: Path | None, given: Mapping[str, Any]) -> TrainSettings:
-    """The file's settings, overridden by those given as flags or keywords."""
-    values = _read_for_new_run(path, replan=not given.keys() <= _PLAN_IGNORES) if path else {}
+def with_config(path: Path | None, given: Mapping[str, Any], *, replan: bool = False) -> TrainSettings:
+    """The file's settings, overridden by those given. With `replan`, a run's automatic ones are left open."""
+    values = _read_for_new_run(path, replan=replan or not given.keys() <= _PLAN_IGNORES) if path else {}
     for names in _ALTERNATIVES:
         if any(given.get(name) is not None for name in names):
             values = {name: value for name, value in values.items() if name not in names}
@@ -38,7 +38,8 @@ def _read_for_new_run(path: Path, *, replan: bool) -> dict[str, Any]:
     settings, automatic = read_stored_config(path)
     # A run's automatic values hold only while what they were worked out from is the same.
     stale = set(automatic) if replan else {*HARDWARE_SETTINGS, *Columns.model_fields}.intersection(automatic)
-    values = settings.model_dump(exclude_unset=True, exclude=stale)
+    # Whether the metrics leave this machine is for the user to say, not for a run that was copied here.
+    values = settings.model_dump(exclude_unset=True, exclude=stale | ({"track"} if automatic else set()))
     for name in values.keys() & Files.model_fields:
         values[name] = [_here_or_beside(file, path) for file in values[name]]
     return values
@@ -63,7 +64,7 @@ class _TextLoader(yaml.BaseLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         values = {}
         for key, value in node.value:
-            name = str(key.value).removeprefix("--").replace("-", "_").lower()
+            name = setting_name(str(key.value))
             if name in values:
                 raise yaml.MarkedYAMLError(problem=f"{key.value} is set twice", problem_mark=key.start_mark)
             values[name] = self.construct_object(value, deep=True)

@@ -28,6 +28,10 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def setting_name(typed: str) -> str:
+    return typed.removeprefix("--").replace("-", "_").lower()
+
+
 def parse(kind: type[S], values: Mapping[str, Any], origin: str = "") -> S:
     """Validate `values`, of which None and 'auto' are left to us. `origin` names the file they came from."""
     place = f" in {origin}" if origin else ""
@@ -81,7 +85,13 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     """For the settings in `before`, how each has changed."""
 
     def shown(value: Any) -> str:
-        return "not given" if value in (None, []) else ", ".join(value) if isinstance(value, list) else str(value)
+        return (
+            "not given"
+            if value in (None, [])
+            else ", ".join(map(str, value))
+            if isinstance(value, list)
+            else str(value)
+        )
 
     return [
         f"{flag(name)} was {shown(value)}, now {shown(now[name])}"

@@ -27,7 +27,7 @@ def describe(settings: type[schema.Settings]) -> Iterator[Description]:
         assert isinstance(field.json_schema_extra, dict)
         default = field.json_schema_extra["unset"] if field.default in (None, [], "") else field.default
         kind = bool if bool in parts else list if get_origin(field.annotation) is list else str
-        default = "off" if default is False else default
+        default = {False: "off", True: "on"}[default] if isinstance(default, bool) else default
         yield Description(name, group.__doc__ or "", f"{field.description}{options}", str(default), kind)
 
 
@@ -58,7 +58,8 @@ metric: [chrf, bleu]
 def reference_page() -> str:
     lines = [_INTRODUCTION, "## train and check"]
     lines += _tables(schema.TrainSettings)
-    lines += ["", "## resume", "", "It takes the Budget, Saving and Hardware settings, and `--memo`."]
+    lines += ["", "## resume", "", "It takes the Budget, Saving and Hardware settings, `--memo` and `--track`."]
+    lines += ["", "## search", "", "It takes train's settings, and these.", *_tables(schema.Searching)]
     lines += ["", "## predict and evaluate", ""]
     lines += ["Both also take the Columns and Decoding settings, which default to the run's own, `--device` and"]
     lines += ["`--precision`. `--metric` belongs to `evaluate` and `score`."]

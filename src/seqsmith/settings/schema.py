@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from seqsmith.settings.values import Interval, parse_duration
+from seqsmith.settings.values import Interval, MetricName, parse_duration
 
 
 def _path_text(value: Any) -> Any:
@@ -37,7 +37,6 @@ def _listed_roles(value: Any) -> Any:
     return [f"{role}={token}" for role, token in value.items()] if isinstance(value, dict) else _listed(value)
 
 
-MetricName = Literal["accuracy", "ser", "bleu", "chrf", "rouge1", "rouge2", "rougeL", "loss"]
 RougeUnits = Literal["word", "stem", "morpheme"]
 Allowable = Literal["rows-too-long", "unspellable", "disk-too-small"]
 ROLES = ("eos", "pad", "bos", "unk", "sep", "mask", "cls")
@@ -228,13 +227,38 @@ class Memo(Settings):
     memo: str = setting("", "A note on what the run is for.", unset="none")
 
 
-class Identity(Settings):
+class Place(Settings):
     """Run"""
 
     out: PathText | None = setting(None, "The run's folder.", unset="a name under $SEQSMITH_HOME")
+
+
+class Identity(Place):
+    """Run"""
+
     allow: Annotated[list[Allowable], BeforeValidator(_listed)] = setting(
         [], "Go on despite an error with this code.", unset="none"
     )
+
+
+class Tracking(Settings):
+    """Run"""
+
+    track: Annotated[list[Literal["mlflow", "tensorboard"]], BeforeValidator(_listed)] = setting(
+        [], "Also send the settings, the metrics and the best model there.", unset="none"
+    )
+
+
+class Searching(Settings):
+    """Search"""
+
+    trials: Count = setting(12, "How many runs to try, in all. A larger number goes on with a finished search.")
+    space: Texts = setting(
+        [], "What to vary: lr=1e-4..1e-2:log, or dropout=0.1,0.3. Repeat it for several.", unset="round the plan"
+    )
+    prune: bool = setting(True, "Stop a trial that is behind the median of the finished ones.")
+    storage: str | None = setting(None, "A postgresql:// address, to share the study.", unset="a file in --out")
+    study: str | None = setting(None, "The study's name there.", unset="from the data and the settings")
 
 
 class Scoring(Rouge):
@@ -253,7 +277,11 @@ class Decoding(Output, Search):
         return self
 
 
-class Resumable(Scale, Machine, Saving, Memo, Budget):
+class ScriptSettings(Tracking, Memo, Place):
+    """What `run` takes."""
+
+
+class Resumable(Scale, Machine, Saving, Tracking, Memo, Budget):
     """What may change when a run goes on."""
 
 
@@ -269,6 +297,7 @@ class TrainSettings(
     Pretrained,
     Shape,
     Vocabulary,
+    Tracking,
     Memo,
     Identity,
     Budget,

@@ -6,6 +6,7 @@ from typing import Any
 from seqsmith.data.corpus import Corpus
 from seqsmith.ranks import Ranks
 from seqsmith.runs.checkpoints import Checkpoint
+from seqsmith.runs.stopping import Stopped, StopRequest
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.values import Interval, parse_duration
 from seqsmith.training.averaging import WeightAverage
@@ -17,7 +18,6 @@ from seqsmith.training.recovery import Diverged
 from seqsmith.training.schedule import Schedule
 from seqsmith.training.state import TrainingState
 from seqsmith.training.stepping import Stepper
-from seqsmith.training.stopping import Stopped, StopRequest
 from seqsmith.training.update import Updater
 from seqsmith.training.validation import Validation, Validator
 
@@ -101,6 +101,7 @@ class Trainer:
         if new_budget:
             progress.closed, self._state.plateau.waited = False, 0
         progress.budget = self._pacer.budget
+        self._recorder.record_budget(*progress.budget)
         self._pacer.start(progress.step, progress.seconds, new_budget=new_budget)
 
     def _step(self, stop: StopRequest) -> None:

@@ -32,6 +32,10 @@ class Recorder:
         if self._ownership:
             keep_first_events(self._folder.metrics_file, count)
 
+    def record_budget(self, steps: float | None, seconds: float | None) -> None:
+        if self._ownership:
+            self._folder.update_record(budget={"step": steps, "seconds": seconds})
+
     def event(self, event: Event) -> None:
         if self._ownership:
             self._ownership.confirm()
@@ -60,7 +64,7 @@ class Recorder:
             self._folder.checkpoints.prune(
                 self._keep if isinstance(self._keep, int) else None, at_least=1 if merit else 2
             )
-            self._folder.update_record(**record)
+            self._folder.update_record(**record, best=self._folder.checkpoints.best_metrics())
             self.save_seconds = time.monotonic() - started
 
         writer = ThreadPoolExecutor(1)

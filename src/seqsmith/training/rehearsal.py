@@ -37,7 +37,7 @@ class Rehearsed:
 
 @dataclass(frozen=True)
 class Rehearsal:
-    predictor: Predictor
+    predictor: Predictor[Network]
     corpus: Corpus
     recipe: Recipe
     rebuild: Callable[[Path], Network]  # a network on the CPU, from a file of weights, as `load` makes it

@@ -10,9 +10,10 @@ from seqsmith.data.pairs import Pair
 from seqsmith.inference.evaluation import Outputs, compute_outputs, score_outputs
 from seqsmith.inference.predictor import Predictor
 from seqsmith.metrics.scoring import LOWER_IS_BETTER
+from seqsmith.models.network import Network
 from seqsmith.ranks import Ranks
+from seqsmith.runs.stopping import Stopped, StopRequest
 from seqsmith.settings.schema import Decoding, Scoring
-from seqsmith.training.stopping import Stopped, StopRequest
 
 _PROBE_ROWS = 48
 _SAMPLES = 3
@@ -28,7 +29,13 @@ class Validation:
 
 class Validator:
     def __init__(
-        self, predictor: Predictor, pairs: list[Pair], most: int, scoring: Scoring, decoding: Decoding, ranks: Ranks
+        self,
+        predictor: Predictor[Network],
+        pairs: list[Pair],
+        most: int,
+        scoring: Scoring,
+        decoding: Decoding,
+        ranks: Ranks,
     ) -> None:
         self.predictor, self._scoring, self._decoding, self._ranks = predictor, scoring, decoding, ranks
         self.pairs = random.Random(0).sample(pairs, min(most, len(pairs)))

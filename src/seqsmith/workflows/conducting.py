@@ -1,7 +1,9 @@
 """Lead a run from its folder to its end: in this process, under torchrun, or in processes that we start."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from seqsmith.display.reporter import Reporter
@@ -9,37 +11,46 @@ from seqsmith.findings import UserError
 from seqsmith.ranks import Ranks, joined_ranks
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.home import remember
 from seqsmith.runs.owner import Ownership, owning
 from seqsmith.runs.run import Run
-from seqsmith.settings.schema import Resumable, Settings, TrainSettings
+from seqsmith.runs.trackers.tracking import tracking
+from seqsmith.settings.schema import Resumable
 from seqsmith.settings.values import parse_duration
+from seqsmith.workflows.calls import Call
 from seqsmith.workflows.going_on import make_ready
 from seqsmith.workflows.launching import launch
 from seqsmith.workflows.running import Job
 from seqsmith.workflows.summaries import summary_rows
 
-# Finds or makes a run's folder, and calls its last argument on it before it reads or writes anything there.
-OpenRun = Callable[[Ranks, Reporter, Callable[[RunFolder], None]], RunFolder]
+Own = Callable[[RunFolder], RunFolder]
+# Finds or makes a run's folder, and calls `Own` on it before it reads or writes anything there.
+OpenRun = Callable[[Ranks, Reporter, Own], RunFolder]
 
 
-def conduct(open_run: OpenRun, given: Settings, started: float, *, quiet: bool) -> Run:
-    """`started` is the moment, by `time.monotonic`, from which a time budget counts."""
-    typed = given.model_dump(exclude_unset=True)
-    timeout = parse_duration(typed.get("rank_timeout") or Resumable.model_fields["rank_timeout"].default)
-    with joined_ranks(timeout) as ranks, Reporter(quiet=quiet or not ranks.leads) as reporter, ExitStack() as held:
-        owned: list[Ownership] = []
+def conduct(open_run: OpenRun, given: Resumable, call: Call, *, retyped: bool) -> Run:
+    """If `retyped`, the settings that are `given` come from a whole `train` command."""
+    with (
+        joined_ranks(parse_duration(given.rank_timeout)) as ranks,
+        Reporter(quiet=call.quiet or not ranks.leads) as reporter,
+        ExitStack() as held,
+    ):
+        ownership: Ownership | None = None
 
-        def own(folder: RunFolder) -> None:
+        def own(folder: RunFolder) -> RunFolder:
+            nonlocal ownership
             with reporting_disk_faults(folder.path, starting=True):
-                owned.append(held.enter_context(owning(folder.path)))
+                ownership = held.enter_context(owning(folder.path))
+            return folder
 
         def lead() -> tuple[Path, Path, bool]:
-            if ranks.size > 1 and typed.get("devices", ranks.size) != ranks.size:
-                message = f"--devices is {typed['devices']}, but torchrun started {ranks.size} ranks."
+            if ranks.size > 1 and given.devices not in (None, ranks.size):
+                message = f"--devices is {given.devices}, but torchrun started {ranks.size} ranks."
                 raise UserError("bad-setting", message, "Under torchrun, leave --devices out.")
             folder = open_run(ranks, reporter, own)
+            remember(folder)
             with reporting_disk_faults(folder.path):
-                unfinished = make_ready(folder, typed, reporter.notice, retyped=isinstance(given, TrainSettings))
+                unfinished = make_ready(folder, given.model_dump(exclude_unset=True), reporter.notice, retyped=retyped)
                 if unfinished:
                     reporter.log_to(folder.log_file)
             return folder.path, folder.path.absolute(), unfinished
@@ -49,12 +60,21 @@ def conduct(open_run: OpenRun, given: Settings, started: float, *, quiet: bool) 
         if not folder.exists():
             message = f"Rank {ranks.rank} cannot see {absolute}."
             raise UserError("not-shared", message, "Give --out a folder that every machine has under the same path.")
+        settings, _ = folder.config()
         if not unfinished:
-            reporter.table(f"{folder.path} is already finished; a larger budget would extend it", summary_rows(folder))
-        elif ranks.size == 1 and (devices := folder.config()[0].devices or 1) > 1:
-            held.close()
-            launch(folder, devices, folder.config()[0].rank_timeout, started, quiet=quiet)
+            with tracking(folder, given.track if ranks.leads else (), reporter.notice):
+                title = f"{folder.path} is already finished; a larger budget would extend it"
+                reporter.table(title, summary_rows(folder))
+        elif ownership and ranks.size == 1 and (settings.devices or 1) > 1:
+            with ownership.lent(held.close):
+                launch(folder, settings, call)
         else:
-            with reporting_disk_faults(folder.path):
-                Job(folder, ranks, owned[0] if owned else None, reporter).run(started)
+            track = settings.track if ranks.leads else ()
+            with reporting_disk_faults(folder.path), tracking(folder, track, reporter.notice):
+                Job(folder, ranks, ownership, reporter, replace(call, launcher=call.launcher or ranks.launcher)).run()
     return Run(folder.path)
+
+
+def refuse_torchrun(what: str) -> None:
+    if "RANK" in os.environ:
+        raise UserError("bad-setting", f"{what} cannot run under torchrun.", "Use --devices instead.")

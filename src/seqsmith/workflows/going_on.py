@@ -42,6 +42,9 @@ def make_ready(folder: RunFolder, given: dict[str, Any], notify: Notify, *, rety
                 "For a run with the old one, give a new --out.",
             )
         )
+    # The first command, typed again, does not undo a later `seqsmith memo`.
+    if "memo" in given and not (retyped and given["memo"] == stored.memo):
+        folder.write_memo(given["memo"])
     if record["status"] == "finished" and not extends:
         return False
     changes = {name: value for name, value in given.items() if name not in budget}
@@ -55,9 +58,7 @@ def make_ready(folder: RunFolder, given: dict[str, Any], notify: Notify, *, rety
     worked_out = [name for name in machine if name not in given and machine[name] != getattr(stored, name)]
     automatic = [name for name in dict.fromkeys([*automatic, *worked_out]) if name not in changes]
     # The status first: a new budget on a run still marked as finished would never be trained.
-    folder.update_record(
-        status="running", memo=settings.memo, hardware=facts, earlier_budgets=budgets if extends else budgets[:-1]
-    )
+    folder.update_record(status="running", hardware=facts, earlier_budgets=budgets if extends else budgets[:-1])
     folder.write_config(settings, automatic)
     return True
 
@@ -101,7 +102,7 @@ def _for_this_machine(
     hardware = hardware.safe_for(record["network"], asked=False, notify=notify)
     hardware.require_count(asked.get("devices") or 1)
     part = (
-        micro_batch_tokens(record["network"]["width"], on_cpu=hardware.device.type == "cpu")
+        micro_batch_tokens(record["profile"]["width"], on_cpu=hardware.device.type == "cpu")
         if moved
         else stored.micro_batch_tokens
     )

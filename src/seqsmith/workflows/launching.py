@@ -4,17 +4,18 @@ import json
 import logging
 import signal
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from seqsmith.findings import UserError
 from seqsmith.ranks import TIMED_OUT, rank_lost
 from seqsmith.runs.folder import RunFolder
-from seqsmith.training.stopping import Stopped, handlers_restored, stop_signals
+from seqsmith.runs.stopping import Stopped, handlers_restored, stop_signals
+from seqsmith.settings.schema import TrainSettings
+from seqsmith.workflows.calls import Call
 
 
-def launch(folder: RunFolder, devices: int, rank_timeout: str, started: float, *, quiet: bool) -> None:
+def launch(folder: RunFolder, settings: TrainSettings, call: Call) -> None:
     from torch.distributed.elastic.multiprocessing import DefaultLogsSpecs, SignalException
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
     from torch.distributed.launcher.api import LaunchConfig, elastic_launch
@@ -27,7 +28,7 @@ def launch(folder: RunFolder, devices: int, rank_timeout: str, started: float, *
         config = LaunchConfig(
             min_nodes=1,
             max_nodes=1,
-            nproc_per_node=devices,
+            nproc_per_node=settings.devices or 1,
             max_restarts=0,
             run_id="seqsmith",
             rdzv_backend="c10d",
@@ -38,13 +39,14 @@ def launch(folder: RunFolder, devices: int, rank_timeout: str, started: float, *
         )
         order = {
             "run": str(folder.path),
-            "since": time.time() - (time.monotonic() - started),
-            "rank_timeout": rank_timeout,
-            "quiet": quiet,
+            "started": call.started,
+            "rank_timeout": settings.rank_timeout,
+            "quiet": call.quiet,
             "errors": scratch,
         }
+        call.under_way(folder.path)
         try:
-            elastic_launch(config, sys.executable)("-m", "seqsmith.workflows.worker", json.dumps(order))
+            elastic_launch(config, sys.executable)("-P", "-m", "seqsmith.workflows.worker", json.dumps(order))
         except SignalException as stop:
             raise Stopped(stop.sigval).as_exit() from None
         except ChildFailedError as failed:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, overload
 
 from seqsmith.data.columns import no_features
@@ -12,18 +11,22 @@ from seqsmith.data.pairs import Data, Pair, split_features
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Machine
-from seqsmith.workflows.using import LoadedCheckpoint
+from seqsmith.workflows.evaluating import evaluate_with_files
+from seqsmith.workflows.using import LoadedModel, Runs
 
 
-def load(run: str | os.PathLike[str], *, device: str | None = None, precision: str | None = None) -> "Model":
-    """Load a run's best checkpoint, or another: `"name@last"`, `"name@epoch-3"`, `"name@step-1200"`."""
-    return Model(LoadedCheckpoint(run, parse(Machine, {"device": device, "precision": precision})))
+def load(run: Runs, *, device: str | None = None, precision: str | None = None) -> "Model":
+    """Load a run's best checkpoint, or another: `"name@last"`, `"name@epoch-3"`, `"name@step-1200"`.
+
+    A list of runs, or a group of seeds, loads as an ensemble.
+    """
+    return Model(LoadedModel(run, parse(Machine, {"device": device, "precision": precision})))
 
 
 class Model:
     """What `seqsmith.load` returns. Keywords such as `beam=5` are the flags of the commands."""
 
-    def __init__(self, loaded: LoadedCheckpoint) -> None:
+    def __init__(self, loaded: LoadedModel) -> None:
         self._loaded = loaded
 
     def __repr__(self) -> str:
@@ -66,7 +69,7 @@ class Model:
         self, data: Data, *, per_example: str | os.PathLike[str] | None = None, **settings: Any
     ) -> dict[str, Any]:
         """What `seqsmith evaluate --json` prints: `examples`, `metrics` and `signatures`."""
-        return asdict(self._loaded.evaluate(data, settings, Path(per_example) if per_example else None).scores)
+        return asdict(evaluate_with_files(self._loaded, data, settings, per_example))
 
     def _inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:
         texts = _texts(text)

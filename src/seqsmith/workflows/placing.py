@@ -9,9 +9,12 @@ from typing import Any
 
 from seqsmith.findings import UserError
 from seqsmith.runs.files import replace_text
-from seqsmith.runs.folder import RunFolder, home
+from seqsmith.runs.folder import SEARCH, TRAINING, RunFolder, new_record
+from seqsmith.runs.home import home
 from seqsmith.settings.parsing import differences
 from seqsmith.settings.schema import Budget, Columns, Files, Resumable, TrainSettings
+
+Digests = dict[str, str | None]
 
 # The data is compared by content, wherever it lies, and other columns show as other data.
 _NOT_COMPARED = {"out", "allow", *Resumable.model_fields, *Files.model_fields, *Columns.model_fields}
@@ -24,28 +27,55 @@ def fixed_settings(settings: TrainSettings) -> dict[str, Any]:
     return settings.model_dump(exclude=_NOT_COMPARED | {"patience"})
 
 
-def destination(settings: TrainSettings, digests: dict[str, str | None]) -> RunFolder:
-    folder = RunFolder(Path(settings.out).expanduser() if settings.out else home() / _default_name(settings, digests))
+def destination(settings: TrainSettings, digests: Digests, kind: str = TRAINING, facts: object = None) -> RunFolder:
+    """`facts` are what else tells one group or search from another."""
+    name = _default_name(settings, [digests, kind, facts])
+    folder = RunFolder(Path(settings.out).expanduser() if settings.out else home() / name)
     folder.require_usable()
+    if folder.exists() and (held := folder.record().get("made_by") or folder.kind()) != kind:
+        raise UserError("other-run", f"{folder.path} holds another kind of run: {held}.", "Give a new --out.")
     return folder
 
 
-def _default_name(settings: TrainSettings, digests: dict[str, str | None]) -> str:
+def _default_name(settings: TrainSettings, facts: list[object]) -> str:
     """The same data and settings give the same name, which is how a command typed again finds its run."""
-    essence = [settings.model_dump(exclude=_NOT_COMPARED - _IN_THE_NAME, exclude_defaults=True), digests]
+    essence = [settings.model_dump(exclude=_NOT_COMPARED - _IN_THE_NAME, exclude_defaults=True), *facts]
     digest = hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()
     stem = re.sub(r"[^\w-]+", "-", Path(settings.data[0]).name.split(".")[0]).strip("-") if settings.data else ""
     return f"{stem[:40] or 'run'}-{digest[:6]}"
 
 
-def require_same_run(folder: RunFolder, settings: TrainSettings, digests: dict[str, str | None]) -> None:
+def require_same_run(folder: RunFolder, settings: TrainSettings, digests: Digests) -> None:
     stored, automatic = folder.config()
-    labels = {"data": "the training data", "valid": "the validation data", "test": "the test data"}
-    found = [f"{labels[name]} differs" for name, digest in folder.record()["data"].items() if digest != digests[name]]
     now = settings.model_dump(exclude=_NOT_COMPARED)
     left_to_us = {name for name in automatic if now.get(name) in (None, [])}
-    found += differences(stored.model_dump(exclude=_NOT_COMPARED | left_to_us), now)
-    if found:
+    _require_same(folder, digests, stored.model_dump(exclude=_NOT_COMPARED | left_to_us), now)
+
+
+def leader_record(kind: str, settings: TrainSettings, digests: Digests, facts: dict[str, Any]) -> dict[str, Any]:
+    """A group's budget may grow. A search's may not, or its trials could not be compared."""
+    free = _NOT_COMPARED - set(Budget.model_fields if kind == SEARCH else ())
+    return new_record(kind) | {
+        "data": digests,
+        "given": settings.model_dump(exclude=free, exclude_defaults=True) | facts,
+    }
+
+
+def essence_of(record: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([record["data"], record["given"]], sort_keys=True).encode()).hexdigest()
+
+
+def require_same_leader(folder: RunFolder, record: dict[str, Any]) -> None:
+    if folder.exists():
+        before, now = folder.record()["given"], record["given"]
+        unset = dict.fromkeys(before | now)
+        _require_same(folder, record["data"], unset | before, unset | now)
+
+
+def _require_same(folder: RunFolder, digests: Digests, before: dict[str, Any], now: dict[str, Any]) -> None:
+    labels = {"data": "the training data", "valid": "the validation data", "test": "the test data"}
+    found = [f"{labels[name]} differs" for name, digest in folder.record()["data"].items() if digest != digests[name]]
+    if found := found + differences(before, now):
         message = f"{folder.path} holds another run: {'; '.join(found)}."
         raise UserError("other-run", message, "Give a new --out, or type the command as it was.")
 
@@ -56,4 +86,5 @@ def move_in(prepared: RunFolder, folder: RunFolder) -> None:
     for part in filter(Path.is_dir, prepared.path.iterdir()):
         shutil.rmtree(folder.path / part.name, ignore_errors=True)
         shutil.move(part, folder.path / part.name, copy_function=shutil.copyfile)
+    folder.write_memo(prepared.memo())
     replace_text(folder.config_file, prepared.config_file.read_text(encoding="utf-8"))

@@ -2,7 +2,6 @@
 
 import platform
 from dataclasses import asdict
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +10,19 @@ import torch
 from seqsmith._version import __version__
 from seqsmith.data.corpus import Corpus, write_corpus
 from seqsmith.data.length_cap import LengthCap
+from seqsmith.data.stored import store_pairs
 from seqsmith.findings import Notify
 from seqsmith.hardware import Hardware
 from seqsmith.planning.data_checks import check_data, suggest_tokens
 from seqsmith.planning.metrics import choose_metrics
 from seqsmith.planning.recipe import plan_recipe
 from seqsmith.planning.workload import Workload, budget_flops
-from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.folder import TRAINING, RunFolder, new_record
 from seqsmith.settings.schema import Columns, Files, TrainSettings
 from seqsmith.training.state import serialize
 from seqsmith.workflows.encoding import check_held_out, encode_rows
 from seqsmith.workflows.placing import fixed_settings
-from seqsmith.workflows.reading import Splits, store_pairs
+from seqsmith.workflows.reading import Splits
 from seqsmith.workflows.starts.base import Start
 
 _SAMPLE_ROWS = 200_000
@@ -71,17 +71,16 @@ def prepare(folder: RunFolder, start: Start, splits: Splits, hardware: Hardware,
         "precision": hardware.precision,
     }
     _write_config(folder, settings, choices)
+    folder.write_memo(settings.memo)
     dropped = {reason: count for reason, (count, _) in train.reader.tally.dropped.items()}
     folder.update_record(
-        status="running",
-        step=0,
-        memo=settings.memo,
+        **new_record(TRAINING),
         parent=start.parent,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
         data=splits.digests,
         rows={"train": len(corpus), "valid": len(splits.valid), "test": len(splits.test), "dropped": dropped},
         columns=train.reader.columns.model_dump(),
-        network=start.facts | {"width": profile.width},
+        network=start.facts,
+        profile=asdict(profile),
         fixed_settings=fixed_settings(folder.config()[0]),
         row_limits=asdict(limits),
         length_cap=asdict(LengthCap.fit(corpus.source_lengths, corpus.target_lengths)),

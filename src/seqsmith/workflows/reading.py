@@ -1,7 +1,7 @@
 """Read a run's three splits."""
 
-import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from seqsmith.data.layout import KnownColumns
 from seqsmith.data.pairs import Data, Pair, PairReader, as_files
 from seqsmith.data.spool import Spool, digest_of
 from seqsmith.findings import Notify, UserError, counted
-from seqsmith.runs.files import json_text
+from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.config_file import with_config
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.schema import Columns, TrainSettings
@@ -27,12 +27,26 @@ class Splits:
 
 
 def sort_arguments(
-    data: dict[str, Data | None], config: str | os.PathLike[str] | None, given: dict[str, Any]
+    data: dict[str, Data | None],
+    config: str | os.PathLike[str] | None,
+    given: dict[str, Any],
+    *,
+    for_another_process: bool = False,
+    replan: bool = False,
 ) -> tuple[TrainSettings, dict[str, Data]]:
     """The settings, which name the files among `data`, and those splits that were given as rows instead."""
     files = {name: as_files(split) or [] for name, split in data.items() if split is not None}
     in_memory = {name: split for name, split in data.items() if split is not None and not files[name]}
-    return with_config(Path(config) if config else None, given | files), in_memory
+    settings = with_config(Path(config) if config else None, given | files, replan=replan)
+    require_trackers(settings.track)
+    return settings, {name: _plain_rows(split) if for_another_process else split for name, split in in_memory.items()}
+
+
+def _plain_rows(rows: Any) -> Data:
+    """Neither a generator nor a user's own class of tuples can be sent to another process."""
+    if not isinstance(rows, Iterator | list | tuple):
+        return rows
+    return [tuple(row) if isinstance(row, tuple) else row for row in rows]
 
 
 def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Path, notify: Notify) -> Splits:
@@ -71,11 +85,3 @@ def read_for_scoring(data: Data, columns: Columns, known: KnownColumns, notify: 
     for finding in reader.tally.findings():
         notify(finding)
     return pairs
-
-
-def store_pairs(file: Path, pairs: list[Pair]) -> None:
-    file.write_bytes("".join(json_text(pair.as_record()) + "\n" for pair in pairs).encode())
-
-
-def stored_pairs(file: Path) -> list[Pair]:
-    return [Pair.from_record(json.loads(line)) for line in file.read_bytes().splitlines()]

@@ -1,37 +1,52 @@
 """Go on with a run, from its folder alone."""
 
 import os
-import time
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from seqsmith.findings import UserError
-from seqsmith.runs.folder import RunFolder, find_run
+from seqsmith.runs.folder import GROUP, TRAINING, RunFolder
+from seqsmith.runs.home import find_run
 from seqsmith.runs.run import Run
+from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.parsing import flag, parse
 from seqsmith.settings.schema import Resumable, TrainSettings
+from seqsmith.workflows.calls import Call, perform
 from seqsmith.workflows.conducting import conduct
+from seqsmith.workflows.groups import resume_group
 
 
-def resume(run: str | os.PathLike[str], *, quiet: bool = False, **settings: Any) -> Run:
+def resume(run: str | os.PathLike[str], *, detach: bool = False, quiet: bool = False, **settings: Any) -> Run:
     """Go on from the last checkpoint. A new budget, which counts from the run's start, extends it."""
-    return resume_from(time.monotonic(), run, settings, quiet=quiet)
+    return resume_from(os.fspath(run), settings, Call(quiet=quiet, detach=detach))
 
 
-def resume_from(started: float, run: str | os.PathLike[str], given: dict[str, Any], *, quiet: bool) -> Run:
+def resume_from(run: str, given: dict[str, Any], call: Call) -> Run:
+    if call.detach:
+        return perform(partial(resume_from, run, given), call)
     for name in given.keys() & TrainSettings.model_fields.keys() - Resumable.model_fields.keys():
         message = f"{flag(name)} cannot change in the middle of a run."
         raise UserError("bad-setting", message, f"Start a new run from this one's weights, with --model {run}.")
+    settings = parse(Resumable, given)
+    require_trackers(settings.track)
+    folder, selector = find_run(run, default="last")
+    if selector != "last":
+        fix = f"To start a new run from those weights, train with --model {run}."
+        raise UserError("bad-setting", f"A run goes on from its last checkpoint, not from @{selector}.", fix)
+    if folder.kind() == GROUP:
+        return resume_group(folder, settings, call)
+    _require_resumable(folder)
+    return conduct(lambda _ranks, _reporter, own: own(folder), settings, call, retyped=False)
 
-    def open_run(_ranks: object, _reporter: object, own: Callable[[RunFolder], None]) -> RunFolder:
-        folder, selector = find_run(run, default="last")
-        if selector != "last":
-            fix = f"To start a new run from those weights, train with --model {run}."
-            raise UserError("bad-setting", f"A run goes on from its last checkpoint, not from @{selector}.", fix)
-        if not folder.config_file.exists():
-            message = f"{folder.path} was cut short before it was set up."
-            raise UserError("damaged-run", message, "Type its `seqsmith train` command again.")
-        own(folder)
-        return folder
 
-    return conduct(open_run, parse(Resumable, given), started, quiet=quiet)
+def _require_resumable(folder: RunFolder) -> None:
+    if (kind := folder.kind()) != TRAINING:
+        winner = folder.winner()
+        fix = "Type its command again." + (f" To train its winner further, resume {winner.path}." if winner else "")
+        raise UserError("bad-setting", f"{folder.name} is a {kind}, which `resume` cannot go on with.", fix)
+    if not folder.config_file.exists():
+        message = f"{folder.path} was cut short before it was set up."
+        raise UserError("damaged-run", message, "Type its `seqsmith train` command again.")
+    if origin := folder.record().get("made_by"):
+        message = f"{folder.name} was made by `{origin}`, and has no training to go on with."
+        raise UserError("bad-setting", message, f"Start a new run from its weights, with --model {folder.path}.")

@@ -2,19 +2,21 @@
 
 import gc
 import shlex
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
+from seqsmith.data.stored import stored_pairs
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
 from seqsmith.hardware import choose_hardware, is_out_of_memory
 from seqsmith.inference.evaluation import evaluate
 from seqsmith.inference.predictor import Predictor
 from seqsmith.models.builder import read_weights
+from seqsmith.models.network import Network
 from seqsmith.ranks import Ranks
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.owner import Ownership
+from seqsmith.runs.stopping import Stopped, StopRequest, stop_requests
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import Scoring, TrainSettings
@@ -22,10 +24,10 @@ from seqsmith.training.loop import Trainer
 from seqsmith.training.pacing import Clock
 from seqsmith.training.recording import Recorder
 from seqsmith.training.recovery import Diverged, roll_back
-from seqsmith.training.stopping import Stopped, StopRequest, stop_on_signals
 from seqsmith.training.validation import Validator
-from seqsmith.workflows.reading import stored_pairs
+from seqsmith.workflows.calls import Call
 from seqsmith.workflows.summaries import plan_rows, summary_rows
+from seqsmith.workflows.supervising import record_ending
 from seqsmith.workflows.using import build_predictor, decoding_for, open_corpus
 
 
@@ -37,22 +39,23 @@ class Job:
     ranks: Ranks
     ownership: Ownership | None
     reporter: Reporter
+    call: Call
 
-    def run(self, started: float) -> None:
-        clock = Clock(started)
-        with stop_on_signals(self.ranks.launcher) as stop:
+    def run(self) -> None:
+        clock = Clock(self.call.started)
+        with stop_requests(self.folder.stop_file, self.call.launcher) as stop:
             try:
                 while (predictor := self._train_or_roll_back(clock, stop)) is None:
                     gc.collect()  # the diverged network must go before the next is built
                 if self.ranks.leads:
                     self._finish(replace(predictor, between_batches=stop.raise_if_made), clock)
             except Stopped as stopped:
-                self._mark("stopped")
+                record_ending(self.folder, self.ownership, stopped)
                 step, resume = self.folder.record()["step"], f"seqsmith resume {shlex.quote(str(self.folder.path))}"
                 self.reporter.say(f"Stopped and saved at step {step:,}. To go on: {resume}", "bold")
                 raise stopped.as_exit() from None
             except BaseException as error:
-                self._mark("failed" if isinstance(error, Exception) else "stopped")
+                record_ending(self.folder, self.ownership, error)
                 if is_out_of_memory(error):
                     fix = "Free the device and resume, or start anew with --lora, --no-average or a smaller model."
                     raise UserError(
@@ -64,7 +67,7 @@ class Job:
         recovery = self.folder.record().get("recovery") or {}
         return self.folder.config()[0].model_copy(update=recovery.get("settings"))
 
-    def _train_or_roll_back(self, clock: Clock, stop: StopRequest) -> Predictor | None:
+    def _train_or_roll_back(self, clock: Clock, stop: StopRequest) -> Predictor[Network] | None:
         """A rollback takes the same path as any other start: all is built anew from the folder."""
         folder, ranks = self.folder, self.ranks
         settings, latest, best = ranks.from_leader(self._recover)
@@ -79,9 +82,11 @@ class Job:
         trainer = Trainer(
             recipe, open_corpus(folder), validator, recorder, clock, ranks, folder.record()["rows"]["test"]
         )
-        if clock.earlier is None:
+        if clock.earlier is None and ranks.leads:
+            folder.update_record(network=folder.record()["network"] | {"weights": predictor.network.count_weights()})
             rows = plan_rows(folder.record(), settings, ranks.size, estimate=not latest) | {"folder": str(folder.path)}
             self.reporter.table(f"Going on from step {latest.step:,}" if latest else "Plan", rows)
+            self.call.under_way(folder.path)
         try:
             with hardware.own_randomness():
                 trainer.train(latest, best, stop)
@@ -96,10 +101,10 @@ class Job:
     def _recover(self) -> tuple[TrainSettings, Checkpoint | None, Checkpoint | None]:
         folder = RunFolder(self.folder.path.absolute())
         latest = folder.checkpoints.recover(self.reporter.notice)
-        folder.update_record(step=latest.step if latest else 0)
+        folder.update_record(step=latest.step if latest else 0, best=folder.checkpoints.best_metrics())
         return self._settings(), latest, folder.checkpoints.best()
 
-    def _finish(self, predictor: Predictor, clock: Clock) -> None:
+    def _finish(self, predictor: Predictor[Network], clock: Clock) -> None:
         folder, settings, test = self.folder, self._settings(), None
         if pairs := stored_pairs(folder.data / "test.jsonl"):
             predictor.network.load_weights(
@@ -110,10 +115,3 @@ class Job:
         if not settings.lora:
             folder.start_weights.unlink(missing_ok=True)
         self.reporter.table("Finished", summary_rows(folder))
-
-    def _mark(self, status: str) -> None:
-        # The disk may be what failed, or the run may be another's by now. Unmarked, it shows as lost.
-        with suppress(OSError, UserError):
-            if self.ownership:
-                self.ownership.confirm()
-                self.folder.update_record(status=status)

@@ -3,12 +3,12 @@
 import shlex
 from typing import Any
 
+from seqsmith.data.stored import stored_pairs
 from seqsmith.display.text import metrics_line
 from seqsmith.findings import counted
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.settings.values import format_bytes, format_duration
-from seqsmith.workflows.reading import stored_pairs
 
 
 def plan_rows(record: dict[str, Any], settings: TrainSettings, ranks: int, *, estimate: bool) -> dict[str, str]:
@@ -29,7 +29,7 @@ def plan_rows(record: dict[str, Any], settings: TrainSettings, ranks: int, *, es
         "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}, batch {batch}{dropout}",
         "validation": f"{metrics} on {valid_rows:,} rows every {every}, beam {settings.beam}{patience}",
         "device": "{device} ({name}), ".format(**record["hardware"]) + f"{settings.precision}{processes}",
-        "estimate": _estimate_row(record["estimate"]) if estimate else "",
+        "estimate": _estimate_row(record["estimate"]) if estimate and record["estimate"] else "",
     }
     return {label: value for label, value in rows.items() if value}
 

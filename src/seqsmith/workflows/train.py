@@ -1,21 +1,27 @@
 """Train a run: check it, place it in its folder, and run the loop."""
 
 import os
-import time
-from collections.abc import Callable
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from seqsmith.data.pairs import Data
 from seqsmith.display.reporter import Reporter
-from seqsmith.findings import Findings
+from seqsmith.findings import Findings, UserError
 from seqsmith.ranks import Ranks
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.run import Run
+from seqsmith.settings.parsing import subset
+from seqsmith.settings.schema import Resumable, TrainSettings
+from seqsmith.workflows.calls import Call, perform
 from seqsmith.workflows.checking import planned_hardware, prepare_and_rehearse, scratch_folder
-from seqsmith.workflows.conducting import conduct
+from seqsmith.workflows.conducting import Own, conduct
+from seqsmith.workflows.groups import parse_seeds, train_group
 from seqsmith.workflows.placing import destination, move_in, require_same_run
 from seqsmith.workflows.reading import read_splits, sort_arguments
+
+Seeds = str | Iterable[int] | None
 
 
 def train(
@@ -24,6 +30,8 @@ def train(
     valid: Data | None = None,
     test: Data | None = None,
     config: str | os.PathLike[str] | None = None,
+    seeds: Seeds = None,
+    detach: bool = False,
     quiet: bool = False,
     **settings: Any,
 ) -> Run:
@@ -31,21 +39,23 @@ def train(
 
     Each of `data`, `valid` and `test` is a table's path, two line-aligned files' paths, or a list of pairs.
     """
-    return train_from(time.monotonic(), {"data": data, "valid": valid, "test": test}, config, settings, quiet=quiet)
+    call = Call(quiet=quiet, detach=detach)
+    return train_from({"data": data, "valid": valid, "test": test}, config, settings, seeds, call)
 
 
 def train_from(
-    started: float,
-    data: dict[str, Data | None],
-    config: str | os.PathLike[str] | None,
-    given: dict[str, Any],
-    *,
-    quiet: bool,
+    data: dict[str, Data | None], config: str | os.PathLike[str] | None, given: dict[str, Any], seeds: Seeds, call: Call
 ) -> Run:
-    """`started` is the moment, by `time.monotonic`, from which a time budget counts."""
-    settings, in_memory = sort_arguments(data, config, given)
+    settings, in_memory = sort_arguments(data, config, given, for_another_process=call.detach)
+    if seeds is None:
+        return perform(partial(_train, settings, in_memory), call)
+    if given.get("seed") is not None:
+        raise UserError("bad-setting", "--seed and --seeds both set the seed.", "Give only one.")
+    return perform(partial(train_group, settings, in_memory, parse_seeds(seeds)), call)
 
-    def open_run(ranks: Ranks, reporter: Reporter, own: Callable[[RunFolder], None]) -> RunFolder:
+
+def _train(settings: TrainSettings, in_memory: dict[str, Data], call: Call) -> Run:
+    def open_run(ranks: Ranks, reporter: Reporter, own: Own) -> RunFolder:
         findings = Findings(reporter.notice, settings.allow)
         hardware = planned_hardware(settings, findings, ranks.size)
         with scratch_folder() as scratch:
@@ -61,4 +71,4 @@ def train_from(
                     move_in(prepared, folder)
         return folder
 
-    return conduct(open_run, settings, started, quiet=quiet)
+    return conduct(open_run, subset(Resumable, settings), call, retyped=True)

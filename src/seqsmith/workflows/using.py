@@ -1,4 +1,4 @@
-"""Predict and evaluate with one of a run's checkpoints."""
+"""Predict and evaluate with a checkpoint, or with several as an ensemble."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,29 +7,34 @@ from typing import Any
 
 from seqsmith.data.columns import no_features
 from seqsmith.data.corpus import Corpus
-from seqsmith.data.inputs import read_inputs
 from seqsmith.data.layout import KnownColumns
 from seqsmith.data.length_cap import LengthCap
-from seqsmith.data.pairs import Data, Pair, as_files, split_features
+from seqsmith.data.pairs import Data, Pair, split_features
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.display.reporter import Reporter
-from seqsmith.findings import UserError, warning
+from seqsmith.findings import Finding, UserError, warning
 from seqsmith.hardware import Hardware
 from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.notices import prediction_notices, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.metrics.scoring import suitable_metrics
 from seqsmith.models.builder import build_network, load_tokenizer
+from seqsmith.models.ensemble import Ensemble
+from seqsmith.models.network import Generator, Network
 from seqsmith.runs.checkpoints import WEIGHTS
-from seqsmith.runs.files import json_text
-from seqsmith.runs.folder import RunFolder, find_run
+from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.home import find_models
 from seqsmith.settings.parsing import parse, parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring, Search, TrainSettings
 from seqsmith.training.device_check import trusted_hardware
 from seqsmith.workflows.reading import read_for_scoring
 
+Runs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-def build_predictor(folder: RunFolder, settings: TrainSettings, hardware: Hardware, weights: Path | None) -> Predictor:
+
+def build_predictor(
+    folder: RunFolder, settings: TrainSettings, hardware: Hardware, weights: Path | None
+) -> Predictor[Network]:
     record, tokenizer = folder.record(), load_tokenizer(folder)
     network = build_network(folder, settings, tokenizer, weights).to(hardware.device)
     network.few_shapes = hardware.device.type == "mps"
@@ -52,74 +57,108 @@ def decoding_for(settings: TrainSettings, given: dict[str, Any]) -> Decoding:
     return parse(Decoding, settings.model_dump(include=set(Search.model_fields)) | given)
 
 
-class LoadedCheckpoint:
-    """One checkpoint in memory. The commands and the public `Model` both work through it."""
+def require_same_vocabulary(folders: Sequence[RunFolder]) -> None:
+    first, *others = ({file.name: file.read_bytes() for file in each.tokenizer.glob("*")} for each in folders)
+    for folder, files in zip(folders[1:], others, strict=True):
+        if files != first:
+            message = f"{folder.name} and {folders[0].name} have different vocabularies."
+            raise UserError(
+                "not-alike", message, "Runs share one if their data and units are the same, as with --seeds."
+            )
 
-    def __init__(self, run: str | os.PathLike[str], machine: Machine) -> None:
-        self._notify = lambda finding: Reporter().notice(finding)
-        folder, selector = find_run(run)
-        self.known = KnownColumns(**folder.record()["columns"])
-        self.checkpoint = folder.checkpoints.find(selector, self._notify)
-        self.name = f"{folder.name}@step-{self.checkpoint.step}"
-        self._settings, _ = folder.config()
-        hardware = trusted_hardware(machine.device, machine.precision, self._notify)
-        hardware = hardware.safe_for(folder.record()["network"], asked=bool(machine.precision), notify=self._notify)
-        self.predictor = build_predictor(folder, self._settings, hardware, self.checkpoint.path / WEIGHTS)
 
-    def predict_file(self, file: Path, given: dict[str, Any]) -> list[Prediction]:
-        columns, decoding = parse_groups(given, Columns, Decoding)
-        return self.predict(read_inputs(file, Columns(**columns), self.known), decoding)
+class LoadedModel:
+    """A model in memory. The commands and the public `Model` both work through it."""
+
+    def __init__(self, run: Runs, machine: Machine) -> None:
+        references = [run] if isinstance(run, str | os.PathLike) else list(run) or [""]
+        found = [each for reference in references for each in find_models(reference)]
+        self.parts = [(folder, folder.checkpoints.find(selector, self.notify)) for folder, selector in found]
+        require_same_vocabulary([folder for folder, _ in found])
+        self.folder = found[0][0]
+        self.known, (self.settings, _) = KnownColumns(**self.folder.record()["columns"]), self.folder.config()
+        hardware = trusted_hardware(machine.device, machine.precision, self.notify)
+        hardware = hardware.safe_for(self.folder.record()["network"], asked=bool(machine.precision), notify=self.notify)
+        each = [build_predictor(folder, folder.config()[0], hardware, one.path / WEIGHTS) for folder, one in self.parts]
+        network = each[0].network if len(each) == 1 else Ensemble([predictor.network for predictor in each])
+        self.predictor = Predictor[Generator](network, each[0].tokenizer, hardware, each[0].cap, each[0].limits)
+
+    @staticmethod
+    def notify(finding: Finding) -> None:
+        Reporter().notice(finding)
+
+    @property
+    def name(self) -> str:
+        return "+".join(f"{folder.name}@step-{checkpoint.step}" for folder, checkpoint in self.parts)
+
+    @property
+    def memo(self) -> str:
+        return (self.folder.leader() or self.folder).memo()
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """Enough to tell later exactly which weights these were."""
+        return {
+            "run": "+".join(folder.name for folder, _ in self.parts),
+            "checkpoint": "+".join(checkpoint.name for _, checkpoint in self.parts),
+            "sha256": "+".join(checkpoint.checksums[WEIGHTS] for _, checkpoint in self.parts),
+        }
+
+    def require_same_vocabulary_as(self, run: str) -> None:
+        require_same_vocabulary([find_models(run)[0][0], self.folder])
+
+    def decoding(self, given: dict[str, Any]) -> Decoding:
+        return decoding_for(self.settings, given)
+
+    def scoring(self, pairs: Sequence[Pair], given: dict[str, Any]) -> Scoring:
+        metrics = given.get("metric") or [*self.settings.metric, *suitable_metrics([pair.references for pair in pairs])]
+        return parse(Scoring, {"rouge_units": self.settings.rouge_units} | given | {"metric": metrics})
+
+    def read_pairs(self, data: Data, columns: Columns) -> list[Pair]:
+        return read_for_scoring(data, columns, self.known, self.notify)
+
+    def inputs_for(self, pairs: Sequence[Pair], origin: str) -> list[Pair]:
+        """For pairs that were not read by this model's columns."""
+        if self.known.features and not any(pair.features for pair in pairs):
+            raise no_features(origin, fix="Give it --features when it is read.")
+        return [pair if self.known.features else pair._replace(features=()) for pair in pairs]
+
+    def predict(self, inputs: Sequence[Pair], given: dict[str, Any]) -> list[Prediction]:
+        predictions = self.predictor.predict(inputs, self.decoding(given))
+        self._tell(prediction_notices(self.predictor, inputs, predictions))
+        return predictions
 
     def predict_typed(self, lines: Iterable[str], given: dict[str, Any]) -> Iterator[Prediction]:
         """Each line is answered before the next is read."""
-        _, decoding = parse_groups(given, Columns, Decoding)
         for line in lines:
             source, _, tags = line.rstrip("\n").partition("\t") if self.known.features else (line.rstrip("\n"), "", "")
             if self.known.features and source and not tags:
-                self._notify(warning("missing-features", str(no_features("that line"))))
+                self.notify(warning("missing-features", str(no_features("that line"))))
             else:
-                yield from self.predict([Pair(source, features=split_features(tags))], decoding)
+                yield from self.predict([Pair(source, features=split_features(tags))], given)
 
     def log_probabilities(self, pairs: Sequence[Pair]) -> list[float]:
-        unknown = [self.predictor.tokenizer.unknown_in_target(pair.target) for pair in pairs]
-        for finding in (*prediction_notices(self.predictor, pairs, []), *unspellable_notice(unknown, "targets")):
-            self._notify(finding)
+        self._tell_of_targets(pairs, [])
         return [sum(each.log_probabilities) for each in self.predictor.score_targets(pairs)]
 
-    def predict(self, inputs: Sequence[Pair], given: dict[str, Any]) -> list[Prediction]:
-        predictions = self.predictor.predict(inputs, decoding_for(self._settings, given))
-        for finding in prediction_notices(self.predictor, inputs, predictions):
-            self._notify(finding)
-        return predictions
-
-    def evaluate(self, data: Data, given: dict[str, Any], per_example: Path | None) -> Evaluation:
+    def evaluate(self, data: Data, given: dict[str, Any], *, decode: bool = False) -> Evaluation:
         columns, decoding, scoring = parse_groups(given, Columns, Decoding, Scoring)
-        pairs = read_for_scoring(data, Columns(**columns), self.known, self._notify)
-        metrics = scoring.get("metric") or [*self._settings.metric, *suitable_metrics([p.references for p in pairs])]
-        scoring = {"rouge_units": self._settings.rouge_units} | scoring | {"metric": metrics}
-        if per_example:
-            if per_example.resolve() in [file.resolve() for file in as_files(data) or ()]:
-                raise UserError(
-                    "unwritable", f"--per-example would overwrite the data, {per_example}.", "Name another file."
-                )
-            _write_examples(per_example, [], mode="a")  # fail before the work, not after it
-        result = evaluate(
-            self.predictor, pairs, Scoring(**scoring), decoding_for(self._settings, decoding), decode=bool(per_example)
-        )
-        unknown = [self.predictor.tokenizer.unknown_in_target(pair.target) for pair in pairs]
-        for finding in (
-            *prediction_notices(self.predictor, pairs, result.predictions),
-            *unspellable_notice(unknown, "targets"),
-        ):
-            self._notify(finding)
-        if per_example:
-            _write_examples(per_example, result.examples(), mode="w")
+        pairs = self.read_pairs(data, Columns(**columns))
+        return self.evaluate_pairs(pairs, self.scoring(pairs, scoring), decoding, decode=decode)
+
+    def evaluate_pairs(
+        self, pairs: Sequence[Pair], scoring: Scoring, decoding: dict[str, Any], *, decode: bool = False
+    ) -> Evaluation:
+        result = evaluate(self.predictor, pairs, scoring, self.decoding(decoding), decode=decode)
+        self._tell_of_targets(pairs, result.predictions)
         return result
 
+    def _tell_of_targets(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
+        self._tell(prediction_notices(self.predictor, pairs, predictions))
+        self._tell(
+            unspellable_notice([self.predictor.tokenizer.unknown_in_target(each.target) for each in pairs], "targets")
+        )
 
-def _write_examples(file: Path, examples: Iterable[dict[str, Any]], mode: str) -> None:
-    try:
-        with file.open(mode, encoding="utf-8", newline="\n") as lines:
-            lines.writelines(json_text(example) + "\n" for example in examples)
-    except OSError as error:
-        raise UserError("unwritable", f"Cannot write {file}: {error.strerror}.", "Name another file.") from None
+    def _tell(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.notify(finding)

@@ -5,7 +5,7 @@ from pathlib import Path
 from seqsmith.findings import Notify, UserError, require_extra, suggestion
 from seqsmith.models.builder import OURS
 from seqsmith.planning.size import SIZES
-from seqsmith.runs.folder import find_run, run_names
+from seqsmith.runs.home import find_model, run_names
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.workflows.starts.base import Start
 from seqsmith.workflows.starts.ours import FromOurRun, FromScratch
@@ -16,8 +16,10 @@ def choose_start(settings: TrainSettings, notify: Notify) -> Start:
     if name is None or name in SIZES:
         return FromScratch(settings, notify)
     try:
-        parent = find_run(name)
-    except UserError:
+        parent = find_model(name)
+    except UserError as error:
+        if error.code != "no-such-run":
+            raise
         parent = None
     if parent and parent[0].record()["network"]["kind"] == OURS:
         return FromOurRun(settings, notify, *parent)

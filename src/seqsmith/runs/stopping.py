@@ -1,13 +1,17 @@
-"""Turn a signal into a request, so that training can save before it stops."""
+"""Turn a signal or `seqsmith stop` into a request, so that training can save before it stops."""
 
+import math
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 # Slurm warns with one of the user signals; a closed terminal hangs up; SIGBREAK is Windows's.
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGBREAK")
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -27,15 +31,19 @@ class Stopped(Exception):
 
 
 class StopRequest:
-    def __init__(self, launcher: int | None = None) -> None:
+    def __init__(self, file: Path, launcher: int | None = None) -> None:
         """A process with a `launcher` also stops once that is gone, rather than hold a GPU unseen."""
         self.received = 0
-        self._launcher = launcher
+        self._file, self._launcher, self._looked = file, launcher, -math.inf
 
     @property
     def signal(self) -> int:
         """Its number, or 0."""
-        return self.received or (int(signal.SIGTERM) if self._launcher not in (None, os.getppid()) else 0)
+        if not self.received and time.monotonic() - self._looked >= _SECONDS_BETWEEN_LOOKS:
+            self._looked = time.monotonic()
+            if self._launcher not in (None, os.getppid()) or os.path.lexists(self._file):
+                self.received = int(signal.SIGTERM)
+        return self.received
 
     def raise_if_made(self) -> None:
         if self.signal:
@@ -53,9 +61,9 @@ def handlers_restored() -> Iterator[None]:
 
 
 @contextmanager
-def stop_on_signals(launcher: int | None) -> Iterator[StopRequest]:
+def stop_requests(file: Path, launcher: int | None = None) -> Iterator[StopRequest]:
     """A second Ctrl-C stops without a new save."""
-    request = StopRequest(launcher)
+    request = StopRequest(file, launcher)
 
     def handle(number: int, _frame: object) -> None:
         if request.received == number == signal.SIGINT and launcher is None:

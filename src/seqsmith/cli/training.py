@@ -1,0 +1,144 @@
+"""The commands that read data and train."""
+
+import os
+import shlex
+import sys
+import time
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import psutil
+from cyclopts import Parameter
+
+from seqsmith.cli.arguments import Config, Data, Detach, Json, Quiet, WholeRun, print_json, required_data, say
+from seqsmith.cli.flags import takes
+from seqsmith.data.lines import STDIN
+from seqsmith.findings import UserError, counted
+from seqsmith.runs.run import Run
+from seqsmith.settings.parsing import parse
+from seqsmith.settings.schema import Columns, Resumable, ScriptSettings, Searching, TrainSettings
+from seqsmith.workflows.calls import Call, perform
+
+Seeds = Annotated[str | None, Parameter(help="Such as 1,2,3: a group of runs, each with the whole budget.")]
+
+
+@takes(Columns)
+def pairs(*data: Data, **settings: Any) -> None:
+    from seqsmith.data.pairs import PairReader
+    from seqsmith.display.reporter import Reporter
+
+    reader, reporter = PairReader(required_data(data), parse(Columns, settings)), Reporter()
+    for pair in reader:
+        print_json(pair.as_record())
+    sys.stdout.flush()
+    for finding in reader.notices + reader.tally.findings():
+        reporter.notice(finding)
+    header = f" The first row is a header: {', '.join(reader.columns.names)}." if reader.columns.header else ""
+    reporter.say(f"Read {counted(reader.tally.kept, 'pair')}.{header}")
+
+
+@takes(TrainSettings, without=("data",))
+def check(*data: Data, config: Config = None, json: Json = False, **settings: Any) -> None:
+    from seqsmith.workflows.check import check
+
+    report = check(list(data) or None, config=config, **settings)
+    if json:
+        print_json(asdict(report))
+    if not report.ok:
+        sys.exit(2)
+
+
+@takes(TrainSettings, without=("data",))
+def train(
+    *data: Data,
+    config: Config = None,
+    seeds: Seeds = None,
+    detach: Detach = False,
+    quiet: Quiet = False,
+    **settings: Any,
+) -> None:
+    _refuse_piped_data(data, detach=detach)
+    _print_run(
+        perform(partial(_train, list(data) or None, config, settings, seeds), this_call(quiet=quiet, detach=detach))
+    )
+
+
+def _train(
+    data: list[Path] | None, config: Path | None, settings: dict[str, Any], seeds: str | None, call: Call
+) -> Run:
+    """Apart, so that with --detach only the process that trains waits for PyTorch."""
+    from seqsmith.workflows.train import train_from
+
+    return train_from({"data": data}, config, settings, seeds, call)
+
+
+@takes(Resumable, defaults_from_run=True)
+def resume(run: WholeRun, /, *, detach: Detach = False, quiet: Quiet = False, **settings: Any) -> None:
+    call = this_call(quiet=quiet, detach=detach)
+    from seqsmith.workflows.resume import resume_from
+
+    _print_run(resume_from(run, settings, call))
+
+
+@takes(Searching, TrainSettings, without=("data",))
+def search(
+    *data: Data,
+    config: Config = None,
+    json: Json = False,
+    detach: Detach = False,
+    quiet: Quiet = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.display.listings import search_table
+    from seqsmith.workflows.searching.search import search
+
+    _refuse_piped_data(data, detach=detach)
+    run = search(list(data) or None, config=config, detach=detach, quiet=quiet, **settings)
+    if (results := run.search) is None or run.status == "running":
+        _print_run(run)
+    elif json:
+        print_json(results)
+    else:
+        print(search_table(results))
+        say(f"The winner loads as {os.path.relpath(run)}, and `train --config` with its config.yaml repeats it.")
+
+
+@takes(ScriptSettings)
+def run(
+    script: Annotated[str, Parameter(help="A Python file, or any program.")],
+    /,
+    *arguments: Annotated[str, Parameter(help="The script's own, after --.")],
+    detach: Annotated[Detach, Parameter(help="Go on in the background.")] = False,
+    quiet: Quiet = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.runs.folder import RunFolder
+    from seqsmith.workflows.scripts import run_script
+
+    result = run_script(script, *arguments, detach=detach, quiet=quiet, **settings)
+    if detach:
+        _print_run(result)
+    else:
+        say(f"{result.name} has {result.status}.")
+        sys.exit(RunFolder(result.path).record()["exit_status"])
+
+
+def this_call(*, quiet: bool, detach: bool) -> Call:
+    """A time budget covers the whole command, Python's own start included."""
+    age = min(5.0, max(0.0, time.time() - psutil.Process().create_time()))
+    return Call(quiet=quiet, detach=detach, started=time.monotonic() - age)
+
+
+def _refuse_piped_data(data: tuple[Path, ...], *, detach: bool) -> None:
+    if detach and STDIN in data:
+        raise UserError("bad-setting", "A detached run cannot read standard input.", "Save the pairs in a file.")
+
+
+def _print_run(run: Run) -> None:
+    if os.environ.get("RANK", "0") == "0":
+        if run.status == "running":
+            name = shlex.quote(run.name)
+            say(f"It goes on in the background: `seqsmith ps`, `seqsmith logs -f {name}`, `seqsmith stop {name}`.")
+        print(run.path)

@@ -1,0 +1,23 @@
+"""Pairs as a run or a board keeps them: JSON Lines."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from seqsmith.data.pairs import Pair
+from seqsmith.findings import UserError
+
+
+def pairs_text(pairs: Iterable[Pair]) -> str:
+    return "".join(json.dumps(pair.as_record(), ensure_ascii=False) + "\n" for pair in pairs)
+
+
+def store_pairs(file: Path, pairs: Iterable[Pair]) -> None:
+    file.write_bytes(pairs_text(pairs).encode())
+
+
+def stored_pairs(file: Path) -> list[Pair]:
+    try:
+        return [Pair.from_record(json.loads(line)) for line in file.read_bytes().splitlines()]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        raise UserError("damaged-run", f"{file} is damaged or missing.", "Copy its whole folder again.") from None

@@ -1,0 +1,126 @@
+"""The tables of `ps`, `checkpoints`, `compare`, `search` and `board show`, from what their `--json` prints."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from seqsmith.display.tables import table_text
+from seqsmith.display.text import mean_line, metric_value, setting_value, settings_line
+from seqsmith.settings.values import format_bytes, format_duration
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+def runs_table(runs: Rows) -> str:
+    rows = [
+        [
+            run["name"],
+            run["status"],
+            f"{run['step']:,}",
+            "" if run["progress"] is None else f"{run['progress']:.0%}",
+            format_duration(run["seconds"]),
+            "" if run["best"] is None else f"{run['metric']} {mean_line(run['metric'], run['best'], run['spread'])}",
+            run["device"] or "",
+            "  ".join(filter(None, (run["memo"], run["error"] and f"({run['error'][:100]})"))),
+        ]
+        for run in runs
+    ]
+    return table_text(
+        ["name", "status", "step", "done", "time", "best", "device", "memo"], rows, {"step", "done", "time"}
+    )
+
+
+def checkpoints_table(checkpoints: Rows) -> str:
+    metrics = _keys(checkpoints, "metrics")
+    rows = [
+        [
+            f"@step-{each['step']}",
+            f"{each['epoch']:.2f}",
+            *_scores(each["metrics"], metrics),
+            format_bytes(each["bytes"]),
+            ", ".join(note for note in ("best", "averaged") if each[note]),
+        ]
+        for each in checkpoints
+    ]
+    return table_text(["checkpoint", "epoch", *metrics, "size", ""], rows, {"epoch", *metrics, "size"})
+
+
+def comparison_table(runs: Rows) -> str:
+    """A column for each run, since few runs differ in many settings."""
+    rows = [
+        [
+            name,
+            *(
+                mean_line(name, run["metrics"][name], run["spread"].get(name)) if name in run["metrics"] else ""
+                for run in runs
+            ),
+        ]
+        for name in _keys(runs, "metrics")
+    ]
+    tests = [run.get("against_first") for run in runs]
+    if any(tests):
+        rows += [
+            [
+                f"{runs[1]['against_first']['metric']} gain",
+                *(f"{test['difference']:+.2f}" if test else "" for test in tests),
+            ],
+            ["95% interval", *("{:+.2f} to {:+.2f}".format(*test["interval"]) if test else "" for test in tests)],
+            ["p", *(f"{test['p']:.3f}" if test else "" for test in tests)],
+        ]
+    rows += [[name, *(setting_value(run["settings"][name])[:60] for run in runs)] for name in _keys(runs, "settings")]
+    rows += [[name, *(run[name][:60] for run in runs)] for name in ("status", "memo") if any(run[name] for run in runs)]
+    return table_text(["", *(run["name"] for run in runs)], rows)
+
+
+def search_table(results: Mapping[str, Any]) -> str:
+    metric, best, names = results["metric"], results["best"], list(results["space"])
+    rows = [
+        [
+            str(trial["number"]),
+            trial["state"].lower(),
+            "" if trial["value"] is None else metric_value(metric, trial["value"]),
+            *(setting_value(trial["params"].get(name)) for name in names),
+            ", ".join(filter(None, ("best" * (trial == best), "automatic" * (not trial["number"]), trial["error"]))),
+        ]
+        for trial in results["trials"]
+    ]
+    text = table_text(["trial", "state", metric, *names, ""], rows, {"trial", metric, *names})
+    shares = ", ".join(f"{name} {share:.0%}" for name, share in results["importances"].items())
+    return f"{text}\n\nWhat mattered: {shares or 'too few trials have finished with different scores to tell'}."
+
+
+def ranking_table(entries: Rows) -> str:
+    metrics = _keys(entries, "metrics")
+    differing = {
+        name
+        for name in _keys(entries, "decoding")
+        if any(each["decoding"][name] != entries[0]["decoding"][name] for each in entries)
+    }
+    rows = [
+        [
+            str(entry["rank"]),
+            *_scores(entry["metrics"], metrics),
+            entry["run"],
+            entry["checkpoint"],
+            settings_line(
+                {
+                    name: value
+                    for name, value in entry["decoding"].items()
+                    if name in {"beam", "postprocess", *differing} and value is not None
+                }
+            ),
+            entry["submitted"][:16].replace("T", " "),
+            entry["memo"],
+        ]
+        for entry in entries
+    ]
+    return table_text(
+        ["rank", *metrics, "run", "checkpoint", "decoding", "submitted (UTC)", "memo"], rows, {"rank", *metrics}
+    )
+
+
+def _keys(rows: Rows, part: str) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row[part]))
+
+
+def _scores(values: Mapping[str, float], names: Sequence[str]) -> list[str]:
+    return [metric_value(name, values[name]) if name in values else "" for name in names]

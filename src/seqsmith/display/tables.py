@@ -1,0 +1,19 @@
+"""Columns of plain text for a terminal. rich's own tables take a second for a thousand rows."""
+
+from collections.abc import Collection, Sequence
+
+from rich.cells import cell_len
+
+from seqsmith.display.text import visible
+
+
+def table_text(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[str] = ()) -> str:
+    """`right` names the columns to align at the right. One that is empty throughout is left out."""
+    columns = []
+    for name, *cells in zip(header, *rows, strict=True):
+        if any(cells) or not rows:
+            texts = list(map(visible, (name, *cells)))
+            widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+            gaps = [" " * (most - width) for most in [max(widths)] for width in widths]
+            columns.append([gap + text if name in right else text + gap for text, gap in zip(texts, gaps, strict=True)])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))

@@ -1,0 +1,119 @@
+"""Where runs are kept, and how one is found by its name."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from seqsmith.findings import UserError, suggestion
+from seqsmith.runs.folder import GROUP, SCRIPT, SEARCH, RunFolder
+
+Reference = str | os.PathLike[str]
+
+# One small file for each run whose --out lies elsewhere, so that no run is listed nowhere.
+_ELSEWHERE = ".elsewhere"
+
+
+def home() -> Path:
+    return Path(os.environ.get("SEQSMITH_HOME") or "runs").expanduser()
+
+
+def remember(folder: RunFolder) -> None:
+    path = folder.path.resolve()
+    if path.parent == home().resolve() or folder.leader():
+        return
+    # A run needs nothing from the home, so it trains even if that cannot be written.
+    with suppress(OSError):
+        _note_of(path).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            _note_of(path).write_bytes(os.fsencode(os.path.relpath(path, home().resolve())))
+        except ValueError:  # another of Windows's drives
+            _note_of(path).write_bytes(os.fsencode(path))
+
+
+def forget(path: Path) -> None:
+    with suppress(OSError):
+        _note_of(path.resolve()).unlink()
+
+
+def known_runs() -> list[RunFolder]:
+    """Those in the home and those remembered there, damaged ones included, but not their members."""
+    paths = sorted(home().glob("*"))
+    for note in sorted(home().glob(f"{_ELSEWHERE}/*")):
+        with suppress(OSError, ValueError):
+            paths.append((home() / os.fsdecode(note.read_bytes())).resolve())
+    return [folder for folder in map(RunFolder, dict.fromkeys(paths)) if folder.exists() or folder.has_remains()]
+
+
+def run_names() -> list[str]:
+    return [folder.path.name for folder in known_runs()]
+
+
+def find_run(reference: Reference, default: str = "best") -> tuple[RunFolder, str]:
+    """The run that a folder or a name stands for, and the checkpoint after its `@`."""
+    text = _text(reference)
+    name, _, selector = text.rpartition("@")
+    for run, checkpoint in [(text, default), (name, selector)] if name else [(text, default)]:
+        if folder := _named(run):
+            return folder, checkpoint
+    fix = suggestion(name or text, run_names()) + "`seqsmith ps -a` lists the runs."
+    if os.path.isfile(text):  # noqa: PTH113 (pathlib raises on a name that cannot be looked up)
+        fix = "That is a file: the run comes first, and the data after it."
+    raise UserError(
+        "no-such-run", f"There is no run {name or text!r}, neither as a folder nor under {home()}{os.sep}.", fix
+    )
+
+
+def find_whole_run(reference: Reference) -> RunFolder:
+    folder, selector = find_run(reference, default="")
+    if selector:
+        raise UserError("bad-setting", f"This takes a whole run, not its checkpoint @{selector}.", "Leave that out.")
+    return folder
+
+
+def find_models(reference: Reference) -> list[tuple[RunFolder, str]]:
+    """The trained runs that `reference` stands for: one, a search's winner, a group's members, or `a+b`."""
+    try:
+        folder, selector = find_run(reference)
+    except UserError:
+        parts = _text(reference).split("+")
+        if len(parts) == 1 or not all(parts):
+            raise
+        return [found for part in parts for found in find_models(part)]
+    kind = folder.kind()
+    if kind == SCRIPT:
+        raise UserError("no-checkpoint", f"{folder.name} ran a script, and holds no model of seqsmith's.")
+    if kind == SEARCH and not folder.winner():
+        raise UserError("no-checkpoint", f"No trial of {folder.name} has finished yet.", "Let the search go on first.")
+    members = folder.members() if kind == GROUP else []
+    return [(each, selector) for each in members or [folder.winner() or folder]]
+
+
+def find_model(reference: Reference) -> tuple[RunFolder, str]:
+    first, *others = find_models(reference)
+    if others:
+        message = f"{_text(reference)} stands for {len(others) + 1} runs, but this takes one."
+        raise UserError("bad-setting", message, f"Name one, such as {first[0].path}.")
+    return first
+
+
+def _named(name: str) -> RunFolder | None:
+    if not name:
+        return None
+    for folder in map(RunFolder, (Path(os.path.expanduser(name)), home() / name)):  # noqa: PTH111 (pathlib's raises)
+        if folder.exists() or folder.has_remains():
+            return folder
+    first, *rest = Path(name).parts or ("",)
+    matches = [folder.path.joinpath(*rest) for folder in known_runs() if folder.path.name == first]
+    if len(matches) > 1:
+        message = f"Several runs are named {first}: {', '.join(map(str, matches))}."
+        raise UserError("no-such-run", message, "Give the folder of the one you mean.")
+    return next((folder for folder in map(RunFolder, matches) if folder.exists()), None)
+
+
+def _text(reference: Reference) -> str:
+    return os.fspath(reference) if isinstance(reference, os.PathLike) else str(reference)
+
+
+def _note_of(path: Path) -> Path:
+    return home() / _ELSEWHERE / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]

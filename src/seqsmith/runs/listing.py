@@ -1,0 +1,93 @@
+"""A row for each run, from its record alone: a thousand are listed within a second."""
+
+import statistics
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from seqsmith.findings import UserError
+from seqsmith.runs.folder import GROUP, SEARCH, TRAINING, RunFolder
+from seqsmith.runs.home import known_runs
+from seqsmith.runs.journal import last_event
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    status: str
+    memo: str = ""
+    step: int = 0
+    best: float | None = None  # of `metric`; for a group, the mean
+    metric: str | None = None
+    spread: float | None = None  # a group's standard deviation
+    progress: float | None = None  # the share of its budget that is used
+    seconds: float = 0.0
+    device: str | None = None
+    kind: str = TRAINING
+    created: str = ""
+    error: str | None = None
+    path: str = ""
+    members: list[str] = field(default_factory=list)
+
+
+def list_runs() -> list[Row]:
+    """The oldest first. A search's or a group's members follow it."""
+    families = [family_rows(folder, folder.path.name) for folder in known_runs()]
+    return [row for family in sorted(families, key=lambda rows: rows[0].created) for row in family]
+
+
+def family_rows(folder: RunFolder, name: str) -> list[Row]:
+    """The run's own row, and then its members'."""
+    row = _row(folder, name)
+    if row.kind not in (GROUP, SEARCH):
+        return [row]
+    members = [_row(member, f"{name}/{member.path.name}") for member in folder.members()]
+    scored = [member for member in members if member.best is not None]
+    row = replace(
+        row,
+        step=sum(member.step for member in members),
+        seconds=sum(member.seconds for member in members),
+        members=[member.name for member in members],
+    )
+    if row.kind == GROUP and scored:
+        best, spread = mean_and_spread([member.best or 0.0 for member in scored])
+        progress = statistics.fmean(member.progress or 0.0 for member in members)
+        row = replace(row, best=best, spread=spread, metric=scored[0].metric, progress=progress)
+    return [row, *members]
+
+
+def mean_and_spread(values: list[float]) -> tuple[float, float | None]:
+    return round(statistics.fmean(values), 4), round(statistics.stdev(values), 4) if len(values) > 1 else None
+
+
+def _row(folder: RunFolder, name: str) -> Row:
+    path = str(folder.path.absolute())
+    try:
+        record = folder.record()
+        status = folder.status(record)
+        # The record is as old as the last save.
+        now = record | (last_event(folder.metrics_file) if status == "running" else {})
+        metric, best = next(iter(record.get("best", {}).items()), (None, None))
+        return Row(
+            name,
+            status,
+            folder.memo(),
+            step=int(now.get("step") or 0),
+            best=None if best is None else float(best),
+            metric=metric,
+            progress=1.0 if status == "finished" else _progress(record, now),
+            seconds=float(now.get("seconds") or 0),
+            device=record.get("hardware", {}).get("device"),
+            kind=record.get("kind", TRAINING),
+            created=str(record.get("created", "")),
+            error=record.get("error") if status == "failed" else None,
+            path=path,
+        )
+    except UserError as error:
+        return Row(name, "failed", error=error.message, path=path)
+    except (AttributeError, ArithmeticError, TypeError, ValueError):
+        return Row(name, "failed", error=f"{folder.record_file} is damaged.", path=path)
+
+
+def _progress(record: dict[str, Any], now: dict[str, Any]) -> float | None:
+    shares = [now.get(unit, 0) / limit for unit, limit in record.get("budget", {}).items() if limit]
+    return round(min(1.0, max(shares)), 3) if shares else None

@@ -1,0 +1,61 @@
+"""The processes that belong to a run."""
+
+import atexit
+import gc
+import math
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+# A script gets its run's folder in this variable. Its children inherit it, even those that leave its tree.
+RUN_VARIABLE = "SEQSMITH_RUN"
+
+
+def set_up_own_process() -> None:
+    """For a process that is seqsmith's own, not a user's program that imports it."""
+    # As an exception, so that temporary files are cleared away. Training has its own handler.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Collecting PyTorch's objects at exit takes most of a second, and gains nothing.
+    atexit.register(gc.freeze)
+
+
+def marked_processes(folder: Path) -> list[psutil.Process]:
+    wanted, found = str(folder.resolve()), []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid != os.getpid() and process.environ().get(RUN_VARIABLE) == wanted:
+                found.append(process)
+    return found
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def end(processes: Iterable[psutil.Process], patience: float) -> None:
+    """Ask them to end, and after `patience` seconds make them."""
+    for ask, seconds in ((psutil.Process.terminate, patience), (psutil.Process.kill, 5)):
+        processes = list(filter(is_alive, processes))
+        for process in processes:
+            with suppress(psutil.Error):
+                ask(process)
+        # Not psutil's wait, which would take the exit status from a child's real parent.
+        wait_until(lambda left=processes: not any(map(is_alive, left)), seconds)  # type: ignore[misc]
+
+
+def wait_until(condition: Callable[[], object], seconds: float | None) -> bool:
+    deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.05)
+    return True

@@ -1,0 +1,72 @@
+"""A tracker's process: it sends a run's events as they come, and its result when standard input closes."""
+
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Protocol
+
+from seqsmith.findings import without_passwords
+from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.journal import EventTail, numbers_in
+from seqsmith.runs.processes import set_up_own_process
+
+Point = tuple[str, int]  # a metric's name, and a step
+_SECONDS_BETWEEN_SENDS = 2
+
+
+class Tracker(Protocol):
+    sent: set[Point]
+
+    def send(self, values: dict[Point, float]) -> None: ...
+
+    def finish(self) -> None: ...
+
+
+def connect(name: str, folder: RunFolder) -> Tracker:
+    if name == "mlflow":
+        from seqsmith.runs.trackers.to_mlflow import MlflowTracker
+
+        return MlflowTracker(folder)
+    from seqsmith.runs.trackers.to_tensorboard import TensorBoardTracker
+
+    return TensorBoardTracker(folder)
+
+
+def follow(name: str, folder: RunFolder) -> None:
+    problems = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)  # the libraries print too
+    ended = threading.Event()
+    threading.Thread(target=_set_once_input_closes, args=(ended,), daemon=True).start()
+    tail, tracker, waiting, failing = EventTail(folder.metrics_file), None, dict[Point, float](), False
+    while True:
+        last = ended.is_set()
+        for event in tail.new_events():
+            waiting |= {(key, event["step"]): value for key, value in numbers_in(event).items()}
+        try:
+            tracker = tracker or connect(name, folder)
+            tracker.send({point: value for point, value in waiting.items() if point not in tracker.sent})
+            tracker.sent.update(waiting)
+            waiting.clear()
+            if last:
+                tracker.finish()
+            failing = False
+        except Exception as error:
+            if not failing:
+                reason = without_passwords(" ".join(str(error).split()))[:200]
+                print(reason or type(error).__name__, file=problems, flush=True)
+            # Connecting again learns how much of the failed send arrived.
+            tracker, failing = None, True
+        if last:
+            return
+        ended.wait(_SECONDS_BETWEEN_SENDS)
+
+
+def _set_once_input_closes(event: threading.Event) -> None:
+    os.read(0, 1)
+    event.set()
+
+
+if __name__ == "__main__":
+    set_up_own_process()
+    follow(sys.argv[1], RunFolder(Path(sys.argv[2])))

@@ -1,0 +1,97 @@
+"""A run's record in MLflow. The address comes from the environment, never from the run's folder."""
+
+import os
+import re
+import time
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from seqsmith.runs.checkpoints import MANIFEST, WEIGHTS
+from seqsmith.runs.folder import GROUP, SEARCH, RunFolder
+from seqsmith.runs.home import home
+from seqsmith.runs.listing import family_rows
+
+_ID_TAG = "seqsmith.id"
+_STATUSES = {"finished": "FINISHED", "failed": "FAILED"}
+_LONGEST_VALUE, _MOST_METRICS, _MOST_PARAMETERS = 500, 1000, 100
+_QUICK_TO_GIVE_UP = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+}
+
+
+class MlflowTracker:
+    def __init__(self, folder: RunFolder) -> None:
+        for name, value in _QUICK_TO_GIVE_UP.items():
+            os.environ.setdefault(name, value)
+        self._mlflow, self._folder = import_module("mlflow"), folder
+        address, local = os.environ.get("MLFLOW_TRACKING_URI"), home().absolute()
+        local.mkdir(parents=True, exist_ok=True)
+        # Runs that start together must not each make the database, or their study's record.
+        with FileLock(local / ".mlflow.lock"):
+            self._client = self._mlflow.MlflowClient(address or f"sqlite:///{(local / 'mlflow.db').as_posix()}")
+            self._experiment = self._find_experiment(None if address else local / "mlflow-artifacts")
+            run = self._find_run(folder)
+        self._id = run.info.run_id
+        self._client.update_run(self._id, status="RUNNING")
+        self._send_settings(run.data.params)
+        histories = (self._client.get_metric_history(self._id, key) for key in run.data.metrics)
+        self.sent = {(metric.key, metric.step) for history in histories for metric in history}
+
+    def send(self, values: dict[tuple[str, int], float]) -> None:
+        now = int(time.time() * 1000)
+        metrics = [
+            self._mlflow.entities.Metric(re.sub(r"[^\w/ -]", "_", key), value, now, step)
+            for (key, step), value in values.items()
+        ]
+        for start in range(0, len(metrics), _MOST_METRICS):
+            self._client.log_batch(self._id, metrics=metrics[start : start + _MOST_METRICS])
+
+    def finish(self) -> None:
+        folder = self._folder
+        record, row, leader = folder.record(), family_rows(folder, folder.name)[0], folder.leader()
+        results = {"best": record.get("best") or ({row.metric: row.best} if row.metric else {})}
+        results["test"] = (record.get("test") or {}).get("metrics", {})
+        values = {(f"{kind}/{name}", row.step): each for kind in results for name, each in results[kind].items()}
+        self.send({point: value for point, value in values.items() if value is not None and point not in self.sent})
+        # Of a search, only the winner is worth the room.
+        if row.status == "finished" and row.kind != GROUP and not (leader and leader.kind() == SEARCH):
+            self._send_model(folder.winner() or folder)
+        self._client.set_tag(self._id, "mlflow.note.content", folder.memo())
+        self._client.set_terminated(self._id, _STATUSES.get(row.status, "KILLED"))
+
+    def _find_experiment(self, artifacts: Path | None) -> str:
+        name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "seqsmith"
+        found = self._client.get_experiment_by_name(name)
+        return found.experiment_id if found else self._client.create_experiment(name, artifacts and artifacts.as_uri())
+
+    def _find_run(self, folder: RunFolder) -> Any:
+        identity = re.sub(r"\W", "", folder.record()["id"])
+        if found := self._client.search_runs([self._experiment], f"tags.`{_ID_TAG}` = '{identity}'"):
+            return found[0]
+        tags = {_ID_TAG: identity, "mlflow.note.content": folder.memo()}
+        if leader := folder.leader():
+            tags["mlflow.parentRunId"] = self._find_run(leader).info.run_id
+        return self._client.create_run(self._experiment, tags=tags, run_name=folder.name)
+
+    def _send_settings(self, present: dict[str, str]) -> None:
+        settings = {name: str(value)[:_LONGEST_VALUE] for name, value in self._folder.shown_settings().items()}
+        new = [self._mlflow.entities.Param(name, value) for name, value in settings.items() if name not in present]
+        for start in range(0, len(new), _MOST_PARAMETERS):
+            self._client.log_batch(self._id, params=new[start : start + _MOST_PARAMETERS])
+        # MLflow never changes a parameter, and a resume may.
+        for name, value in settings.items():
+            if present.get(name, value) != value:
+                self._client.set_tag(self._id, f"now.{name}", value)
+
+    def _send_model(self, folder: RunFolder) -> None:
+        """A run's folder with the best weights and no data: once downloaded, `seqsmith.load` takes it."""
+        if best := folder.checkpoints.best():
+            files = [*folder.tokenizer.glob("*"), *folder.model.glob("*"), best.path / WEIGHTS, best.path / MANIFEST]
+            for file in (*files, folder.config_file, folder.record_file):
+                place = Path("model", file.parent.relative_to(folder.path)).as_posix()
+                self._client.log_artifact(self._id, str(file), place)

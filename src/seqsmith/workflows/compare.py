@@ -1,0 +1,111 @@
+"""Runs side by side: their scores, the settings in which they differ, and on given data a paired test."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from seqsmith.data.pairs import Data
+from seqsmith.findings import UserError
+from seqsmith.metrics.scoring import Measure
+from seqsmith.runs.folder import GROUP, SCRIPT, TRAINING, RunFolder
+from seqsmith.runs.home import find_models, find_run
+from seqsmith.runs.listing import mean_and_spread
+from seqsmith.settings.parsing import flag, parse_groups
+from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
+
+Scores = list[dict[str, float]]  # one for each member of a group
+
+
+def compare(*runs: str | os.PathLike[str], data: Data | None = None, **settings: Any) -> dict[str, Any]:
+    """What `seqsmith compare --json` prints. With `data`, each run is scored on it and tested against the first."""
+    references = [os.fspath(run) for run in runs]
+    if not references:
+        raise UserError("no-such-run", "No run was given.", "`seqsmith ps -a` lists the runs.")
+    if data is None and settings:
+        raise UserError("bad-setting", f"{flag(next(iter(settings)))} has no effect here.", "Add --data.")
+    rows = [_described(reference) for reference in references]
+    if data is None:
+        scores = [_stored_scores(reference) for reference in references]
+    else:
+        scores, tests = _scored_on(data, references, settings)
+        rows = [row | {"against_first": test} for row, test in zip(rows, tests, strict=True)]
+    differing = [name for name in {n: None for row in rows for n in row["settings"]} if _differs(name, rows)]
+    for row, each in zip(rows, scores, strict=True):
+        names = [name for name in (each[0] if each else ()) if all(one.get(name) is not None for one in each)]
+        summary = {name: mean_and_spread([one[name] for one in each]) for name in names}
+        row["metrics"] = {name: mean for name, (mean, _) in summary.items()}
+        row["spread"] = {name: spread for name, (_, spread) in summary.items() if spread is not None}
+        row["settings"] = {name: row["settings"].get(name) for name in differing}
+    return {"runs": rows, "comparable": data is not None or len(set(map(_validation_rows, references))) == 1}
+
+
+def _differs(name: str, rows: list[dict[str, Any]]) -> bool:
+    return any(row["settings"].get(name) != rows[0]["settings"].get(name) for row in rows)
+
+
+def _leading(reference: str) -> tuple[RunFolder, str]:
+    try:
+        return find_run(reference, default="")
+    except UserError:
+        return find_models(reference)[0][0], ""
+
+
+def _first_trained(folder: RunFolder) -> RunFolder:
+    return folder.winner() or next(iter(folder.members() if folder.kind() == GROUP else ()), folder)
+
+
+def _described(reference: str) -> dict[str, Any]:
+    folder, selector = _leading(reference)
+    settings = _first_trained(folder).shown_settings()
+    # Data is the same if it says the same, wherever it lies.
+    settings |= {name: digest and f"#{digest[:6]}" for name, digest in folder.record().get("data", {}).items()}
+    if folder.kind() == GROUP:
+        settings["seed"] = [member.config()[0].seed for member in folder.members()]
+    name = reference if "+" in Path(reference).name else folder.name + (f"@{selector}" if selector else "")
+    return {"name": name, "status": folder.status(), "memo": folder.memo(), "settings": settings}
+
+
+def _validation_rows(reference: str) -> tuple[str, int] | None:
+    folder = _first_trained(_leading(reference)[0])
+    if folder.kind() != TRAINING:
+        return None
+    record = folder.record()
+    return record["data"]["valid"] or record["data"]["data"], min(
+        folder.config()[0].valid_rows or 0, record["rows"]["valid"]
+    )
+
+
+def _stored_scores(reference: str) -> Scores:
+    folder, selector = find_run(reference)
+    if folder.kind() == SCRIPT or (selector == "best" and folder.kind() != GROUP):
+        return [folder.best_metrics()]
+    return [
+        member.checkpoints.find(selector).metrics for member, _ in find_models(reference) if member.checkpoints.all()
+    ]
+
+
+def _scored_on(data: Data, references: Sequence[str], settings: dict[str, Any]) -> tuple[list[Scores], list[Any]]:
+    from seqsmith.metrics.resampling import paired_test
+    from seqsmith.workflows.using import LoadedModel
+
+    columns, decoding, scoring, machine = parse_groups(settings, Columns, Decoding, Scoring, Machine)
+    pairs, all_scores, measures = None, list[Scores](), list[list[Measure]]()
+    for reference in references:
+        folder, selector = _leading(reference)
+        is_group = folder.kind() == GROUP and "+" not in Path(reference).name
+        each = [f"{member.path}@{selector or 'best'}" for member in folder.members()] if is_group else [reference]
+        all_scores.append([])
+        measures.append([])
+        for member in each:
+            model = LoadedModel(member, Machine(**machine))
+            pairs = pairs or model.read_pairs(data, Columns(**columns))
+            scoring = model.scoring(pairs, scoring).model_dump()
+            if scoring["metric"][0] == "loss" and len(references) > 1:
+                model.require_same_vocabulary_as(references[0])
+            result = model.evaluate_pairs(model.inputs_for(pairs, "the data"), Scoring(**scoring), decoding)
+            all_scores[-1].append(result.scores.metrics)
+            measures[-1].append(result.measures[scoring["metric"][0]])
+    tests = [{"metric": scoring["metric"][0], **asdict(paired_test(measures[0], other))} for other in measures[1:]]
+    return all_scores, [None, *tests]

@@ -1,0 +1,68 @@
+"""A run whose weights were not trained here, but averaged or imported. It is finished from the start."""
+
+import itertools
+import os
+from pathlib import Path
+
+from torch import Tensor
+
+from seqsmith.data.stored import stored_pairs
+from seqsmith.display.reporter import Reporter
+from seqsmith.display.text import metrics_line
+from seqsmith.findings import UserError
+from seqsmith.ranks import Ranks
+from seqsmith.runs.checkpoints import WEIGHTS
+from seqsmith.runs.drives import reporting_disk_faults
+from seqsmith.runs.folder import TRAINING, RunFolder, new_record
+from seqsmith.runs.home import home, remember
+from seqsmith.runs.owner import owning
+from seqsmith.runs.run import Run
+from seqsmith.runs.stopping import StopRequest
+from seqsmith.settings.parsing import subset
+from seqsmith.settings.schema import Scoring
+from seqsmith.training.device_check import trusted_hardware
+from seqsmith.training.state import serialize
+from seqsmith.training.validation import Validator
+from seqsmith.workflows.placing import move_in
+from seqsmith.workflows.using import build_predictor, decoding_for
+
+
+def free_place(out: str | os.PathLike[str] | None, name: str) -> RunFolder:
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    folder = RunFolder(
+        Path(out).expanduser() if out else next(home() / each for each in names if not (home() / each).exists())
+    )
+    folder.require_usable()
+    if folder.exists():
+        raise UserError("other-run", f"{folder.path} already holds a run.", "Give a new --out.")
+    return folder
+
+
+def finish_derived(
+    prepared: RunFolder,
+    place: RunFolder,
+    weights: dict[str, Tensor],
+    command: str,
+    step: int,
+    epoch: float,
+    reporter: Reporter,
+) -> Run:
+    """Validate the weights as training would have, store them as the only checkpoint, and move the run in."""
+    (settings, _), file = prepared.config(), prepared.path.parent / WEIGHTS
+    file.write_bytes(serialize(weights))
+    predictor = build_predictor(prepared, settings, trusted_hardware(None, None, reporter.notice), file)
+    metrics, merit = dict[str, float](), None
+    if pairs := stored_pairs(prepared.data / "valid.jsonl"):
+        scoring, decoding = subset(Scoring, settings), decoding_for(settings, {})
+        validator = Validator(predictor, pairs, settings.valid_rows or len(pairs), scoring, decoding, Ranks())
+        validation = validator(StopRequest(prepared.stop_file))
+        metrics, merit = validation.metrics, validation.merit
+    facts = {"epoch": epoch, "metrics": metrics, "merit": merit, "averaged": command == "average", "interim": False}
+    prepared.checkpoints.write({WEIGHTS: file.read_bytes}, step=step, **facts)
+    result = {"status": "finished", "step": step, "seconds": 0, "best": metrics, "test": None, "made_by": command}
+    prepared.update_record(**new_record(TRAINING) | result)
+    with reporting_disk_faults(place.path, starting=True), owning(place.path):
+        move_in(prepared, free_place(place.path, ""))
+    remember(place)
+    reporter.table("Finished", {"run": place.memo(), "validation": metrics_line(metrics) or "none"})
+    return Run(place.path)

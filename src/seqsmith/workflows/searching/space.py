@@ -1,0 +1,104 @@
+"""Which settings a search varies, and over what."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from seqsmith.findings import UserError
+from seqsmith.settings.parsing import flag, parse, setting_name
+from seqsmith.settings.schema import Columns, Files, Identity, Memo, Scale, Tracking, TrainSettings, Vocabulary
+
+Space = dict[str, BaseDistribution]
+GivenSpace = str | Iterable[str] | Mapping[str, Any]
+
+# Trials must be scored alike, and in one place.
+_FIXED = {
+    *(name for group in (Files, Columns, Identity, Memo, Tracking, Scale) for name in group.model_fields),
+    *("metric", "rouge_units", "valid_rows", "device"),
+}
+_RANGE = re.compile(r"(?P<low>.+?)\.\.(?P<high>[^:]+)(?P<log>:\s*log)?")
+_FORMS = "Write it as lr=1e-4..1e-2:log, warmup=100..1000 or dropout=0.1,0.3."
+
+
+def space_texts(given: GivenSpace) -> list[str]:
+    if not isinstance(given, Mapping):
+        return [given] if isinstance(given, str) else list(given)
+    return [
+        f"{name}={','.join(map(str, values)) if isinstance(values, list | tuple) else values}"
+        for name, values in given.items()
+    ]
+
+
+def parse_space(texts: Iterable[str], settings: TrainSettings) -> Space:
+    space: Space = {}
+    for text in texts:
+        typed, _, values = (part.strip() for part in text.partition("="))
+        name = setting_name(typed)
+        if not values:
+            raise UserError("bad-space", f"--space {text!r} gives no values.", _FORMS)
+        if name in _FIXED:
+            raise UserError("bad-space", f"{flag(name)} must be the same in every trial.", "Give it as a flag.")
+        if name in space or name in settings.model_fields_set:
+            fix = "A flag pins a setting, and one --space varies it: keep one of the two."
+            raise UserError("bad-space", f"{flag(name)} is given twice.", fix)
+        space[name] = _distribution(name, values, text)
+    if settings.metric[:1] == ["loss"] and space.keys() & {*Vocabulary.model_fields, "tokenizer"}:
+        raise UserError(
+            "bad-space", "Losses over different vocabularies cannot be compared.", "Choose another --metric."
+        )
+    return space
+
+
+def default_space(plan: TrainSettings, pinned: set[str], *, from_scratch: bool) -> Space:
+    """Round the automatic plan. A pretrained model keeps its shape and its dropout."""
+    assert plan.lr is not None
+    space: Space = {
+        "lr": FloatDistribution(plan.lr / (3 if from_scratch else 5), plan.lr * (3 if from_scratch else 5), log=True),
+        "label_smoothing": FloatDistribution(0.0, 0.3 if from_scratch else 0.2),
+    }
+    if plan.batch_tokens and not pinned & {"batch_tokens", "batch_size"}:
+        space["batch_tokens"] = IntDistribution(max(1, plan.batch_tokens // 2), plan.batch_tokens * 2, log=True)
+    if plan.dropout is not None:
+        space["dropout"] = FloatDistribution(0.0, max(0.2, min(0.45, round(plan.dropout * 2, 2))))
+    if from_scratch:
+        space["weight_decay"] = FloatDistribution(0.02, 1.0, log=True)
+    if from_scratch and plan.width and not pinned & {"model", "width", "heads"}:
+        space["width"] = CategoricalDistribution([plan.width // 32 * 24, plan.width, plan.width // 32 * 48])
+    space = {name: distribution for name, distribution in space.items() if name not in pinned}
+    if not space:
+        raise UserError(
+            "bad-space", "Flags pin every setting that would be searched.", "Leave one out, or give --space."
+        )
+    return space
+
+
+def holds(distribution: BaseDistribution, value: Any) -> bool:
+    if isinstance(distribution, CategoricalDistribution):
+        return value in distribution.choices
+    assert isinstance(distribution, FloatDistribution | IntDistribution)
+    return isinstance(value, int | float) and distribution.low <= value <= distribution.high
+
+
+def describe(distribution: BaseDistribution) -> str:
+    if isinstance(distribution, CategoricalDistribution):
+        return ",".join(map(str, distribution.choices))
+    assert isinstance(distribution, FloatDistribution | IntDistribution)
+    return f"{distribution.low:.5g}..{distribution.high:.5g}{':log' * distribution.log}"
+
+
+def _distribution(name: str, values: str, text: str) -> BaseDistribution:
+    def value(typed: str) -> Any:
+        parsed = getattr(parse(TrainSettings, {name: typed.strip()}), name)
+        return typed.strip() if isinstance(parsed, list) else parsed
+
+    if not (match := _RANGE.fullmatch(values)) or name in ("model", "tokenizer", "prefix"):
+        return CategoricalDistribution(list(dict.fromkeys(map(value, values.split(",")))))
+    low, high, log = value(match["low"]), value(match["high"]), bool(match["log"])
+    if not all(type(end) in (int, float) for end in (low, high)):
+        raise UserError("bad-space", f"--space {text!r}: {flag(name)} has no range.", "List its values with commas.")
+    if low >= high or (log and low <= 0):
+        problem = "the lower end comes first" if low >= high else "a log range must start above 0"
+        raise UserError("bad-space", f"--space {text!r}: {problem}.", _FORMS)
+    return IntDistribution(low, high, log=log) if type(low) is int else FloatDistribution(low, high, log=log)
