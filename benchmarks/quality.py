@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -34,18 +35,24 @@ def seqsmith(*arguments: object) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+def scores(*arguments: object) -> dict[str, float]:
+    return json.loads(seqsmith("evaluate", *arguments, "--rouge-units=stem", "--json"))["metrics"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds g2p/, inflection/, multi30k/ and samsum/")
     parser.add_argument("task", choices=TASKS)
     parser.add_argument("--time", help="the budget; without it, training goes on until validation stops improving")
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--steps", type=int, help="a budget that does not depend on the machine")
+    parser.add_argument("--trials", type=int, help="search, and score both the automatic plan and the winner")
     parser.add_argument("--untrained", action="store_true", help="score the model as it starts")
     parser.add_argument("--test-beam", type=int, help="another beam than the run's own, for the test")
     options = parser.parse_args()
     splits, flags = TASKS[options.task]
     train, valid, test = ([options.data / file for file in split.split()] for split in splits)
-    budget = ["--time", options.time] if options.time else []
+    budget = ["--time", options.time] if options.time else ["--steps", options.steps] if options.steps else []
     if options.untrained:
         budget = ["--steps=1", "--lr=1e-12", "--valid-rows=4"]
     decoding = ["--beam", options.test_beam] if options.test_beam else []
@@ -53,11 +60,15 @@ def main() -> None:
     for seed in range(1, options.seeds + 1):
         with tempfile.TemporaryDirectory() as out:
             started = time.monotonic()
-            seqsmith("train", *train, "--valid", *valid, *flags, *budget, "--seed", seed, "--out", out)
+            given = [*train, "--valid", *valid, *flags, *budget, "--seed", seed, "--out", out]
+            if options.trials:
+                print(seqsmith("search", *given, "--trials", options.trials, "--devices", os.cpu_count()))
+            else:
+                seqsmith("train", *given)
             seconds = time.monotonic() - started
-            results.append(
-                json.loads(seqsmith("evaluate", out, *test, *decoding, "--rouge-units=stem", "--json"))["metrics"]
-            )
+            if options.trials:
+                print(f"the automatic plan: {scores(Path(out, 'trial-000'), *test, *decoding)}")
+            results.append(scores(out, *test, *decoding))
         print(f"{options.task}, seed {seed}, {seconds:.1f} s: {results[-1]}", flush=True)
     means = {name: round(statistics.fmean(result[name] for result in results), 2) for name in results[0]}
     print(f"{options.task}, mean of {len(results)}: {means}")

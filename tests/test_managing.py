@@ -127,7 +127,8 @@ def test_a_script_gets_a_log_metrics_and_its_own_exit_status(cli):
     )
     result = cli("run", "mine.py", "-m", "mine", "--", "--help", "-m", "0")
     assert (result.status, result.out) == (0, "given ['--help', '-m', '0']\n")
-    assert cli("run", "mine.py", "--", "3").status == 3
+    assert cli("run", "mine.py", "--", "--hf-token", "hunter2", "3").status == 3
+    assert "hunter2" not in Path("home/mine-2/run.json").read_text()
     first, second = rows(cli, "-a").values()
     assert [first[name] for name in ("name", "status", "memo", "step", "best")] == ["mine-1", "finished", "mine", 3, 30]
     assert (second["status"], second["error"]) == ("failed", "The script ended with status 3.")
@@ -155,6 +156,14 @@ def test_stop_ends_a_script_that_ignores_it_and_its_daemon_even_without_their_su
     assert rows(cli)[run.name]["status"] == "running"
     assert cli("stop", run.name, "--timeout=1s").status == 0
     assert (is_alive(script), is_alive(daemon), run.status) == (False, False, "stopped")
+
+
+def test_a_shell_scripts_child_gets_time_to_save():
+    Path("outer.sh").write_text("sh -c 'trap \"sleep 1; echo saved; exit\" TERM; echo ready; sleep 600 & wait'; true")
+    run = seqsmith.run_script("outer.sh", detach=True)
+    wait_for(lambda: "ready" in run.log)
+    run.stop()
+    assert (run.status, "saved" in run.log) == ("stopped", True)
 
 
 @pytest.fixture(scope="module")

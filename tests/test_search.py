@@ -22,6 +22,7 @@ from seqsmith.workflows.searching.storage import open_journal, open_postgresql
 
 POSTGRESQL = os.environ.get("SEQSMITH_TEST_POSTGRESQL")
 needs_postgresql = pytest.mark.skipif(not POSTGRESQL, reason="no PostgreSQL: run `.ci/with-postgresql make test`")
+PLAN = TrainSettings(metric=["ser"])
 SPACE = parse_space(["lr=1e-4..1e-1:log"], TrainSettings())
 
 
@@ -104,7 +105,7 @@ def test_the_default_space_suits_the_model_and_leaves_out_what_is_pinned():
 def test_importances_name_the_setting_that_mattered(tmp_path):
     space = SPACE | parse_space(["dropout=0..0.5"], TrainSettings())
     with studies.quiet_optuna():
-        study = studies.Study(open_journal(tmp_path), "s", "", "ser", space, seed=1)
+        study = studies.Study(open_journal(tmp_path), "s", "", PLAN, space)
         while trial := study.take_trial(20, {"lr": 1e-3, "dropout": 0.1}, []):
             study.end(trial, TrialState.COMPLETE, trial.params["lr"])
         shares = study.importances()
@@ -135,7 +136,7 @@ def test_workers_share_one_study_and_no_password_is_kept(toy_file):
 def test_a_trial_is_taken_over_only_once_its_machine_falls_silent(monkeypatch):
     with studies.quiet_optuna():
         name = str(uuid.uuid4())
-        theirs, ours = (studies.Study(open_postgresql(POSTGRESQL), name, "", "ser", SPACE, seed=1) for _ in range(2))
+        theirs, ours = (studies.Study(open_postgresql(POSTGRESQL), name, "", PLAN, SPACE) for _ in range(2))
         trial = theirs.take_trial(1, {"lr": 1e-3}, [])
         monkeypatch.setattr(studies, "SILENCE_SECONDS", -1)
         for beat in range(2):

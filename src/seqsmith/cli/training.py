@@ -16,6 +16,7 @@ from seqsmith.cli.arguments import Config, Data, Detach, Json, Quiet, WholeRun, 
 from seqsmith.cli.flags import takes
 from seqsmith.data.lines import STDIN
 from seqsmith.findings import UserError, counted
+from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.run import Run
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Columns, Resumable, ScriptSettings, Searching, TrainSettings
@@ -96,13 +97,15 @@ def search(
 
     _refuse_piped_data(data, detach=detach)
     run = search(list(data) or None, config=config, detach=detach, quiet=quiet, **settings)
-    if (results := run.search) is None or run.status == "running":
-        _print_run(run)
-    elif json:
+    results = run.search or {"best": None, "trials": []}
+    if json:
         print_json(results)
+    elif run.status == "running":
+        _print_run(run)
     else:
         print(search_table(results))
-        say(f"The winner loads as {os.path.relpath(run)}, and `train --config` with its config.yaml repeats it.")
+        if winner := RunFolder(run.path).winner():
+            say(f"{run.name} loads as {winner.path.name}, and `train --config` with its config.yaml repeats that.")
 
 
 @takes(ScriptSettings)
@@ -114,7 +117,6 @@ def run(
     quiet: Quiet = False,
     **settings: Any,
 ) -> None:
-    from seqsmith.runs.folder import RunFolder
     from seqsmith.workflows.scripts import run_script
 
     result = run_script(script, *arguments, detach=detach, quiet=quiet, **settings)

@@ -73,7 +73,7 @@ class BoardFolder:
         return [
             {
                 "number": int(folder.name),
-                **_read(folder / _ENTRY, ("metrics",)),
+                **_read(folder / _ENTRY, ("metrics", "models", "decoding", "memo", "submitted")),
                 "predictions": str(folder / _PREDICTIONS),
             }
             for folder in self._folders()

@@ -39,11 +39,13 @@ class EventTail:
 
     def __init__(self, file: Path) -> None:
         self._file, self._offset, self._last_line = file, 0, b""
+        self.rewound = False  # whether the last events given were from the first again
 
     def new_events(self) -> list[Event]:
         with suppress(OSError), self._file.open("rb") as journal:
             journal.seek(self._offset - len(self._last_line))
-            if journal.read(len(self._last_line)) != self._last_line:
+            self.rewound = journal.read(len(self._last_line)) != self._last_line
+            if self.rewound:
                 self._offset, self._last_line = journal.seek(0), b""
             content = journal.read()
             whole_lines = content[: content.rfind(b"\n") + 1]

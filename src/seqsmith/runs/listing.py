@@ -8,6 +8,7 @@ from seqsmith.findings import UserError
 from seqsmith.runs.folder import GROUP, SEARCH, TRAINING, RunFolder
 from seqsmith.runs.home import known_runs
 from seqsmith.runs.journal import last_event
+from seqsmith.runs.owner import live_owner
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,11 @@ def mean_and_spread(values: list[float]) -> tuple[float, float | None]:
 
 
 def _row(folder: RunFolder, name: str) -> Row:
-    path = str(folder.path.absolute())
+    # Whatever the record says: a process that is still there may still hold a GPU.
+    path, alive = str(folder.path.absolute()), live_owner(folder.path) and "running"
     try:
         record = folder.record()
-        status = folder.status(record)
+        status = alive or folder.status(record)
         # The record is as old as the last save.
         now = record | (last_event(folder.metrics_file) if status == "running" else {})
         metric, best = next(iter(record.get("best", {}).items()), (None, None))
@@ -83,9 +85,9 @@ def _row(folder: RunFolder, name: str) -> Row:
             path=path,
         )
     except UserError as error:
-        return Row(name, "failed", error=error.message, path=path)
+        return Row(name, alive or "failed", error=error.message, path=path)
     except (AttributeError, ArithmeticError, TypeError, ValueError):
-        return Row(name, "failed", error=f"{folder.record_file} is damaged.", path=path)
+        return Row(name, alive or "failed", error=f"{folder.record_file} is damaged.", path=path)
 
 
 def _progress(record: dict[str, Any], now: dict[str, Any]) -> float | None:

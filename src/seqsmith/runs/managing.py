@@ -11,13 +11,13 @@ from pathlib import Path
 import psutil
 
 from seqsmith.findings import UserError
-from seqsmith.runs.folder import SCRIPT, RunFolder
+from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import forget, home
 from seqsmith.runs.owner import LOCK_FILE, OWNER_FILE, Owner, live_owner, owning
 from seqsmith.runs.processes import end, is_alive, marked_processes, wait_until
 
 # How long a run gets to save, and then its processes to leave.
-_TRAINING_SECONDS, _SCRIPT_SECONDS, _EXIT_SECONDS = 120, 20, 10
+_TRAINING_SECONDS, SCRIPT_SECONDS, _EXIT_SECONDS = 120, 20, 10
 
 
 def is_live(folder: RunFolder) -> bool:
@@ -29,7 +29,7 @@ def stop(folder: RunFolder, seconds: float | None = None) -> str:
     if not is_live(folder):
         return "idle"
     if seconds is None:
-        seconds = _SCRIPT_SECONDS if folder.kind() == SCRIPT else _TRAINING_SECONDS
+        seconds = SCRIPT_SECONDS if marked_processes(folder.path) else _TRAINING_SECONDS
     owners: dict[Path, Owner] = {}
     tree: set[psutil.Process] = set()
 
@@ -40,6 +40,7 @@ def stop(folder: RunFolder, seconds: float | None = None) -> str:
             owners[each.path] = owner
             tree.update(_tree(owner))
             _ask_to_stop(each)
+            _ask_to_stop(folder)  # a search's other workers listen there, even if its owner has gone
         return not live
 
     answered = wait_until(all_let_go, seconds)
@@ -50,10 +51,11 @@ def stop(folder: RunFolder, seconds: float | None = None) -> str:
             raise UserError("run-in-use", message, "It stops after its present step; if it hangs, end it there.")
         tree.add(psutil.Process(owner.pid))
     wait_until(lambda: not any(map(is_alive, tree)), _EXIT_SECONDS if answered else 0)
-    end([*tree, *marked_processes(folder.path)], patience=3 if answered else 0)
+    end([*tree, *marked_processes(folder.path)], patience=seconds if answered else 0)
     for each in (folder, *folder.members()):
-        if each.status() == "lost" and (each is folder or each.path in silent):
-            each.update_record(status="stopped")
+        with suppress(UserError):  # a damaged record
+            if each.status() == "lost" and (each is folder or each.path in silent):
+                each.update_record(status="stopped")
     return "saved" if answered else "killed"
 
 

@@ -11,12 +11,11 @@ from seqsmith.findings import UserError, counted, warning
 from seqsmith.models.builder import read_weights
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.home import find_model
+from seqsmith.runs.home import find_model, find_whole_run
 from seqsmith.runs.run import Run
 from seqsmith.workflows.checking import scratch_folder
 from seqsmith.workflows.derived import finish_derived, free_place
-from seqsmith.workflows.starts.ours import parent_record
-from seqsmith.workflows.using import require_same_vocabulary
+from seqsmith.workflows.using import checkpoint_identity, require_same_vocabulary
 
 
 def average(
@@ -38,7 +37,7 @@ def average(
         prepared = RunFolder(scratch / "run")
         for part in filter(Path.is_dir, (first.tokenizer, first.model, first.data)):
             shutil.copytree(part, prepared.path / part.name)
-        prepared.update_record(**first.record() | {"parent": [parent_record(*each) for each in chosen]})
+        prepared.update_record(**first.record() | {"parent": [checkpoint_identity(*each) for each in chosen]})
         prepared.write_config(*first.config())
         prepared.write_memo(f"The average of {', '.join(f'{each.name}@step-{one.step}' for each, one in chosen)}")
         return finish_derived(prepared, place, weights, "average", newest.step, newest.epoch, reporter)
@@ -49,6 +48,7 @@ def _choose(references: tuple[str | os.PathLike[str], ...], last: int | None) ->
     if last is not None and (len(found) != 1 or last < 2):
         raise UserError("bad-setting", "--last takes one run, and a number from 2.")
     if len(found) == 1:
+        find_whole_run(references[0])
         folder, kept = found[0][0], found[0][0].checkpoints.all()
         if len(kept) < (last or 2):
             message = f"{folder.name} has kept only {counted(len(kept), 'checkpoint')}."

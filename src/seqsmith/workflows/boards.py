@@ -60,7 +60,12 @@ class Board:
         entries = [entry | {"score": entry["metrics"][self.metric]} for entry in self._folder.entries()]
         entries.sort(key=lambda entry: entry["score"], reverse=self.metric not in LOWER_IS_BETTER)
         scores = [entry["score"] for entry in entries]
-        return [{"rank": scores.index(entry["score"]) + 1} | entry for entry in entries]
+        return [
+            {"rank": scores.index(entry["score"]) + 1}
+            | {name: "+".join(model[name] for model in entry["models"]) for name in ("run", "checkpoint")}
+            | entry
+            for entry in entries
+        ]
 
     def submit(self, run: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
         """Predict, score and record. Keywords are the flags of `seqsmith submit`. Gives its row of the ranking."""
@@ -74,7 +79,7 @@ class Board:
         )
         used = model.decoding(decoding)
         entry = {
-            **model.identity,
+            "models": model.identity,
             "metrics": scores.metrics,
             "signatures": scores.signatures,
             "decoding": used.model_dump(exclude={"nbest"}),

@@ -1,5 +1,6 @@
 """How a piece of work was called, and doing it in a process of its own."""
 
+import faulthandler
 import os
 import pickle
 import signal
@@ -8,11 +9,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
 from seqsmith.findings import UserError
+from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.processes import RUN_VARIABLE, set_up_own_process
 from seqsmith.runs.run import Run
 
@@ -39,34 +42,41 @@ def perform(work: Work, call: Call) -> Run:
         return work(call)
     if "RANK" in os.environ:
         raise UserError("bad-setting", "--detach cannot be used under torchrun.", "Use --devices, or detach torchrun.")
-    process = spawn(work, replace(call, detach=False), stdout=subprocess.PIPE)
-    assert process.stdout is not None
+    process = spawn(work, replace(call, detach=False))
     try:
-        with process.stdout:
-            answer = process.stdout.read()
+        return Run(answer_of(process))
     except BaseException:
         process.terminate()
         raise
     finally:
         threading.Thread(target=process.wait, daemon=True).start()
+
+
+def answer_of(process: "subprocess.Popen[bytes]") -> Any:
+    """A spawned process answers once: with its run's folder, its result, or the error that it met before that."""
+    assert process.stdout is not None
+    with process.stdout:
+        answer = process.stdout.read()
     if not answer:
-        raise UserError("start-failed", f"The run's process ended with status {process.wait()} before it began.")
-    outcome = pickle.loads(answer)
-    if isinstance(outcome, UserError):
+        raise UserError("start-failed", f"The process ended with status {process.wait()} before its work was done.")
+    if isinstance(outcome := pickle.loads(answer), UserError):
         raise outcome
-    return Run(outcome)
+    return outcome
 
 
-def spawn(work: Work, call: Call, environment: Mapping[str, str] = {}, **streams: Any) -> "subprocess.Popen[bytes]":
+def spawn(
+    work: Callable[[Call], object], call: Call, environment: Mapping[str, str] = {}, stderr: IO[bytes] | None = None
+) -> "subprocess.Popen[bytes]":
     """In a session of its own, out of reach of the terminal's signals. Nothing secret shows in its command line."""
     order = pickle.dumps((work, call))
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
         env={name: value for name, value in os.environ.items() if name != RUN_VARIABLE} | dict(environment),
         start_new_session=True,
         creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        **streams,
     )
     assert process.stdin is not None
     with process.stdin:
@@ -75,19 +85,23 @@ def spawn(work: Work, call: Call, environment: Mapping[str, str] = {}, **streams
 
 
 def _serve(answers: IO[bytes]) -> int:
-    def answer(outcome: Path | UserError) -> None:
+    def answer(outcome: object) -> None:
         if not answers.closed:
             sys.stderr.flush()
             # Whoever waits for the command's output to end would otherwise wait for the whole run.
             for stream in (1, 2):
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-            with answers:
-                pickle.dump(outcome, answers)
+            with suppress(BrokenPipeError), answers:
+                pickle.dump(outcome.path if isinstance(outcome, Run) else outcome, answers)
+
+    def under_way(run: Path) -> None:
+        faulthandler.enable(RunFolder(run).log_file.open("ab"))  # a native crash has nowhere else to show
+        answer(run)
 
     set_up_own_process()
     work, call = pickle.load(sys.stdin.buffer)
     try:
-        answer(work(replace(call, under_way=answer)).path)
+        answer(work(replace(call, under_way=under_way)))
     except UserError as error:
         answer(error)
         return 2

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from seqsmith.data.pairs import Data
@@ -45,11 +44,15 @@ def _differs(name: str, rows: list[dict[str, Any]]) -> bool:
     return any(row["settings"].get(name) != rows[0]["settings"].get(name) for row in rows)
 
 
-def _leading(reference: str) -> tuple[RunFolder, str]:
+def _is_ensemble(reference: str) -> bool:
     try:
-        return find_run(reference, default="")
+        return not find_run(reference)
     except UserError:
-        return find_models(reference)[0][0], ""
+        return bool(find_models(reference))
+
+
+def _leading(reference: str) -> tuple[RunFolder, str]:
+    return (find_models(reference)[0][0], "") if _is_ensemble(reference) else find_run(reference, default="")
 
 
 def _first_trained(folder: RunFolder) -> RunFolder:
@@ -63,7 +66,7 @@ def _described(reference: str) -> dict[str, Any]:
     settings |= {name: digest and f"#{digest[:6]}" for name, digest in folder.record().get("data", {}).items()}
     if folder.kind() == GROUP:
         settings["seed"] = [member.config()[0].seed for member in folder.members()]
-    name = reference if "+" in Path(reference).name else folder.name + (f"@{selector}" if selector else "")
+    name = reference if _is_ensemble(reference) else folder.name + (f"@{selector}" if selector else "")
     return {"name": name, "status": folder.status(), "memo": folder.memo(), "settings": settings}
 
 
@@ -78,6 +81,8 @@ def _validation_rows(reference: str) -> tuple[str, int] | None:
 
 
 def _stored_scores(reference: str) -> Scores:
+    if _is_ensemble(reference):
+        raise UserError("bad-setting", f"The ensemble {reference} has no stored scores.", "Add --data.")
     folder, selector = find_run(reference)
     if folder.kind() == SCRIPT or (selector == "best" and folder.kind() != GROUP):
         return [folder.best_metrics()]
@@ -94,7 +99,7 @@ def _scored_on(data: Data, references: Sequence[str], settings: dict[str, Any]) 
     pairs, all_scores, measures = None, list[Scores](), list[list[Measure]]()
     for reference in references:
         folder, selector = _leading(reference)
-        is_group = folder.kind() == GROUP and "+" not in Path(reference).name
+        is_group = folder.kind() == GROUP
         each = [f"{member.path}@{selector or 'best'}" for member in folder.members()] if is_group else [reference]
         all_scores.append([])
         measures.append([])

@@ -42,6 +42,7 @@ def train_group(settings: TrainSettings, in_memory: dict[str, Data], seeds: list
         if missing:
             variants.template({"seed": next(iter(missing))}, folder.path)
         with supervising(folder, record, settings.memo, settings.track, reporter) as stop:
+            folder.update_record(seeds=sorted({*seeds, *folder.record().get("seeds", ())}))
             for seed, member in missing.items():
                 variants.make(member, {"seed": seed}, settings.memo)
             _train_members(folder, subset(Resumable, settings), stop, reporter, call, retyped=True)
@@ -50,6 +51,12 @@ def train_group(settings: TrainSettings, in_memory: dict[str, Data], seeds: list
 
 def resume_group(folder: RunFolder, given: Resumable, call: Call) -> Run:
     refuse_torchrun("A group")
+    if sum(member.config_file.exists() for member in folder.members()) < len(folder.record().get("seeds", [None])):
+        message = f"{folder.path} was cut short before it was set up, or has lost a member."
+        raise UserError("damaged-run", message, "Type its `seqsmith train` command again.")
+    if given.memo:
+        folder.write_memo(given.memo)
+        given = parse(Resumable, given.model_dump(exclude_unset=True, exclude={"memo"}))
     track = given.track or [name for member in folder.members()[:1] for name in member.config()[0].track]
     with Reporter(quiet=call.quiet) as reporter, supervising(folder, {}, given.memo, track, reporter) as stop:
         _train_members(folder, given, stop, reporter, call, retyped=False)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -23,8 +24,8 @@ from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import SCRIPT, RunFolder, new_record
 from seqsmith.runs.home import home
 from seqsmith.runs.journal import EventTail
-from seqsmith.runs.managing import LogTail
-from seqsmith.runs.processes import end, marked_processes
+from seqsmith.runs.managing import SCRIPT_SECONDS, LogTail
+from seqsmith.runs.processes import end, marked_processes, wait_until
 from seqsmith.runs.reporting import script_environment
 from seqsmith.runs.run import Run
 from seqsmith.runs.stopping import StopRequest
@@ -36,6 +37,7 @@ from seqsmith.workflows.calls import Call, perform
 from seqsmith.workflows.supervising import supervising
 
 _LEFTOVER_SECONDS = 3
+_SECRET_FLAG = re.compile(r"(?i)(-[\w-]*(?:password|token|secret|key)[= ])(?:'[^']*'|\S+)")
 
 
 def run_script(
@@ -58,7 +60,7 @@ def _program(script: str) -> list[str]:
 
 def _supervise(stem: str, command: list[str], given: ScriptSettings, call: Call) -> Run:
     folder = _new_folder(stem, given.out)
-    record = new_record(SCRIPT) | {"given": {"command": without_passwords(shlex.join(command))}}
+    record = new_record(SCRIPT) | {"given": {"command": _without_secrets(command)}}
     with Reporter(quiet=call.quiet) as reporter, supervising(folder, record, given.memo, given.track, reporter) as stop:
         with folder.log_file.open("ab") as log:
             try:
@@ -78,6 +80,10 @@ def _supervise(stem: str, command: list[str], given: ScriptSettings, call: Call)
         finally:
             with suppress(psutil.Error):
                 end([psutil.Process(process.pid)] if process.poll() is None else [], 0)
+            # A shell ends at once, while the program that it started may still be saving.
+            if stop.signal:
+                wait_until(lambda: not marked_processes(folder.path), SCRIPT_SECONDS)
+            _signal_group(process, signal.SIGTERM)
             end(marked_processes(folder.path), _LEFTOVER_SECONDS)
         status = process.wait()
         folder.update_record(exit_status=status if status >= 0 else 128 - status)
@@ -120,9 +126,18 @@ def _watch(folder: RunFolder, process: "subprocess.Popen[bytes]", stop: StopRequ
             folder.update_record(seconds=round(time.monotonic() - started, 2))
             return
         if stop.signal and not told:
-            process.send_signal(signal.SIGINT if stop.signal == signal.SIGINT else signal.SIGTERM)
+            _signal_group(process, signal.SIGINT if stop.signal == signal.SIGINT else signal.SIGTERM)
             told = True
         time.sleep(0.1)
+
+
+def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
+    with suppress(OSError):
+        os.killpg(process.pid, number) if hasattr(os, "killpg") else process.terminate()
+
+
+def _without_secrets(command: list[str]) -> str:
+    return without_passwords(_SECRET_FLAG.sub(r"\1***", shlex.join(command)))
 
 
 def _best_of(best: dict[str, float], events: Sequence[dict[str, Any]]) -> dict[str, float]:

@@ -21,7 +21,7 @@ from seqsmith.metrics.scoring import suitable_metrics
 from seqsmith.models.builder import build_network, load_tokenizer
 from seqsmith.models.ensemble import Ensemble
 from seqsmith.models.network import Generator, Network
-from seqsmith.runs.checkpoints import WEIGHTS
+from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models
 from seqsmith.settings.parsing import parse, parse_groups
@@ -55,6 +55,11 @@ def decoding_for(settings: TrainSettings, given: dict[str, Any]) -> Decoding:
     """The run's own decoding, which validation used, with whatever is given on top."""
     given = {name: value for name, value in given.items() if value is not None}
     return parse(Decoding, settings.model_dump(include=set(Search.model_fields)) | given)
+
+
+def checkpoint_identity(folder: RunFolder, checkpoint: Checkpoint) -> dict[str, Any]:
+    identity = {"run": folder.name, "id": folder.record()["id"]}
+    return identity | {"checkpoint": checkpoint.name, "sha256": checkpoint.checksums[WEIGHTS]}
 
 
 def require_same_vocabulary(folders: Sequence[RunFolder]) -> None:
@@ -93,16 +98,12 @@ class LoadedModel:
 
     @property
     def memo(self) -> str:
-        return (self.folder.leader() or self.folder).memo()
+        return self.folder.memo()
 
     @property
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> list[dict[str, Any]]:
         """Enough to tell later exactly which weights these were."""
-        return {
-            "run": "+".join(folder.name for folder, _ in self.parts),
-            "checkpoint": "+".join(checkpoint.name for _, checkpoint in self.parts),
-            "sha256": "+".join(checkpoint.checksums[WEIGHTS] for _, checkpoint in self.parts),
-        }
+        return [checkpoint_identity(folder, checkpoint) for folder, checkpoint in self.parts]
 
     def require_same_vocabulary_as(self, run: str) -> None:
         require_same_vocabulary([find_models(run)[0][0], self.folder])

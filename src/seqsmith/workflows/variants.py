@@ -47,15 +47,13 @@ class Variants:
         if (key := repr(sorted(early.items()))) not in self._templates:
             folder = RunFolder(self._scratch / f"template-{len(self._templates)}")
             shutil.rmtree(folder.path, ignore_errors=True)
-            if self._templates:
-                early.setdefault("valid_rows", next(iter(self._templates.values())).config()[0].valid_rows)
             findings = Findings(self._notify, self.settings.allow)
             prepare_and_rehearse(folder, self._with(early), self.splits, self.hardware, out, findings)
             self.hardware.release_memory()
             self._templates[key] = folder
         return self._templates[key]
 
-    def make(self, folder: RunFolder, changes: dict[str, Any], memo: str) -> None:
+    def make(self, folder: RunFolder, changes: dict[str, Any], memo: str, valid_rows: int | None = None) -> None:
         """Lay a run ready to be resumed. The automatic settings are worked out again round the changes."""
         settings, template = self._with(changes), self.template(changes, folder.path)
         (before, automatic), record = template.config(), template.record()
@@ -66,7 +64,7 @@ class Variants:
             choices, profile = choices | {"model": size, **asdict(shape)}, profile_of(shape, profile.vocab_size)
         planned = plan_recipe(workload, profile)
         choices |= {name: value for name, value in planned.items() if name not in _NEVER_PLANNED_AGAIN}
-        resolved = before.model_copy(update=choices | {"memo": memo})
+        resolved = before.model_copy(update=choices | {"memo": memo, "valid_rows": valid_rows or before.valid_rows})
 
         folder.path.mkdir(exist_ok=True)
         record |= new_record(TRAINING) | {"status": "stopped", "estimate": None, "profile": asdict(profile)}

@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_SENDS = 2
 
 
 class Tracker(Protocol):
-    sent: set[Point]
+    sent: dict[Point, float]
 
     def send(self, values: dict[Point, float]) -> None: ...
 
@@ -38,16 +38,19 @@ def follow(name: str, folder: RunFolder) -> None:
     os.dup2(2, 1)  # the libraries print too
     ended = threading.Event()
     threading.Thread(target=_set_once_input_closes, args=(ended,), daemon=True).start()
-    tail, tracker, waiting, failing = EventTail(folder.metrics_file), None, dict[Point, float](), False
+    tail, tracker, values, failing = EventTail(folder.metrics_file), None, dict[Point, float](), False
     while True:
-        last = ended.is_set()
-        for event in tail.new_events():
-            waiting |= {(key, event["step"]): value for key, value in numbers_in(event).items()}
+        last, events = ended.is_set(), tail.new_events()
+        if tail.rewound:
+            tracker, values = None, {}
+        for event in events:
+            values |= {(key, event["step"]): value for key, value in numbers_in(event).items()}
         try:
-            tracker = tracker or connect(name, folder)
-            tracker.send({point: value for point, value in waiting.items() if point not in tracker.sent})
-            tracker.sent.update(waiting)
-            waiting.clear()
+            if events or tracker is None:
+                tracker = tracker or connect(name, folder)
+                # A step that was trained again, after a kill or a rollback, may have a new value.
+                tracker.send({point: value for point, value in values.items() if tracker.sent.get(point) != value})
+                tracker.sent |= values
             if last:
                 tracker.finish()
             failing = False

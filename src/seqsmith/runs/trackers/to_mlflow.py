@@ -40,7 +40,8 @@ class MlflowTracker:
         self._client.update_run(self._id, status="RUNNING")
         self._send_settings(run.data.params)
         histories = (self._client.get_metric_history(self._id, key) for key in run.data.metrics)
-        self.sent = {(metric.key, metric.step) for history in histories for metric in history}
+        points = sorted((point for history in histories for point in history), key=lambda point: point.timestamp)
+        self.sent = {(point.key, point.step): point.value for point in points}
 
     def send(self, values: dict[tuple[str, int], float]) -> None:
         now = int(time.time() * 1000)
@@ -57,12 +58,12 @@ class MlflowTracker:
         results = {"best": record.get("best") or ({row.metric: row.best} if row.metric else {})}
         results["test"] = (record.get("test") or {}).get("metrics", {})
         values = {(f"{kind}/{name}", row.step): each for kind in results for name, each in results[kind].items()}
-        self.send({point: value for point, value in values.items() if value is not None and point not in self.sent})
+        self.send({point: value for point, value in values.items() if value not in (None, self.sent.get(point))})
         # Of a search, only the winner is worth the room.
-        if row.status == "finished" and row.kind != GROUP and not (leader and leader.kind() == SEARCH):
+        if folder.status() == "finished" and row.kind != GROUP and not (leader and leader.kind() == SEARCH):
             self._send_model(folder.winner() or folder)
         self._client.set_tag(self._id, "mlflow.note.content", folder.memo())
-        self._client.set_terminated(self._id, _STATUSES.get(row.status, "KILLED"))
+        self._client.set_terminated(self._id, _STATUSES.get(folder.status(), "KILLED"))
 
     def _find_experiment(self, artifacts: Path | None) -> str:
         name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "seqsmith"

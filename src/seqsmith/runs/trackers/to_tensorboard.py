@@ -14,7 +14,7 @@ from seqsmith.runs.folder import RunFolder
 
 class TensorBoardTracker:
     def __init__(self, folder: RunFolder) -> None:
-        self._folder, self.sent = folder, set[tuple[str, int]]()
+        self._folder, self.sent = folder, dict[tuple[str, int], float]()
         # Written anew from the journal, so that a resumed run has one curve.
         for earlier in folder.path.glob("tensorboard/events.out.tfevents.*.seqsmith"):
             earlier.unlink()

@@ -1,6 +1,7 @@
 """What a search has found, kept in its folder so that it can be read without Optuna or a database."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def fetch_winner(folder: RunFolder, study: Study, notify: Notify) -> None:
     trials = study.trials()
     if not (ranked := _ranked(trials)):
         cause = next(filter(None, (trial.user_attrs.get("error") for trial in trials)), "")
-        raise UserError("no-trial-finished", f"No trial finished. {cause}", "Correct that, and give a new --out.")
+        raise UserError("no-trial-finished", f"No trial finished. {cause}", "Correct that, and raise --trials.")
     best, where = ranked[0], ranked[0].user_attrs["run"]
     if _held_by(folder, best):
         return
@@ -49,11 +50,13 @@ def fetch_winner(folder: RunFolder, study: Study, notify: Notify) -> None:
         shutil.copytree(theirs.path, aside, ignore=shutil.ignore_patterns(LOCK_FILE, OWNER_FILE), dirs_exist_ok=True)
         shutil.rmtree(ours.path, ignore_errors=True)
         aside.rename(ours.path)
-    else:
-        message = (
-            f"The winner is {where['path']} on {where['host']}. Here, {folder.path} loads the best trial it holds."
-        )
-        notify(warning("winner-elsewhere", message, f"Copy the winner into {folder.path}, and type the search again."))
+        return
+    message = f"The winner is {where['path']} on {where['host']}."
+    if not any(_held_by(folder, trial) for trial in ranked):
+        fix = "To search anew, give another --study and --out."
+        raise UserError("winner-elsewhere", f"The study is finished, but none of its trials is here. {message}", fix)
+    fix = f"Here, {folder.path} loads the best trial that it holds. Copy the winner into it, and type the search again."
+    notify(warning("winner-elsewhere", message, fix))
 
 
 def _ranked(trials: list[FrozenTrial]) -> list[FrozenTrial]:
@@ -67,7 +70,9 @@ def _held_by(search: RunFolder, trial: FrozenTrial) -> RunFolder | None:
 
 
 def _is_run(folder: RunFolder, identity: str | None) -> bool:
-    return folder.exists() and folder.record().get("id") == identity
+    with suppress(UserError):
+        return folder.record().get("id") == identity
+    return False
 
 
 def _row(search: RunFolder, trial: FrozenTrial) -> dict[str, Any]:

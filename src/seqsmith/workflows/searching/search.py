@@ -72,7 +72,7 @@ def _search(settings: TrainSettings, in_memory: dict[str, Data], searching: Sear
         )
         essence = essence_of(record)
         name = searching.study or f"seqsmith-{essence[:12]}"
-        open_study = partial(Study, name=name, essence=essence, metric=plan.metric[0], space=space, seed=settings.seed)
+        open_study = partial(Study, name=name, essence=essence, plan=plan, space=space)
         study = open_study(shared) if shared else None
         # One id on every machine, so that a tracker nests all the trials under one record.
         record |= {"id": study.id} if study else {}

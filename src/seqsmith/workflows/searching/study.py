@@ -2,10 +2,11 @@
 
 import os
 import socket
+import threading
 import time
 import uuid
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -17,11 +18,12 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 from seqsmith.findings import UserError
 from seqsmith.metrics.scoring import LOWER_IS_BETTER
 from seqsmith.runs.processes import is_alive
+from seqsmith.settings.schema import TrainSettings
 from seqsmith.workflows.searching.space import Space, holds
 from seqsmith.workflows.searching.storage import Storage
 
 FORMAT = 1
-BEAT_SECONDS, SILENCE_SECONDS = 10, 120
+_BEAT_SECONDS, SILENCE_SECONDS = 10, 120
 _RANDOM_TRIALS = 5
 # Well regularised settings start slowly, so the first validations prune nothing.
 _TRIALS_BEFORE_PRUNING, _FIRST_PRUNING_VALIDATION = 3, 4
@@ -40,9 +42,9 @@ def quiet_optuna() -> Iterator[None]:
 
 
 class Study:
-    def __init__(self, storage: Storage, name: str, essence: str, metric: str, space: Space, seed: int) -> None:
-        """`essence` is a hash of what is searched. The first worker's metric and space hold for all."""
-        self._storage, self._seed = storage, seed
+    def __init__(self, storage: Storage, name: str, essence: str, plan: TrainSettings, space: Space) -> None:
+        """`essence` is a hash of what is searched. The first worker's space and validation hold for all."""
+        self._storage, self._seed, metric = storage, plan.seed, plan.metric[0]
         self._last_heard: dict[int, tuple[Any, float]] = {}
         with storage.alone():
             self._study = optuna.create_study(
@@ -55,14 +57,14 @@ class Study:
             if "seqsmith" not in self._study.user_attrs and not self._study.get_trials(deepcopy=False):
                 stored = {setting: distribution_to_json(each) for setting, each in space.items()}
                 facts = {"format": FORMAT, "id": uuid.uuid4().hex, "essence": essence, "metric": metric}
-                self._study.set_user_attr("seqsmith", facts | {"space": stored})
+                self._study.set_user_attr("seqsmith", facts | {"space": stored, "valid_rows": plan.valid_rows})
         facts = self._study.user_attrs.get("seqsmith", {})
         if facts.get("format", FORMAT) > FORMAT:
             raise UserError("newer-format", f"The study {name} was made by a newer seqsmith.", "Upgrade seqsmith.")
         if facts.get("essence") != essence:
             message = f"The study {name} is of other data or settings."
             raise UserError("other-run", message, "Type the same command on every machine, or give another --study.")
-        self.id, self.metric = facts["id"], facts["metric"]
+        self.id, self.metric, self.valid_rows = facts["id"], facts["metric"], facts["valid_rows"]
         self.space: Space = {setting: json_to_distribution(each) for setting, each in facts["space"].items()}
 
     def trials(self) -> list[FrozenTrial]:
@@ -81,10 +83,31 @@ class Study:
                 return None
             if "settings" not in trial.user_attrs:
                 trial.set_user_attr("settings", trial.params if trial.number else plan)
-            self.beat(trial)
+            self._beat(trial)
             return trial
 
-    def beat(self, trial: Trial) -> None:
+    @contextmanager
+    def beating(self, trials: Callable[[], list[Trial]]) -> Iterator[None]:
+        """From a thread, since preparing a trial may take longer than other workers wait."""
+        done = threading.Event()
+
+        def keep_beating() -> None:
+            while not done.wait(_BEAT_SECONDS):
+                with suppress(Exception):  # the search meets a failing database by itself, and reports it
+                    for trial in trials():
+                        self._beat(trial)
+
+        heart = threading.Thread(target=keep_beating, daemon=True)
+        if self._storage.is_shared:
+            heart.start()
+        try:
+            yield
+        finally:
+            done.set()
+            if heart.is_alive():
+                heart.join()
+
+    def _beat(self, trial: Trial) -> None:
         process = psutil.Process()
         self.note(trial, worker=[socket.gethostname(), process.pid, process.create_time(), time.time()])
 

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import torch
 from optuna.trial import Trial, TrialState
@@ -20,12 +19,14 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.journal import EventTail
 from seqsmith.runs.owner import live_owner
 from seqsmith.runs.stopping import StopRequest
-from seqsmith.workflows.calls import Call, spawn
+from seqsmith.workflows.calls import Call, answer_of, spawn
 from seqsmith.workflows.resume import resume_from
-from seqsmith.workflows.searching.study import BEAT_SECONDS, Study
+from seqsmith.workflows.searching.study import Study
 from seqsmith.workflows.variants import Variants
 
 _SECONDS_BETWEEN_LOOKS = 0.2
+# A machine on which nothing works must not use up a whole study.
+_MOST_CRASHES = 5
 
 
 def trial_folder(search: RunFolder, number: int) -> RunFolder:
@@ -39,7 +40,6 @@ class _Running:
     process: "subprocess.Popen[bytes]"
     events: EventTail
     values: dict[int, float] = field(default_factory=dict)  # the metric, by step
-    beaten: float = field(default_factory=time.monotonic)
 
 
 @dataclass
@@ -52,30 +52,37 @@ class TrialRunner:
     devices: int
     prune: bool
     _running: dict[int, _Running] = field(default_factory=dict)  # by device
+    _held: dict[int, Trial] = field(default_factory=dict)  # by number; also the one that is being prepared
+    _crashes: int | None = 0  # None once a trial has ended well
 
     def run(self, stop: StopRequest, after_change: Callable[[], None]) -> None:
         """Other workers' trials are waited for too, in case one has to be taken over."""
-        seen = None
         try:
-            while True:
-                stop.raise_if_made()
-                self._running = {slot: each for slot, each in self._running.items() if self._goes_on(each, stop)}
-                for slot in set(range(self.devices)) - self._running.keys():
-                    self._start_next(slot, stop)
-                states = [trial.state for trial in self.study.trials()]
-                if states != seen:
-                    seen = states
-                    after_change()
-                if not self._running and TrialState.RUNNING not in states:
-                    return
-                time.sleep(_SECONDS_BETWEEN_LOOKS if self._running else 5 * _SECONDS_BETWEEN_LOOKS)
+            with self.study.beating(lambda: list(self._held.values())):
+                self._run(stop, after_change)
         finally:
             self._leave()
 
+    def _run(self, stop: StopRequest, after_change: Callable[[], None]) -> None:
+        seen = None
+        while True:
+            for slot, each in list(self._running.items()):
+                if not self._goes_on(each, stop):
+                    del self._running[slot]
+            for slot in set(range(self.devices)) - self._running.keys():
+                self._start_next(slot, stop)
+            if (states := [trial.state for trial in self.study.trials()]) != seen:
+                seen = states
+                after_change()
+            stop.raise_if_made()
+            if not self._running and TrialState.RUNNING not in states:
+                return
+            time.sleep(_SECONDS_BETWEEN_LOOKS if self._running else 5 * _SECONDS_BETWEEN_LOOKS)
+
     def _start_next(self, slot: int, stop: StopRequest) -> None:
         plan = self.variants.template({}, self.search.path).config()[0].model_dump(include=set(self.study.space))
-        own = [each.trial.number for each in self._running.values()]
-        while not stop.signal and (trial := self.study.take_trial(self.most, plan, own)):
+        while not stop.signal and (trial := self.study.take_trial(self.most, plan, self._held)):
+            self._held[trial.number] = trial
             folder, settings = trial_folder(self.search, trial.number), trial.user_attrs["settings"]
             memo = settings_line(settings) + ("" if trial.number else " (the automatic plan)")
             self.reporter.say(f"trial {trial.number} {'goes on' if folder.exists() else 'starts'}: {memo}", "dim")
@@ -83,22 +90,24 @@ class TrialRunner:
                 if folder.config_file.exists():
                     managing.stop(folder)  # a killed search's trial may still be saving
                 else:
-                    self.variants.make(folder, settings if trial.number else {}, memo)
+                    self.variants.make(folder, settings if trial.number else {}, memo, self.study.valid_rows)
+                where = {"host": socket.gethostname(), "path": str(folder.path.absolute()), "id": folder.record()["id"]}
             except UserError as error:
                 self._end(trial, TrialState.FAIL, folder, error.message)
                 continue
-            where = {"host": socket.gethostname(), "path": str(folder.path.absolute()), "id": folder.record()["id"]}
             self.study.note(trial, run=where)
             self._running[slot] = _Running(trial, folder, self._spawn(folder, slot), EventTail(folder.metrics_file))
             return
 
     def _spawn(self, folder: RunFolder, slot: int) -> "subprocess.Popen[bytes]":
-        given: dict[str, Any] = {}
+        environment = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // self.devices))}
         if self.devices > 1 and self.variants.hardware.device.type == "cuda":
-            given["device"] = f"cuda:{slot}"
-        threads = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // self.devices))}
-        work, call = partial(resume_from, str(folder.path), given), Call(quiet=True, launcher=os.getpid())
-        return spawn(work, call, threads, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            # Not --device, which would stay in the winner's settings.
+            visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+            environment["CUDA_VISIBLE_DEVICES"] = visible.split(",")[slot] if visible else str(slot)
+        work, call = partial(resume_from, str(folder.path), {}), Call(quiet=True, launcher=os.getpid())
+        with folder.log_file.open("ab") as log:
+            return spawn(work, call, environment, stderr=log)
 
     def _goes_on(self, running: _Running, stop: StopRequest) -> bool:
         status, known = running.process.poll(), len(running.values)
@@ -110,26 +119,36 @@ class TrialRunner:
             if hopeless and self.prune and status is None:
                 running.folder.stop_file.touch()
         if status is None:
-            if time.monotonic() - running.beaten > BEAT_SECONDS:
-                self.study.beat(running.trial)
-                running.beaten = time.monotonic()
             return True
         stop.raise_if_made()  # then the trial did not end for a reason of its own
-        record = running.folder.record()
-        if record["status"] == "finished" or (record["status"] == "stopped" and status > 128):
-            state = TrialState.COMPLETE if record["status"] == "finished" else TrialState.PRUNED
-            self._end(running.trial, state, running.folder, None)
-        else:
-            error = record.get("error") or f"Its process ended with status {status}."
-            running.folder.update_record(status="failed", error=error)
-            self._end(running.trial, TrialState.FAIL, running.folder, error)
+        error = self._error_of(running, status)
+        state = TrialState.FAIL if error else TrialState.PRUNED if status else TrialState.COMPLETE
+        self._end(running.trial, state, running.folder, error)
+        self._crashes = self._crashes + 1 if error and self._crashes is not None else None
+        if self._crashes == _MOST_CRASHES:
+            message = f"The first {_MOST_CRASHES} trials on this machine all failed. {error}"
+            raise UserError("no-trial-finished", message, "Correct that, and type the search again.")
         return False
+
+    def _error_of(self, running: _Running, status: int) -> str | None:
+        try:
+            answer_of(running.process)
+            record = running.folder.record()
+        except UserError as error:
+            return error.message
+        if not status or (status > 128 and record["status"] == "stopped"):
+            return None
+        cause = record.get("error") or f"Its process ended with status {status}."
+        if not live_owner(running.folder.path):
+            running.folder.update_record(status="failed", error=cause)
+        return cause
 
     def _end(self, trial: Trial, state: TrialState, folder: RunFolder, error: str | None) -> None:
         best = folder.checkpoints.best()
         value = best.metrics.get(self.study.metric) if best and not error else None
         self.study.note(trial, value=value, merit=best.merit if best and not error else None, error=error)
         self.study.end(trial, state, value)
+        del self._held[trial.number]
         score = "" if value is None else f"{self.study.metric} {metric_value(self.study.metric, value)}"
         self.reporter.say(f"trial {trial.number} {state.name.lower()}: {error or score}", "red" if error else "")
 
@@ -142,6 +161,6 @@ class TrialRunner:
                 each.process.terminate()
         for each in self._running.values():
             each.process.wait()
-        left, self._running = self._running, {}
-        for each in left.values():
-            self.study.note(each.trial, worker=None)
+        left, self._running, self._held = self._held, {}, {}
+        for trial in left.values():
+            self.study.note(trial, worker=None)

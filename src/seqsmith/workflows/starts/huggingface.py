@@ -32,7 +32,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.plan import Architecture, Profile
 from seqsmith.settings.schema import ROLES_IN_TEXT, TrainSettings
 from seqsmith.workflows.starts.base import Start
-from seqsmith.workflows.starts.ours import parent_record
+from seqsmith.workflows.using import checkpoint_identity
 
 _PROBE_TEXTS = 50
 
@@ -155,7 +155,7 @@ class FromHuggingFaceRun(_HuggingFaceStart):
     def __init__(self, settings: TrainSettings, notify: Notify, folder: RunFolder, selector: str) -> None:
         super().__init__(settings, notify, loading.stored_config(folder.model / "config.json"))
         self._folder, self._checkpoint = folder, folder.checkpoints.find(selector)
-        self.parent = parent_record(folder, self._checkpoint)
+        self.parent = checkpoint_identity(folder, self._checkpoint)
         self._before, _ = folder.config()
         fixed = {"tokenizer", "special_tokens", "source_language", "target_language", "vocab_size"}
         self.choices = self._before.model_dump(include=fixed)

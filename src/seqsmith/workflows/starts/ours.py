@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
 
 import torch
 
@@ -16,18 +15,15 @@ from seqsmith.models.embeddings import fresh_rows
 from seqsmith.planning.size import plan_architecture, profile_of
 from seqsmith.planning.units import plan_tokenizer
 from seqsmith.planning.workload import Workload
-from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
+from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.plan import Architecture, Profile
 from seqsmith.settings.schema import Pretrained, TrainSettings
 from seqsmith.workflows.starts.base import Start
+from seqsmith.workflows.using import checkpoint_identity
 
 _ONLY_HUGGING_FACE = "it applies to Hugging Face models, and this is seqsmith's own Transformer"
 _TABLE = "embedding.weight"
-
-
-def parent_record(folder: RunFolder, checkpoint: Checkpoint) -> dict[str, Any]:
-    return {"run": folder.name, "checkpoint": checkpoint.name, "sha256": checkpoint.checksums[WEIGHTS]}
 
 
 class FromScratch(Start):
@@ -53,7 +49,7 @@ class FromOurRun(Start):
     def __init__(self, settings: TrainSettings, notify: Notify, folder: RunFolder, selector: str) -> None:
         super().__init__(settings, notify)
         self._folder, self._checkpoint = folder, folder.checkpoints.find(selector)
-        self.parent = parent_record(folder, self._checkpoint)
+        self.parent = checkpoint_identity(folder, self._checkpoint)
         before, _ = folder.config()
         self._shape = Architecture.of(before)
         self.choices = asdict(self._shape) | before.model_dump(include={"source_units", "target_units", "vocab_size"})
