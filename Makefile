@@ -3,16 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: test test-models lint demo docs gpu-check
+.PHONY: test test-slow lint demo docs gpu-check
 
 # The tests start many processes, each of which would otherwise compile the source again.
 PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 test: $(VENV)/.dev
-	$(PYTEST) -m "not download"
+	$(PYTEST) -m "not slow"
 
-test-models: $(VENV)/.dev
-	$(PYTEST) -m download
+test-slow: $(VENV)/.dev
+	$(PYTEST) -m slow
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

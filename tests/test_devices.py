@@ -11,7 +11,7 @@ from seqsmith.hardware import Hardware, choose_hardware
 from seqsmith.models.search import beam_search
 from seqsmith.settings.schema import Decoding
 from seqsmith.training import device_check
-from seqsmith.training.optimizer import Optimizer
+from seqsmith.training.optimizer import Optimizer, Rule
 from seqsmith.training.update import Updater
 
 PRESENT = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
@@ -23,7 +23,7 @@ BATCH = random_batch([5, 1, 9, 30], [2, 17, 1, 4])
 
 def gradient(network, hardware):
     network = copy.deepcopy(network).to(hardware.device)
-    updater = Updater(network, Optimizer(network, "muon", 0.1), hardware, 0.1, 1.0)
+    updater = Updater(network, Optimizer(network, Rule("muon", 0.1)), hardware, 0.1, 1.0)
     updater.apply(*updater.accumulate([BATCH], 24), 24, lr=0.0)
     return torch.cat([parameter.grad.flatten().cpu() for parameter in network.parameters()])
 
@@ -64,6 +64,7 @@ def test_a_device_whose_update_is_wrong_is_given_up_for_the_cpu(monkeypatch):
     # The CPU plays the doubted device, with an optimizer that works only for the reference run.
     working, told = [Optimizer.step], []
     monkeypatch.setattr(device_check, "_DOUBTED", ("cpu",))
+    monkeypatch.setattr(device_check, "disagreement_with_cpu", device_check.disagreement_with_cpu.__wrapped__)
     monkeypatch.setattr(Optimizer, "step", lambda *arguments: working and working.pop()(*arguments))
     assert device_check.trusted_hardware("cpu", None, told.append).device.type == "cpu"
     assert [(each.code, "in an update" in each.message) for each in told] == [("device-mismatch", True)]

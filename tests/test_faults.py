@@ -208,6 +208,7 @@ def test_another_host_holds_a_run_only_while_its_heart_beats(cli, toy_file):
                 "folder": "/run",
                 "token": "x",
                 "heartbeat": time.time(),
+                "root": None,
             }
             Path("beat").write_text(json.dumps(facts))
             Path("beat").replace("run/owner.json")

@@ -345,7 +345,7 @@ def test_a_configs_ids_do_not_ban_another_tokenizers_letters(tiny):
     assert tokenizer.never_generated == []
 
 
-@pytest.mark.download
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "facebook/bart-base", "distilbert/distilgpt2"])
 def test_real_models_learn_an_added_token_and_stop(name):
     data = [

@@ -9,7 +9,7 @@ from seqsmith.data.batch import Batch, Rows
 from seqsmith.hardware import Hardware
 from seqsmith.training.averaging import WeightAverage
 from seqsmith.training.muon import orthogonalize
-from seqsmith.training.optimizer import Optimizer
+from seqsmith.training.optimizer import Optimizer, Rule
 from seqsmith.training.pacing import Pacer, Plateau
 from seqsmith.training.schedule import Course, Schedule
 from seqsmith.training.update import Updater
@@ -18,7 +18,9 @@ BATCH = random_batch([4, 6], [1, 50])
 
 
 def updater(network, kind="adamw", clip_norm=0.0, precision="fp32"):
-    return Updater(network, Optimizer(network, kind, 0.1), Hardware(torch.device("cpu"), precision), 0.1, clip_norm)
+    return Updater(
+        network, Optimizer(network, Rule(kind, 0.1)), Hardware(torch.device("cpu"), precision), 0.1, clip_norm
+    )
 
 
 def step(update, lr, parts=(BATCH,)):
@@ -98,7 +100,7 @@ def test_warm_up_constant_and_linear_decay():
 
 def test_inverse_square_root():
     schedule = Schedule("inverse-sqrt", peak=2.0, warmup=4)
-    assert [schedule.next_rate(step) for step in (1, 4, 16, 64)] == pytest.approx([0.5, 2, 1, 0.5])
+    assert [schedule.next_rate(step) for step in (1, 2, 5, 17)] == pytest.approx([0, 0.5, 2, 1])
 
 
 @pytest.mark.parametrize("later_step_seconds", [0.05, 0.1, 0.3])
@@ -119,7 +121,7 @@ def test_the_clock_ends_the_decay_in_time_when_the_machine_changes_speed(later_s
 def test_patience_waits_while_either_the_score_or_the_loss_improves():
     plateau, waits = Plateau(), []
     for score, loss in [(1, 3.0), (0, 2.0), (2, 2.5), (2, 1.999), (1, 2.1)]:
-        plateau.observe(score, loss)
+        plateau.observe(score, -loss)
         waits.append(plateau.waited)
     assert waits == [0, 0, 0, 1, 2]
 

@@ -19,6 +19,8 @@ SCRIPT = Path(sys.executable).with_name("seqsmith")
 TWO_LOCAL_RANKS = ["--nnodes=1", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
 ENVIRONMENT = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0", "OMP_NUM_THREADS": "1"}
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def arguments(toy_file):

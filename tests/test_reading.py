@@ -147,19 +147,19 @@ def test_a_list_of_turns_becomes_lines():
 
 def test_inputs_keep_the_columns_that_training_did_not_use():
     known = PairReader(file("train.tsv", "7\tbe\twas\n"), Columns(source="2", target="3")).columns
-    assert read_inputs(file("inputs", "8\tgo\n"), Columns(), known) == [Pair("go")]
+    assert read_inputs(file("inputs", "8\tgo\n"), Columns(), known).pairs == [Pair("go")]
 
 
 def test_a_run_that_learned_from_lines_reads_lines_unless_the_name_says_table():
     known, text = PairReader([file("a", "x\n"), file("b", "y\n")], Columns()).columns, '{"a": "b"}\tc'
-    assert read_inputs(file("inputs", text), Columns(), known) == [Pair(text)]
-    assert read_inputs(file("inputs.tsv.gz", "go\twent"), Columns(), known) == [Pair("go")]
+    assert read_inputs(file("inputs", text), Columns(), known).pairs == [Pair(text)]
+    assert read_inputs(file("inputs.tsv.gz", "go\twent"), Columns(), known).pairs == [Pair("go")]
 
 
 @pytest.mark.parametrize("text", ["go\twent\tV;PST\n", "go\tV;PST\n", "go\t\tV;PST\n"])
 def test_inputs_may_leave_out_the_target(text):
     known = PairReader(file("train.tsv", "be\twas\tV;PST\n"), Columns(features="3")).columns
-    assert read_inputs(file("inputs", text), Columns(), known) == [Pair("go", (), ("V", "PST"))]
+    assert read_inputs(file("inputs", text), Columns(), known).pairs == [Pair("go", (), ("V", "PST"))]
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def stop_at(step, monkeypatch):
 
 
 @pytest.mark.parametrize("model", ["ours", "t5"])
+@pytest.mark.slow
 def test_kills_at_random_moments_change_nothing(model, cli, toy_file, tiny):
     flags = SMALL_FLAGS if model == "ours" else ["--model", tiny(model), "--device=cpu", "--beam=1"]
     arguments = ["train", toy_file, "--steps=120", "--dropout=0.1", "--save-every=3", "--eval-every=25", *flags]

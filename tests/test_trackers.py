@@ -89,6 +89,7 @@ def mlflow_server(port):
         yield
 
 
+@pytest.mark.slow
 def test_a_server_killed_in_mid_run_stops_nothing_and_a_resume_continues_its_record(cli, toy_file, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -7,7 +7,7 @@ import yaml
 from toy import SMALL_FLAGS, checkpoints, reversals, train, validations, weights, write_tsv
 
 import seqsmith
-from seqsmith.workflows.reading import stored_pairs
+from seqsmith.data.stored import stored_pairs
 
 
 def test_it_learns_a_rule_and_evaluate_repeats_the_validation_score(trained):

@@ -9,6 +9,7 @@ import torch
 import seqsmith
 from seqsmith.data.batch import Batch, Rows
 from seqsmith.data.symbols import EOS
+from seqsmith.models.transformer.layers import Dropouts
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.runs.home import find_run
 from seqsmith.settings.plan import Architecture
@@ -52,7 +53,7 @@ def run_process(*arguments, **options):
 def random_network(vocabulary=20, seed=0, dropout=0.0):
     """Biases and norms are random too, so that a mistake with them shows."""
     torch.manual_seed(seed)
-    network = Transformer(Architecture(2, 2, 16, 24, 2), vocabulary, dropout)
+    network = Transformer(Architecture(2, 2, 16, 24, 2), vocabulary, Dropouts(dropout, dropout, dropout))
     with torch.no_grad():
         for parameter in network.parameters():
             parameter.add_(torch.randn_like(parameter), alpha=0.2)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from seqsmith.workflows.check import check
     from seqsmith.workflows.check_trainer import check_trainer
     from seqsmith.workflows.compare import compare
+    from seqsmith.workflows.export import export
     from seqsmith.workflows.load import Model, load
     from seqsmith.workflows.resume import resume
     from seqsmith.workflows.scripts import run_script
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Board", "Finding", "Model", "Report", "Run", "UserError", "__version__", "average", "check", "check_trainer",
-    "compare", "load", "ps", "report", "resume", "run_script", "search", "train",
+    "compare", "export", "load", "ps", "report", "resume", "run_script", "search", "train",
 ]  # fmt: skip
 
 # Imported on first use, so that commands which need no PyTorch start at once.
@@ -34,6 +35,7 @@ _HOMES = {
     "check": "workflows.check",
     "check_trainer": "workflows.check_trainer",
     "compare": "workflows.compare",
+    "export": "workflows.export",
     "load": "workflows.load",
     "ps": "runs.run",
     "report": "runs.reporting",

@@ -46,6 +46,10 @@ _COMMANDS = {
         "boards:board": "Keep leaderboards, each on one fixed test set.",
         "boards:submit": "Score a checkpoint on a board, and record it there.",
     },
+    "Come and go": {
+        "fairseq.commands:fairseq": "fairseq's preprocess, train, generate and interactive; and import.",
+        "using:export": "Write a model for Hugging Face or for CTranslate2.",
+    },
 }
 for title, commands in _COMMANDS.items():
     group = Group.create_ordered(title)
@@ -63,7 +67,12 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        if arguments[:1] == ["fairseq"]:
+            from seqsmith.cli.fairseq.commands import fairseq
+
+            fairseq(arguments[1:])
+        else:
+            app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         command = " ".join(["seqsmith", *(error.command_chain or ())])

@@ -61,7 +61,7 @@ def train(
     **settings: Any,
 ) -> None:
     _refuse_piped_data(data, detach=detach)
-    _print_run(
+    print_run(
         perform(partial(_train, list(data) or None, config, settings, seeds), this_call(quiet=quiet, detach=detach))
     )
 
@@ -80,7 +80,7 @@ def resume(run: WholeRun, /, *, detach: Detach = False, quiet: Quiet = False, **
     call = this_call(quiet=quiet, detach=detach)
     from seqsmith.workflows.resume import resume_from
 
-    _print_run(resume_from(run, settings, call))
+    print_run(resume_from(run, settings, call))
 
 
 @takes(Searching, TrainSettings, without=("data",))
@@ -101,7 +101,7 @@ def search(
     if json:
         print_json(results)
     elif run.status == "running":
-        _print_run(run)
+        print_run(run)
     else:
         print(search_table(results))
         if winner := RunFolder(run.path).winner():
@@ -121,7 +121,7 @@ def run(
 
     result = run_script(script, *arguments, detach=detach, quiet=quiet, **settings)
     if detach:
-        _print_run(result)
+        print_run(result)
     else:
         say(f"{result.name} has {result.status}.")
         sys.exit(RunFolder(result.path).record()["exit_status"])
@@ -138,7 +138,7 @@ def _refuse_piped_data(data: tuple[Path, ...], *, detach: bool) -> None:
         raise UserError("bad-setting", "A detached run cannot read standard input.", "Save the pairs in a file.")
 
 
-def _print_run(run: Run) -> None:
+def print_run(run: Run) -> None:
     if os.environ.get("RANK", "0") == "0":
         if run.status == "running":
             name = shlex.quote(run.name)

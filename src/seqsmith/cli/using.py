@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -15,7 +15,7 @@ from seqsmith.cli.flags import takes
 from seqsmith.data.answers import TABLE_SUFFIXES, answers_text, require_table_suffix
 from seqsmith.data.inputs import read_inputs
 from seqsmith.data.lines import STDIN
-from seqsmith.display.text import metric_value, one_line
+from seqsmith.display.text import metric_value, metrics_line, one_line
 from seqsmith.findings import UserError, counted
 from seqsmith.runs.files import json_text
 from seqsmith.settings.parsing import parse, parse_groups
@@ -113,6 +113,25 @@ def score(
     from seqsmith.workflows.score import score_files
 
     _print_scores(score_files(hyp, ref, parse(Scoring, settings), Reporter().notice), json)
+
+
+def export(
+    run: ModelName,
+    /,
+    *,
+    to: Annotated[Literal["huggingface", "ctranslate2"], Parameter(help="The form to write.")],
+    out: Annotated[Path, Parameter(help="A new folder.")],
+    int8: Annotated[bool, switch("For CTranslate2: 8-bit weights, a quarter of the size.", name="--int8")] = False,
+    json: Json = False,
+) -> None:
+    from seqsmith.workflows.export import export
+
+    result = export(run, to=to, out=out, int8=int8)
+    changed = f"{result['changed']:,} of {counted(result['examples'], 'output')} changed"
+    say(f"Checked on validation rows: {changed}; {result['changed_greedy']:,} when greedy.")
+    if result["before"]:
+        say(f"  the run     {metrics_line(result['before'])}\n  the export  {metrics_line(result['after'])}")
+    print_json(result) if json else print(result["path"])
 
 
 def load_model(run: str, settings: dict[str, Any]) -> "LoadedModel":

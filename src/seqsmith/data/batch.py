@@ -29,6 +29,9 @@ class Rows:
         """Each token's place in its row."""
         return positions_in(self.lengths)
 
+    def lists(self) -> list[list[int]]:
+        return [ids.tolist() for ids in self.split(self.ids)]
+
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         """Cut one value a token into rows."""
         return np.split(values, self.starts[1:])

@@ -4,6 +4,10 @@ import math
 
 import numpy as np
 
+from seqsmith.data.corpus import Corpus
+from seqsmith.data.fairseq.batches import FixedBatchOrder, form_batches
+from seqsmith.settings.plan import Recipe
+
 # Rows are sorted by length blurred by this factor: exact sorting biases each update towards one length.
 # A network that computes its padding can afford far less of that.
 _BLUR, _BLUR_IF_PADDED = 0.3, 0.04
@@ -17,7 +21,7 @@ class BatchOrder:
     ) -> None:
         self._blur = _BLUR_IF_PADDED if padded else _BLUR
         self._costs, self._seed, self._rows = costs, seed, rows
-        self.steps_per_epoch = steps_per_epoch(costs, tokens=tokens, rows=rows)
+        self.steps_per_epoch = _steps_per_epoch(costs, tokens=tokens, rows=rows)
         self._epoch = -1
         self._order = self._bounds = self._turns = np.empty(0, dtype=np.int64)
 
@@ -47,7 +51,16 @@ class BatchOrder:
         return np.minimum(np.maximum.accumulate(bounds - numbers), len(costs) - count) + numbers
 
 
-def steps_per_epoch(costs: np.ndarray, *, tokens: int | None, rows: int | None) -> int:
+def batch_order(corpus: Corpus, recipe: Recipe, *, padded: bool = False) -> BatchOrder | FixedBatchOrder:
+    tokens, rows = recipe.batch_tokens, recipe.batch_size
+    if not (ways := recipe.fairseq):
+        return BatchOrder(corpus.costs, recipe.seed, tokens=tokens, rows=rows, padded=padded)
+    lengths = corpus.source_lengths, corpus.target_lengths
+    batches = form_batches(*lengths, seed=recipe.seed, tokens=tokens, rows=rows, multiple=ways.batch_multiple)
+    return FixedBatchOrder(batches, recipe.seed, ways.batches_per_update)
+
+
+def _steps_per_epoch(costs: np.ndarray, *, tokens: int | None, rows: int | None) -> int:
     if rows:
         return math.ceil(len(costs) / rows)
     assert tokens is not None

@@ -8,14 +8,13 @@ import numpy as np
 
 from seqsmith.data.batch import Batch, Rows, positions_in
 
-_IDS, _LENGTHS = "train.ids", "train.lengths"
 _DTYPE = np.dtype("<i4")
 _BUFFER_IDS = 1 << 20
 
 
 def write_corpus(folder: Path, rows: Iterable[tuple[list[int], list[int]]]) -> None:
     lengths, ids = array("i"), array("i")
-    with (folder / _IDS).open("wb") as file:
+    with (folder / "train.ids").open("wb") as file:
         for source, target in rows:
             lengths.extend((len(source), len(target)))
             ids.extend(source + target)
@@ -23,19 +22,31 @@ def write_corpus(folder: Path, rows: Iterable[tuple[list[int], list[int]]]) -> N
                 file.write(np.asarray(ids, _DTYPE).tobytes())
                 ids = array("i")
         file.write(np.asarray(ids, _DTYPE).tobytes())
-    (folder / _LENGTHS).write_bytes(np.asarray(lengths, _DTYPE).tobytes())
+    (folder / "train.lengths").write_bytes(np.asarray(lengths, _DTYPE).tobytes())
+
+
+def write_batches(folder: Path, split: str, batches: Iterable[Batch]) -> None:
+    """The same files, from rows that are ids already."""
+    with (folder / f"{split}.ids").open("wb") as ids_file, (folder / f"{split}.lengths").open("wb") as lengths_file:
+        for batch in batches:
+            lengths = np.stack([batch.sources.lengths, batch.targets.lengths], axis=1)
+            is_target = np.repeat(np.arange(lengths.size) % 2 == 1, lengths.ravel())
+            ids = np.empty(len(is_target), _DTYPE)
+            ids[~is_target], ids[is_target] = batch.sources.ids, batch.targets.ids
+            ids_file.write(ids.tobytes())
+            lengths_file.write(lengths.astype(_DTYPE).tobytes())
 
 
 class Corpus:
-    def __init__(self, folder: Path, *, joined: bool = False) -> None:
+    def __init__(self, folder: Path, split: str = "train", *, joined: bool = False) -> None:
         """`joined` is for a network that reads both sides as one sequence."""
-        lengths = np.fromfile(folder / _LENGTHS, _DTYPE).reshape(-1, 2)
+        lengths = np.fromfile(folder / f"{split}.lengths", _DTYPE).reshape(-1, 2)
         self.source_lengths, self.target_lengths = lengths[:, 0], lengths[:, 1]
         # What a row counts for in a batch's budget of tokens.
         self.costs = lengths.sum(axis=1, dtype=np.int32) if joined else lengths.max(axis=1)
         totals = lengths.sum(axis=1, dtype=np.int64)
         self._starts = totals.cumsum() - totals
-        self._file = folder / _IDS
+        self._file = folder / f"{split}.ids"
         self._ids = np.memmap(self._file, _DTYPE, mode="r", shape=(int(totals.sum()),))
 
     def __len__(self) -> int:

@@ -21,7 +21,7 @@ def name_of(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
-def read_lines(path: Path, *, longest: int | None = LONGEST_LINE) -> Iterator[str]:
+def read_lines(path: Path, *, longest: int | None = LONGEST_LINE, utf8_only: bool = False) -> Iterator[str]:
     """The lines of a file, gzipped or not, without their endings."""
     name = name_of(path)
     try:

@@ -13,7 +13,7 @@ from seqsmith.data.tokenizer import Tokenizer, any_of, tidy_source
 
 # The ids of fairseq and M2M100. They have no spelling, so `</s>` in the data is ordinary text.
 BOS, PAD, EOS, UNK = range(4)
-_SPECIAL_NAMES = ("<s>", "<pad>", "</s>", "<unk>")
+SPECIAL_NAMES = ("<s>", "<pad>", "</s>", "<unk>")
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,12 @@ class SymbolTokenizer(Tokenizer):
         prefix: str = "",
     ) -> None:
         """The tokens in `whole` are never cut up."""
-        self.source, self.target, self._subwords = source, target, subwords
-        self._whole, self._prefix = list(whole), prefix
+        self.source, self.target, self.subwords = source, target, subwords
+        self.whole, self.prefix = list(whole), prefix
         # SentencePiece cannot tell its mark from a space, so it never sees one.
         self._whole_pattern = any_of([*whole, SPACE_MARK])
-        self._names = [*_SPECIAL_NAMES, *features]
-        self._feature_ids = {name: index for index, name in enumerate(features, len(_SPECIAL_NAMES))}
+        self._names = [*SPECIAL_NAMES, *features]
+        self._feature_ids = {name: index for index, name in enumerate(features, len(SPECIAL_NAMES))}
         self._first_symbol = len(self._names)
         self._symbol_ids: dict[str, int] = {}
         self._growing = False
@@ -52,6 +52,10 @@ class SymbolTokenizer(Tokenizer):
 
     def __len__(self) -> int:
         return len(self._names)
+
+    @property
+    def features(self) -> list[str]:
+        return list(self._feature_ids)
 
     @property
     def units(self) -> tuple[str, str]:
@@ -66,9 +70,9 @@ class SymbolTokenizer(Tokenizer):
     ) -> tuple["SymbolTokenizer", list[int]]:
         """A copy with more features and tokens, and the id that each of this one's ids has there."""
         features, whole = (
-            [*dict.fromkeys([*old, *new])] for old, new in ((self._feature_ids, features), (self._whole, whole))
+            [*dict.fromkeys([*old, *new])] for old, new in ((self._feature_ids, features), (self.whole, whole))
         )
-        copy = SymbolTokenizer(self.source, self.target, features, [*self._symbol_ids], self._subwords, whole, prefix)
+        copy = SymbolTokenizer(self.source, self.target, features, [*self._symbol_ids], self.subwords, whole, prefix)
         return copy, [*range(self._first_symbol), *(copy._symbol_ids[symbol] for symbol in self._symbol_ids)]
 
     @contextmanager
@@ -110,14 +114,14 @@ class SymbolTokenizer(Tokenizer):
         content = {
             "source": asdict(self.source),
             "target": asdict(self.target),
-            "prefix": self._prefix,
-            "whole": self._whole,
+            "prefix": self.prefix,
+            "whole": self.whole,
             "features": list(self._feature_ids),
             "symbols": list(self._symbol_ids),
         }
         (folder / "vocabulary.json").write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
-        if self._subwords:
-            (folder / "subwords.model").write_bytes(self._subwords.model)
+        if self.subwords:
+            (folder / "subwords.model").write_bytes(self.subwords.model)
 
     @classmethod
     def load(cls, folder: Path) -> "SymbolTokenizer":
@@ -128,7 +132,7 @@ class SymbolTokenizer(Tokenizer):
         return cls(source, target, subwords=subwords, **content)
 
     def _split_source(self, pair: Pair) -> list[str]:
-        return self._split(self._prefix + tidy_source(pair.source), self.source)
+        return self._split(self.prefix + tidy_source(pair.source), self.source)
 
     def _split(self, text: str, side: Side) -> list[str]:
         if not text:
@@ -141,8 +145,8 @@ class SymbolTokenizer(Tokenizer):
                 symbols.append(part)
             elif side.units == "char":
                 symbols += split_syllables(part) if side.jamo else part
-            elif self._subwords:
-                symbols += self._subwords.split(part)
+            elif self.subwords:
+                symbols += self.subwords.split(part)
         return symbols
 
     def _ids(self, symbols: list[str], side: Side) -> list[int]:

@@ -49,6 +49,14 @@ class Tokenizer(ABC):
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
+    @property
+    def source_size(self) -> int:
+        """How many ids sources have. `len` gives the targets'."""
+        return len(self)
+
+    def source_names(self, ids: Iterable[int]) -> list[str]:
+        return self.names(ids)
+
     def growing(self) -> AbstractContextManager[None]:
         """While this lasts, a tokenizer that can do so takes each new symbol into its vocabulary."""
         return nullcontext()

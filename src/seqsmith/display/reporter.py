@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -19,6 +20,23 @@ from seqsmith.settings.values import format_duration
 
 _SECONDS_BETWEEN_PLAIN_LINES = 10
 _SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "repaired": "cyan"}
+
+
+@dataclass(frozen=True)
+class StepReport:
+    step: int
+    steps_per_epoch: int
+    seconds: float
+    took: float
+    seconds_left: float | None
+    means: dict[str, float]  # since the last `train` event
+    rows: int
+    tokens: int
+    nll: float  # summed over the tokens, like the objective
+    objective: float
+    gradient_norm: float
+    skipped: bool
+    loss_scale: float | None
 
 
 class Reporter:
@@ -40,14 +58,14 @@ class Reporter:
         # The caller shows it. A run in the background has only its log.
         with suppress(OSError):
             if isinstance(error, UserError):
-                self._write_log(f"error: {error}")
+                self.log(f"error: {error}")
             elif isinstance(error, Exception):
-                self._write_log("".join(traceback.format_exception(error)))
+                self.log("".join(traceback.format_exception(error)))
 
     def log_to(self, file: Path) -> None:
         """From now on keep a log, starting with what has been said so far."""
         self._log = file
-        self._write_log()
+        self.log()
 
     def say(self, line: str = "", style: str = "") -> None:
         self._show(Text(line, style))
@@ -73,13 +91,14 @@ class Reporter:
             self._last_plain_line = now
             self.say(line)
         else:
-            self._write_log(line)
+            self.log(line)
         if event["step"] and now - self._last_samples > _SECONDS_BETWEEN_PLAIN_LINES and event.get("samples"):
             self._last_samples = now
             for sample in event["samples"]:
                 self.say(sample_line(sample), "dim")
 
-    def progress(self, step: int, seconds: float, seconds_left: float | None, means: dict[str, float]) -> None:
+    def progress(self, report: StepReport) -> None:
+        step, seconds, seconds_left, means = report.step, report.seconds, report.seconds_left, report.means
         if not self._console.is_terminal or self._console.quiet or not means:
             return
         left = "until it stops improving" if seconds_left is None else f"{format_duration(seconds_left)} left"
@@ -102,9 +121,9 @@ class Reporter:
             self._console.print(text)
         except OSError:
             self._console.quiet = True  # the terminal has closed, and the run must still save
-        self._write_log(text.plain)
+        self.log(text.plain)
 
-    def _write_log(self, *lines: str) -> None:
+    def log(self, *lines: str) -> None:
         self._unlogged += lines
         if self._log:
             with self._log.open("a", encoding="utf-8", errors="backslashreplace") as log:

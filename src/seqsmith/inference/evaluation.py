@@ -9,7 +9,6 @@ from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizer import Tokenizer
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
 from seqsmith.metrics.scoring import Measure, Scores, comparable, measure, scores_of
-from seqsmith.models.network import Generator
 from seqsmith.settings.schema import Decoding, Scoring
 
 Outputs = list[tuple[Prediction | None, TargetScore]]  # one for each pair
@@ -35,7 +34,7 @@ class Evaluation:
 
 
 def evaluate(
-    predictor: Predictor[Generator],
+    predictor: Predictor,
     pairs: Sequence[Pair],
     scoring: Scoring,
     decoding: Decoding,
@@ -47,7 +46,7 @@ def evaluate(
 
 
 def compute_outputs(
-    predictor: Predictor[Generator],
+    predictor: Predictor,
     pairs: Sequence[Pair],
     scoring: Scoring,
     decoding: Decoding,

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import Finding, commonest, counted, warning
 from seqsmith.inference.predictor import Prediction, Predictor
-from seqsmith.models.network import Generator
 
 
 def prediction_notices(
-    predictor: Predictor[Generator], inputs: Sequence[Pair], predictions: Sequence[Prediction]
+    predictor: Predictor, inputs: Sequence[Pair], predictions: Sequence[Prediction]
 ) -> Iterator[Finding]:
     if hits := sum(prediction.hit_cap for prediction in predictions):
         message = f"{hits:,} of {counted(len(predictions), 'output')} reached the length cap."

@@ -1,15 +1,18 @@
 """The one place that makes a run's tokenizer and network, for training and for use alike."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
 from seqsmith.data.symbols import SymbolTokenizer
 from seqsmith.data.tokenizer import Tokenizer
 from seqsmith.findings import UserError, require_extra
 from seqsmith.models.network import Network
+from seqsmith.models.transformer.layers import Dropouts
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.plan import Architecture
@@ -24,6 +27,8 @@ def load_tokenizer(folder: RunFolder) -> Tokenizer:
         require_extra("pretrained", "transformers", f"The run {folder.name}")
         from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
     try:
+        if DictionaryTokenizer.lies_in(folder.tokenizer):
+            return DictionaryTokenizer.load(folder.tokenizer)
         return SymbolTokenizer.load(folder.tokenizer) if ours else PretrainedTokenizer.load(folder.tokenizer)
     except Exception as error:  # the tokenizers library raises nothing narrower
         message = f"{folder.tokenizer} is damaged or missing."
@@ -36,7 +41,8 @@ def build_network(folder: RunFolder, settings: TrainSettings, tokenizer: Tokeniz
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
         if facts["kind"] == OURS:
-            network: Network = new_transformer(Architecture.of(settings), tokenizer, settings.dropout or 0.0)
+            rates = settings.dropout, settings.attention_dropout, settings.activation_dropout
+            network: Network = new_transformer(Architecture.of(settings), tokenizer, [rate or 0.0 for rate in rates])
             weights = weights or (folder.start_weights if facts.get("pretrained") else None)
         else:
             from seqsmith.models.huggingface.building import rebuild
@@ -53,8 +59,8 @@ def build_network(folder: RunFolder, settings: TrainSettings, tokenizer: Tokeniz
     return network
 
 
-def new_transformer(shape: Architecture, tokenizer: Tokenizer, dropout: float = 0.0) -> Transformer:
-    network = Transformer(shape, len(tokenizer), dropout)
+def new_transformer(shape: Architecture, tokenizer: Tokenizer, dropouts: Sequence[float] = ()) -> Transformer:
+    network = Transformer(shape, len(tokenizer), Dropouts(*dropouts), tokenizer.source_size)
     network.never_generated = tokenizer.never_generated
     return network
 

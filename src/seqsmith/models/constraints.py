@@ -3,19 +3,25 @@
 import torch
 from torch import Tensor
 
+from seqsmith.data.symbols import PAD, UNK
 from seqsmith.models.network import Generator
-from seqsmith.settings.schema import Decoding
+from seqsmith.settings.schema import Decoding, FairseqDecoding
 
 
 class Constraints:
     def __init__(self, network: Generator, decoding: Decoding) -> None:
         self._end, self._ngram = network.end_id, decoding.no_repeat_ngram
-        self._never = torch.tensor(network.never_generated, dtype=torch.long, device=network.device)
+        never, self._least, self._unknown_penalty = network.never_generated, 0, 0.0
+        if isinstance(decoding, FairseqDecoding):
+            never, self._least, self._unknown_penalty = [PAD], decoding.min_length, decoding.unknown_penalty
+        self._never = torch.tensor(never, dtype=torch.long, device=network.device)
 
     def log_probabilities(self, logits: Tensor, history: Tensor, caps: Tensor) -> Tensor:
         """From logits (rows, hypotheses, vocabulary) after `history` (rows, hypotheses, length)."""
         scores = logits.log_softmax(-1, dtype=torch.float32)
         scores.index_fill_(2, self._never, -torch.inf)
+        if self._unknown_penalty:
+            scores[:, :, UNK] -= self._unknown_penalty
         if 0 < self._ngram <= history.shape[2]:
             _block_repeats(scores, history, self._ngram)
         (full,) = (caps <= history.shape[2]).nonzero(as_tuple=True)
@@ -23,6 +29,8 @@ class Constraints:
             ending = scores[full, :, self._end]
             scores[full] = -torch.inf
             scores[full, :, self._end] = ending
+        if history.shape[2] < self._least:
+            scores[caps > history.shape[2], :, self._end] = -torch.inf
         return scores
 
 

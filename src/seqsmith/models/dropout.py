@@ -14,14 +14,14 @@ _OFFSETS = 1 << 20
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
-    if not rate or values.device.type != "cpu":
-        return F.dropout(values, rate)
-    return values * _mask(values, rate)
+    if not rate:
+        return values
+    return values * _mask(values, rate) if values.device.type == "cpu" else F.dropout(values, rate)
 
 
 def add_with_dropout(residual: Tensor, values: Tensor, rate: float) -> Tensor:
     if not rate or values.device.type != "cpu":
-        return residual + F.dropout(values, rate)
+        return residual + dropout(values, rate)
     return torch.addcmul(residual, values, _mask(values, rate))
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from seqsmith.data.batch import Rows
 from seqsmith.models.constraints import Constraints
 from seqsmith.models.network import Generator
-from seqsmith.settings.schema import Decoding
+from seqsmith.settings.schema import Decoding, FairseqDecoding
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def _best(candidates: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
 class _Finished:
     def __init__(self, caps: list[int], beam: int, decoding: Decoding) -> None:
         self._caps, self._beam, self._wanted, self._penalty = (caps, beam, decoding.nbest, decoding.length_penalty)
+        self._most = beam if isinstance(decoding, FairseqDecoding) else None
         self._rows: list[list[Hypothesis]] = [[] for _ in caps]
 
     def add(self, rows: list[int], history: Tensor, parents: Tensor, totals: Tensor, ends: Tensor) -> None:
@@ -69,12 +70,13 @@ class _Finished:
         found = zip(places.tolist(), history[places, parents[places, ranks]].tolist(), scores.tolist(), strict=True)
         for place, ids, score in found:
             hypotheses = self._rows[rows[place]]
-            hypotheses.append(Hypothesis(ids, score))
-            hypotheses.sort(key=lambda hypothesis: -hypothesis.score)
+            if len(hypotheses) != self._most:
+                hypotheses.append(Hypothesis(ids, score))
+                hypotheses.sort(key=lambda hypothesis: -hypothesis.score)
 
     def can_improve(self, row: int, leading_total: float, length: int) -> bool:
         hypotheses = self._rows[row]
-        if not leading_total > -torch.inf:
+        if not leading_total > -torch.inf or len(hypotheses) == self._most:
             return False
         if len(hypotheses) < self._wanted:
             return True

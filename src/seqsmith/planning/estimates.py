@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from seqsmith.data.batching import steps_per_epoch
+from seqsmith.data.batching import batch_order
 from seqsmith.data.corpus import Corpus
 from seqsmith.findings import Finding, warning
 from seqsmith.runs.drives import durability_findings
@@ -28,7 +28,7 @@ class Estimate:
 
 
 def estimate_run(recipe: Recipe, corpus: Corpus, costs: Costs, prepared: Path) -> Estimate:
-    per_epoch = steps_per_epoch(corpus.costs, tokens=recipe.batch_tokens, rows=recipe.batch_size)
+    per_epoch = batch_order(corpus, recipe).steps_per_epoch
     step_seconds = costs.seconds_a_token * int(corpus.costs.sum()) / per_epoch + costs.seconds_an_update + 1e-6
     allowed = parse_duration(recipe.time) if recipe.time else None
     steps = min(
@@ -37,7 +37,7 @@ def estimate_run(recipe: Recipe, corpus: Corpus, costs: Costs, prepared: Path) -
     kept = recipe.keep
     if not isinstance(kept, int):
         every = Interval.parse(recipe.save_every)
-        steps_between = every.amount * {"steps": 1, "epochs": per_epoch, "seconds": 1 / step_seconds}[every.unit]
+        steps_between = min([*every.in_steps(per_epoch), (every.seconds or math.inf) / step_seconds])
         kept = math.ceil((steps or _LIKELY_EPOCHS * per_epoch) / steps_between)
     fixed = sum(file.stat().st_size for file in prepared.rglob("*") if file.is_file())
     return Estimate(

@@ -28,7 +28,7 @@ class Checkpoint:
     metrics: dict[str, float]
     merit: list[float] | None  # higher is better, compared in order; None if it was not validated
     averaged: bool
-    interim: bool  # saved only because much time had passed
+    interim: bool  # saved out of turn: as a new best, or because much time had passed
     checksums: dict[str, str]
 
     @classmethod
@@ -56,6 +56,16 @@ class Checkpoint:
             return all(_checksum(self.path / name) == self.checksums[name] for name in names or self.checksums)
         except (FileNotFoundError, KeyError):
             return False
+
+
+@dataclass(frozen=True)
+class Keeping:
+    """How many checkpoints stay; None for all. With `epochs_apart`, `latest` counts only those at an epoch's end."""
+
+    latest: int | None
+    best: int = 1
+    epochs_apart: bool = False
+    within_epochs: int | None = None
 
 
 class Checkpoints:
@@ -139,11 +149,14 @@ class Checkpoints:
             _delete(aside)
         _delete(replaced)
 
-    def prune(self, keep: int | None, at_least: int) -> None:
-        """Keep the best, the `keep` latest (None: all) that are not interim, and the `at_least` latest of any kind."""
+    def prune(self, keeping: Keeping, at_least: int) -> None:
+        """The `at_least` latest stay, of whatever kind."""
         present = self.all()
         regular = [checkpoint for checkpoint in present if not checkpoint.interim]
-        kept = [self.best(), *present[-at_least:], *(regular[-keep:] if keep else regular)]
+        within = [checkpoint for checkpoint in regular if keeping.epochs_apart and checkpoint.epoch % 1]
+        others = [checkpoint for checkpoint in regular if checkpoint not in within]
+        kept = [*self._ranked("best")[: keeping.best], *present[-at_least:]]
+        kept += others[-(keeping.latest or 0) :] + within[-(keeping.within_epochs or 0) :]
         for checkpoint in present:
             if checkpoint not in kept:
                 self.remove(checkpoint)

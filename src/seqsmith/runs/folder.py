@@ -177,10 +177,14 @@ class RunFolder:
 
         replace_text(self.config_file, config_text(settings, automatic))
 
-    def require_usable(self) -> None:
-        """Refuse a place that holds anything but a run."""
+    def require_usable(self, *, logs_allowed: bool = False) -> None:
+        """Refuse a place that holds anything but a run. fairseq's users pipe their log into it."""
         try:
-            names = {entry.name for entry in self.path.iterdir()} - {LOCK_FILE, OWNER_FILE, STOP_FILE}
+            names = {entry.name for entry in self.path.iterdir() if not (logs_allowed and entry.suffix == ".log")} - {
+                LOCK_FILE,
+                OWNER_FILE,
+                STOP_FILE,
+            }
         except FileNotFoundError:
             return
         except OSError as error:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,7 @@ Reference = str | os.PathLike[str]
 
 # One small file for each run whose --out lies elsewhere, so that no run is listed nowhere.
 _ELSEWHERE = ".elsewhere"
+_FAIRSEQ_FILE = re.compile(r"(?:(.*)[/\\])?checkpoint(?:_(best|last)|(\d+)|_\d+_(\d+))\.pt")
 
 
 def home() -> Path:
@@ -53,12 +55,16 @@ def find_run(reference: Reference, default: str = "best") -> tuple[RunFolder, st
     """The run that a folder or a name stands for, and the checkpoint after its `@`."""
     text = _text(reference)
     name, _, selector = text.rpartition("@")
+    if match := _FAIRSEQ_FILE.fullmatch(text):
+        name, selector = match[1] or ".", match[2] or (f"epoch-{match[3]}" if match[3] else f"step-{match[4]}")
     for run, checkpoint in [(text, default), (name, selector)] if name else [(text, default)]:
         if folder := _named(run):
             return folder, checkpoint
     fix = suggestion(name or text, run_names()) + "`seqsmith ps -a` lists the runs."
     if os.path.isfile(text):  # noqa: PTH113 (pathlib raises on a name that cannot be looked up)
         fix = "That is a file: the run comes first, and the data after it."
+    elif os.path.isfile(Path(text, "config.json")):  # noqa: PTH113
+        fix = "That is an exported model: `predict` takes CTranslate2's, and `train --model` takes Hugging Face's."
     raise UserError(
         "no-such-run", f"There is no run {name or text!r}, neither as a folder nor under {home()}{os.sep}.", fix
     )

@@ -93,8 +93,14 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
             else str(value)
         )
 
+    before, now = _flat(before), _flat(now)
     return [
-        f"{flag(name)} was {shown(value)}, now {shown(now[name])}"
+        f"{flag(name)} was {shown(value)}, now {shown(now.get(name))}"
         for name, value in before.items()
-        if value != now[name]
+        if value != now.get(name)
     ]
+
+
+def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """fairseq's ways are compared one by one."""
+    return {**settings, **(settings.get("fairseq") or {}), "fairseq": bool(settings.get("fairseq"))}

@@ -1,8 +1,9 @@
 """What the planner, the model builder and the loop hand to each other."""
 
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import Self
 
+from seqsmith.settings.fairseq import FairseqWays
 from seqsmith.settings.schema import TrainSettings
 
 
@@ -12,7 +13,10 @@ class _Resolved:
 
     @classmethod
     def of(cls, settings: TrainSettings) -> Self:
-        return cls(**{field.name: getattr(settings, field.name) for field in fields(cls)})
+        values = {field: getattr(settings, field.name) for field in fields(cls)}
+        return cls(
+            **{field.name: each for field, each in values.items() if each is not None or field.default is MISSING}
+        )
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,17 @@ class Architecture(_Resolved):
     width: int
     ffn_width: int
     heads: int
+    norm: str = "pre"
+    tie: str = "all"
+    activation: str = "relu"
+
+    @property
+    def encoder_is_pre_norm(self) -> bool:
+        return self.norm.startswith("pre")
+
+    @property
+    def decoder_is_pre_norm(self) -> bool:
+        return self.norm.endswith("pre")
 
 
 @dataclass(frozen=True)
@@ -31,9 +46,12 @@ class Recipe(_Resolved):
     steps: int | None
     seed: int
     optimizer: str
+    adam_betas: list[float]
+    adam_eps: float
     lr: float
     schedule: str
     warmup: int
+    warmup_from: float
     batch_tokens: int | None
     batch_size: int | None
     micro_batch_tokens: int
@@ -46,6 +64,7 @@ class Recipe(_Resolved):
     valid_rows: int
     save_every: str
     keep: int | str
+    fairseq: FairseqWays | None
 
     def step_limit(self, steps_per_epoch: int) -> int | None:
         return min(filter(None, (self.steps, self.epochs and self.epochs * steps_per_epoch)), default=None)

@@ -19,6 +19,8 @@ class Description:
 
 def describe(settings: type[schema.Settings]) -> Iterator[Description]:
     for name, field in settings.model_fields.items():
+        if not field.description:
+            continue
         group = next(base for base in settings.__mro__ if name in vars(base).get("__annotations__", {}))
         parts = list(_parts(field.annotation))
         choices = [choice for part in parts if get_origin(part) is Literal for choice in get_args(part)]
@@ -28,6 +30,7 @@ def describe(settings: type[schema.Settings]) -> Iterator[Description]:
         default = field.json_schema_extra["unset"] if field.default in (None, [], "") else field.default
         kind = bool if bool in parts else list if get_origin(field.annotation) is list else str
         default = {False: "off", True: "on"}[default] if isinstance(default, bool) else default
+        default = ",".join(map(str, default)) if isinstance(default, list) else default
         yield Description(name, group.__doc__ or "", f"{field.description}{options}", str(default), kind)
 
 

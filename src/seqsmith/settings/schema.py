@@ -1,11 +1,13 @@
 """Every setting, with its type, range and help. `None` means that seqsmith chooses."""
 
+import re
 from collections.abc import Callable
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from seqsmith.settings.fairseq import FairseqWays
 from seqsmith.settings.values import Interval, MetricName, parse_duration
 
 
@@ -15,6 +17,10 @@ def _path_text(value: Any) -> Any:
 
 def _listed(value: Any) -> Any:
     return [_path_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+
+
+def _numbers(value: Any) -> Any:
+    return [number for item in _listed(value) for number in re.findall(r"[^\s,()\[\]]+", str(item))]
 
 
 def _parsable_by(parse: Callable[[str], object]) -> AfterValidator:
@@ -110,6 +116,13 @@ class Shape(Settings):
     width: Count | None = setting(None, "The width of embeddings and hidden states.")
     ffn_width: Count | None = setting(None, "The inner width of the feed-forward blocks.")
     heads: Count | None = setting(None, "Attention heads. They must divide the width.")
+    norm: Literal["pre", "post", "pre-post", "post-pre"] | None = setting(
+        None, "Where the layer norms stand; or for the encoder, and then the decoder.", unset="pre"
+    )
+    tie: Literal["all", "decoder", "none"] | None = setting(
+        None, "Which of the source, target and output embeddings are one table.", unset="all"
+    )
+    activation: Literal["relu", "gelu"] | None = setting(None, "In the feed-forward blocks.", unset="relu")
 
 
 class Pretrained(Settings):
@@ -139,15 +152,24 @@ class Budget(Settings):
 class Optimization(Settings):
     """Optimization"""
 
-    optimizer: Literal["muon", "adamw"] | None = setting(None, "Muon leaves embeddings and biases to AdamW.")
+    optimizer: Literal["muon", "adamw", "adam"] | None = setting(
+        None, "Muon leaves embeddings and biases to AdamW. adam is fairseq's, which decays every weight."
+    )
+    adam_betas: Annotated[list[Share], Field(min_length=2, max_length=2), BeforeValidator(_numbers)] = setting(
+        [0.9, 0.98], "Adam's two rates of decay."
+    )
+    adam_eps: Positive = setting(1e-8, "What keeps Adam's divisor above zero.")
     lr: Positive | None = setting(None, "The peak learning rate.")
-    schedule: Literal["wsd", "inverse-sqrt"] = setting(
-        "wsd", "After warm-up: constant and then linear decay (wsd), or the inverse square root."
+    schedule: Literal["wsd", "inverse-sqrt", "constant"] = setting(
+        "wsd", "After warm-up. wsd is constant, and then decays in a straight line."
     )
     warmup: Natural | None = setting(None, "Steps over which the rate rises to its peak.")
+    warmup_from: NonNegative = setting(0.0, "With inverse-sqrt, the rate of the first step.")
     batch_tokens: Count | None = setting(None, "Tokens in one update; a row counts as its longer side.")
     batch_size: Count | None = setting(None, "Rows in one update, in place of --batch-tokens.", unset="none")
     dropout: Share | None = setting(None, "The dropout rate. A pretrained model otherwise keeps its own.")
+    attention_dropout: Share | None = setting(None, "Dropout on our Transformer's attention weights.", unset="0")
+    activation_dropout: Share | None = setting(None, "Dropout within its feed-forward blocks.", unset="0")
     label_smoothing: Share | None = setting(None, "Probability spread evenly over the vocabulary.")
     weight_decay: NonNegative | None = setting(None, "Decoupled decay of the matrices.")
     clip_norm: NonNegative = setting(1.0, "The largest gradient norm; 0 turns clipping off.")
@@ -170,7 +192,9 @@ class Validation(Settings):
     patience: Count | None = setting(
         None, "Validations with no better score and no lower loss before training ends; off with a budget."
     )
-    eval_every: IntervalText | None = setting(None, "Steps (200), time (5m) or epochs (1epoch).")
+    eval_every: IntervalText | None = setting(
+        None, "Steps (200), time (5m) or epochs (1epoch); or several, with commas."
+    )
     valid_rows: Count | None = setting(None, "The most validation rows to use each time.")
 
 
@@ -277,6 +301,13 @@ class Decoding(Output, Search):
         return self
 
 
+class FairseqDecoding(Decoding):
+    """fairseq's search: only padding is banned, and a row ends as soon as its beam is full of results."""
+
+    min_length: Natural = 1
+    unknown_penalty: float = 0.0
+
+
 class ScriptSettings(Tracking, Memo, Place):
     """What `run` takes."""
 
@@ -304,8 +335,12 @@ class TrainSettings(
     Columns,
     Files,
 ):
+    fairseq: FairseqWays | None = None  # no flag: `seqsmith fairseq train` writes it
+
     @model_validator(mode="after")
-    def _one_kind_of_batch(self) -> Self:
-        if self.batch_tokens and self.batch_size:
+    def _no_clash(self) -> Self:
+        if self.batch_tokens and self.batch_size and not self.fairseq:
             raise ValueError("--batch-tokens and --batch-size both set the batch: give only one")
+        if self.warmup_from and self.schedule != "inverse-sqrt":
+            raise ValueError("--warmup-from only changes --schedule inverse-sqrt")
         return self

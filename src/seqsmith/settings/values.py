@@ -32,19 +32,28 @@ def format_bytes(size: float) -> str:
 
 @dataclass(frozen=True)
 class Interval:
-    amount: float
-    unit: Literal["steps", "epochs", "seconds"]
+    """Due whenever one of its parts is."""
+
+    steps: tuple[int, ...]
+    epochs: tuple[int, ...]
+    seconds: float | None
 
     @classmethod
     def parse(cls, text: str) -> "Interval":
-        if match := re.fullmatch(r"([1-9]\d*)\s*(steps?|epochs?)?", text.strip().lower()):
-            return cls(int(match[1]), "epochs" if (match[2] or "").startswith("e") else "steps")
-        try:
-            return cls(parse_duration(text), "seconds")
-        except ValueError:
-            raise ValueError("give steps (200), a time (5m) or whole epochs (1epoch)") from None
+        steps, epochs, seconds = list[int](), list[int](), []
+        for part in text.lower().split(","):
+            if match := re.fullmatch(r"([1-9]\d*)\s*(steps?|epochs?)?", part.strip()):
+                (epochs if (match[2] or "").startswith("e") else steps).append(int(match[1]))
+                continue
+            try:
+                seconds.append(parse_duration(part))
+            except ValueError:
+                raise ValueError("give steps (200), a time (5m) or whole epochs (1epoch)") from None
+        return cls(tuple(steps), tuple(epochs), min(seconds, default=None))
+
+    def in_steps(self, steps_per_epoch: int) -> list[int]:
+        return [*self.steps, *(count * steps_per_epoch for count in self.epochs)]
 
     def is_due(self, step: int, steps_per_epoch: int, seconds_since_last: float) -> bool:
-        if self.unit == "seconds":
-            return seconds_since_last >= self.amount
-        return step % (self.amount * (steps_per_epoch if self.unit == "epochs" else 1)) == 0
+        by_clock = self.seconds is not None and seconds_since_last >= self.seconds
+        return by_clock or any(step % every == 0 for every in self.in_steps(steps_per_epoch))

@@ -12,7 +12,7 @@ from seqsmith.models.search import beam_search
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.settings.plan import Architecture
 from seqsmith.settings.schema import Decoding
-from seqsmith.training.optimizer import Optimizer
+from seqsmith.training.optimizer import Optimizer, Rule
 from seqsmith.training.update import Updater
 
 _BATCH = Batch(Rows.of([[5, 6, 7, 8, 2], [9, 2], [4, 4, 10, 2]]), Rows.of([[8, 7, 2], [9, 9, 11, 5, 2], [2]]))
@@ -51,7 +51,7 @@ def _results(device: torch.device) -> dict[str, Tensor]:
     # Biases are left out: some have no gradient but rounding, which Adam would magnify.
     matrices = [parameter for parameter in network.parameters() if parameter.ndim == 2]
     before = torch.cat([matrix.detach().flatten() for matrix in matrices])
-    updater = Updater(network, Optimizer(network, "muon", 0.1), Hardware(device), 0.1, 1.0)
+    updater = Updater(network, Optimizer(network, Rule("muon", 0.1)), Hardware(device), 0.1, 1.0)
     sums = updater.accumulate([_BATCH], 9)
     updater.apply(*sums, 9, lr=0.01)
     after = torch.cat([matrix.detach().flatten() for matrix in matrices])

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from seqsmith.data.corpus import Corpus
+from seqsmith.display.reporter import StepReport
 from seqsmith.ranks import Ranks
 from seqsmith.runs.checkpoints import Checkpoint
 from seqsmith.runs.stopping import Stopped, StopRequest
@@ -11,7 +12,7 @@ from seqsmith.settings.plan import Recipe
 from seqsmith.settings.values import Interval, parse_duration
 from seqsmith.training.averaging import WeightAverage
 from seqsmith.training.meter import Meter
-from seqsmith.training.optimizer import Optimizer
+from seqsmith.training.optimizer import Optimizer, Rule
 from seqsmith.training.pacing import Clock, Pacer
 from seqsmith.training.recording import Recorder
 from seqsmith.training.recovery import Diverged
@@ -40,11 +41,11 @@ class Trainer:
         """The `test_rows` are scored after training by one rank, within the same budget of time."""
         self._validator, self._recorder, self._clock, self._ranks = validator, recorder, clock, ranks
         network, hardware = validator.predictor.network, validator.predictor.hardware
-        optimizer = Optimizer(network, recipe.optimizer, recipe.weight_decay)
+        optimizer = Optimizer(network, Rule.of(recipe))
         self._state = TrainingState(
             Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm),
             WeightAverage(optimizer.parameters) if recipe.average else None,
-            Schedule(recipe.schedule, recipe.lr, recipe.warmup),
+            Schedule(recipe.schedule, recipe.lr, recipe.warmup, recipe.warmup_from),
         )
         self._progress = self._state.progress
         self._stepper = Stepper(self._state, corpus, recipe, clock, ranks, recorder.observer.notice)
@@ -53,7 +54,7 @@ class Trainer:
         self._pacer = Pacer(self._state.schedule, recipe.step_limit(self._steps_per_epoch), seconds)
         self._eval_every, self._save_every = Interval.parse(recipe.eval_every), Interval.parse(recipe.save_every)
         self._patience, self._is_timed = recipe.patience, seconds is not None
-        self._closing_validations = 1 + recipe.average + test_rows * ranks.size / len(validator.pairs)
+        self._closing_validations = 1 + recipe.average + test_rows * ranks.size / validator.rows
         self._best_merit: list[float] = []
         self._saved_step, self._saved_at = 0, 0.0
 
@@ -70,7 +71,7 @@ class Trainer:
                 validation = None
                 self._step(stop)
             if not self._progress.closed:
-                self._close(validation or self._validate(stop), stop)
+                self._close(validation, stop)
         except Stopped:
             # A validation that was due is still due when the run goes on.
             if self._progress.step > self._saved_step and not self._progress.faulty_streak:
@@ -93,7 +94,7 @@ class Trainer:
         self._best_merit, self._saved_step = (best and best.merit) or [], progress.step
         if not latest or self._is_timed:
             probe = self._validator.probe(stop)
-            if not latest:
+            if probe and not latest:
                 self._emit("valid", **probe.metrics, **probe.details)
         self._saved_at = progress.seconds = self._ranks.gather_numbers([self._clock.seconds])[0][0]
         progress.validated_at = progress.validated_at or progress.seconds
@@ -111,7 +112,10 @@ class Trainer:
         closing = self._closing_validations * self._validator.seconds + agreed.save_seconds
         pacer.closing_seconds = 1.4 * closing + _EXIT_SECONDS * self._ranks.size**0.5
         pacer.after_step(step, now, agreed.took)
-        self._recorder.observer.progress(step, now, pacer.seconds_left(step), self._state.meter.means())
+        outlook = pacer.seconds_left(step), self._state.meter.means()
+        self._recorder.observer.progress(
+            StepReport(step, self._steps_per_epoch, now, agreed.took, *outlook, **agreed.update)
+        )
         if step % _REPORT_STEPS == 0 or self._state.meter.seconds > _REPORT_SECONDS:
             self._report()
         if agreed.signal:
@@ -125,11 +129,13 @@ class Trainer:
     def _validate_if_due(self, stop: StopRequest) -> Validation | None:
         progress, plateau, course = self._progress, self._state.plateau, self._state.schedule.course
         due = progress.step > progress.validated_step and self._is_due(self._eval_every, progress.validated_at)
-        if not due or not self._pacer.has_time_until(progress.seconds + 2 * self._validator.seconds):
+        if not due or not self._validator.applies_at(progress.step):
+            return None
+        if not self._pacer.has_time_until(progress.seconds + 2 * self._validator.seconds):
             return None
         validation = self._validate(stop)
         if validation.merit:
-            plateau.observe(validation.merit[0], validation.metrics["loss"])
+            plateau.observe(*validation.merit)
         if self._patience and plateau.waited >= self._patience:
             end_before = course.end
             self._pacer.at_plateau(progress.step)
@@ -147,12 +153,14 @@ class Trainer:
         )
         return validation
 
-    def _close(self, validation: Validation, stop: StopRequest) -> None:
+    def _close(self, validation: Validation | None, stop: StopRequest) -> None:
         """The last checkpoint holds the weights or their average, whichever validates better."""
-        if not validation.merit:
+        if not validation and self._validator.applies_at(self._progress.step):
+            validation = self._validate(stop)
+        if validation and not validation.merit:
             raise Diverged(self._progress.step - self._progress.faulty_streak + 1)
         average, averaged = self._state.average, False
-        if average:
+        if average and validation and validation.merit:
             self._best_merit = max(self._best_merit, validation.merit)
             with average.applied():
                 of_average = self._validate(stop, averaged=True)
@@ -167,9 +175,12 @@ class Trainer:
         has_news = validation is not None or progress.step > self._saved_step
         # Weights whose loss is not finite must not push a good checkpoint out.
         may_save = has_news and not progress.faulty_streak
-        if self._is_best(validation) or (may_save and self._is_due(self._save_every, self._saved_at)):
+        by_clock = self._save_every.seconds is not None
+        if may_save and self._is_due(self._save_every, self._saved_at):
             self._save(validation)
-        elif may_save and self._save_every.unit != "seconds" and progress.seconds - self._saved_at >= _LONGEST_UNSAVED:
+        elif self._is_best(validation):
+            self._save(validation, interim=not by_clock)
+        elif may_save and not by_clock and progress.seconds - self._saved_at >= _LONGEST_UNSAVED:
             self._save(validation, interim=True)
 
     def _save(self, validation: Validation | None, *, averaged: bool = False, interim: bool = False) -> None:

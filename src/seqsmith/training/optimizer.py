@@ -1,21 +1,36 @@
 """AdamW, alone or beside Muon."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
 import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
 from seqsmith.hardware import has_fast_bf16
 from seqsmith.models.network import Network
+from seqsmith.settings.plan import Recipe
 from seqsmith.training.muon import Muon
 
-_BETAS, _EPSILON = (0.9, 0.98), 1e-8
+
+@dataclass(frozen=True)
+class Rule:
+    kind: str
+    weight_decay: float = 0.0
+    betas: Sequence[float] = (0.9, 0.98)
+    epsilon: float = 1e-8
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> "Rule":
+        return cls(recipe.optimizer, recipe.weight_decay, recipe.adam_betas, recipe.adam_eps)
 
 
 class AdamW:
     """PyTorch's fused update without its Optimizer class, whose first use imports the compiler for seconds."""
 
-    def __init__(self, parameters: dict[str, Tensor], weight_decay: float) -> None:
-        self._parameters, self._weight_decay = parameters, weight_decay
+    def __init__(self, parameters: dict[str, Tensor], rule: Rule) -> None:
+        self._parameters, self._rule = parameters, rule
+        self._updates = torch.zeros((), device="cpu")
         self._means = {name: torch.zeros_like(value) for name, value in parameters.items()}
         self._squares = {name: torch.zeros_like(value) for name, value in parameters.items()}
         self._steps = {name: value.new_zeros(()) for name, value in parameters.items()}
@@ -27,34 +42,42 @@ class AdamW:
         values, means, squares, steps = (
             [part[name] for name in gradients] for part in (self._parameters, self._means, self._squares, self._steps)
         )
+        (first, second), epsilon = self._rule.betas, self._rule.epsilon
+        if self._rule.kind == "adam":
+            # fairseq adds epsilon before it corrects the bias.
+            epsilon /= (1 - second ** self._updates.add_(1).item()) ** 0.5
         adamw(
             values, list(gradients.values()), means, squares, [], steps,
             fused=True, amsgrad=False, maximize=False,
-            beta1=_BETAS[0], beta2=_BETAS[1], eps=_EPSILON, lr=lr, weight_decay=self._weight_decay,
+            beta1=first, beta2=second, eps=epsilon, lr=lr, weight_decay=self._rule.weight_decay,
         )  # fmt: skip
 
     def tensors(self) -> dict[str, Tensor]:
         parts = {"mean": self._means, "square": self._squares, "steps": self._steps}
-        return {f"{name}.{part}": value for part, values in parts.items() for name, value in values.items()}
+        tensors = {f"{name}.{part}": value for part, values in parts.items() for name, value in values.items()}
+        return tensors | ({"updates": self._updates} if tensors and self._rule.kind == "adam" else {})
 
 
 class Optimizer:
-    def __init__(self, network: Network, kind: str, weight_decay: float) -> None:
+    def __init__(self, network: Network, rule: Rule) -> None:
         trained: dict[str, Tensor] = {name: value for name, value in network.named_parameters() if value.requires_grad}
-        for_muon = set(map(id, network.hidden_matrices())) if kind == "muon" else set()
+        for_muon = set(map(id, network.hidden_matrices())) if rule.kind == "muon" else set()
         hidden = {name: value for name, value in trained.items() if id(value) in for_muon}
         others = {name: value for name, value in trained.items() if name not in hidden}
         # With adapters, a table is trained only for its new rows: decay would shrink the frozen ones too.
         decaying = (
             network.hidden_matrices() if network.adapters_only else [each for each in trained.values() if each.ndim > 1]
         )
-        decaying_ids = set(map(id, decaying))
+        decaying_ids = set(map(id, trained.values() if rule.kind == "adam" and not network.adapters_only else decaying))
         decayed = {name for name, value in others.items() if id(value) in decaying_ids}
         self.parameters = trained
         self._parts: list[Muon | AdamW] = [
-            Muon(hidden, weight_decay, torch.bfloat16 if has_fast_bf16(network.device) else torch.float32),
-            AdamW({name: value for name, value in others.items() if name in decayed}, weight_decay),
-            AdamW({name: value for name, value in others.items() if name not in decayed}, 0.0),
+            Muon(hidden, rule.weight_decay, torch.bfloat16 if has_fast_bf16(network.device) else torch.float32),
+            AdamW({name: value for name, value in others.items() if name in decayed}, rule),
+            AdamW(
+                {name: value for name, value in others.items() if name not in decayed},
+                replace(rule, kind="adamw", weight_decay=0.0),
+            ),
         ]
 
     @torch.no_grad()

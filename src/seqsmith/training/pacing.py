@@ -30,11 +30,11 @@ class Plateau:
     best_loss: float | None = None
     waited: int = 0
 
-    def observe(self, score: float, loss: float) -> None:
+    def observe(self, score: float, minus_loss: float | None = None) -> None:
         better = self.best_score is None or score > self.best_score
-        lower = self.best_loss is None or loss < self.best_loss * (1 - _LEAST_LOSS_GAIN)
         self.best_score = score if better else self.best_score
-        self.best_loss = loss if lower else self.best_loss
+        lower = minus_loss is not None and -minus_loss < (self.best_loss or math.inf) * (1 - _LEAST_LOSS_GAIN)
+        self.best_loss = -minus_loss if lower and minus_loss is not None else self.best_loss
         self.waited = 0 if better or lower else self.waited + 1
 
 

@@ -4,7 +4,9 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Protocol
 
+from seqsmith.display.reporter import StepReport
 from seqsmith.findings import Finding
+from seqsmith.runs.checkpoints import Keeping
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.journal import Event, append_event, keep_first_events
 from seqsmith.runs.owner import Ownership
@@ -17,13 +19,15 @@ class Observer(Protocol):
 
     def notice(self, finding: Finding) -> None: ...
 
-    def progress(self, step: int, seconds: float, seconds_left: float | None, means: dict[str, float]) -> None: ...
+    def progress(self, report: StepReport) -> None: ...
+
+    def end_progress(self) -> None: ...
 
 
 class Recorder:
     """Without the run's `ownership`, as on every rank but the first, it writes nothing."""
 
-    def __init__(self, folder: RunFolder, keep: int | str, ownership: Ownership | None, observer: Observer) -> None:
+    def __init__(self, folder: RunFolder, keep: Keeping, ownership: Ownership | None, observer: Observer) -> None:
         self._folder, self._keep, self._ownership, self.observer = folder, keep, ownership, observer
         self._writing: Future[None] | None = None
         self.save_seconds = 0.0
@@ -61,9 +65,7 @@ class Recorder:
         def write() -> None:
             self._folder.checkpoints.write(files, **facts)
             # Weights that no validation has cleared may be ruined already, so the ones before stay too.
-            self._folder.checkpoints.prune(
-                self._keep if isinstance(self._keep, int) else None, at_least=1 if merit else 2
-            )
+            self._folder.checkpoints.prune(self._keep, at_least=1 if merit else 2)
             self._folder.update_record(**record, best=self._folder.checkpoints.best_metrics())
             self.save_seconds = time.monotonic() - started
 

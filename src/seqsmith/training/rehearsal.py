@@ -15,13 +15,13 @@ from seqsmith.data.corpus import Corpus
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import Notify, UserError
 from seqsmith.inference.evaluation import evaluate
-from seqsmith.inference.predictor import Predictor
+from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.models.network import Network
 from seqsmith.ranks import Ranks
 from seqsmith.settings.plan import Costs, Recipe
 from seqsmith.settings.schema import Decoding, Scoring
 from seqsmith.training.gradients import Gradients
-from seqsmith.training.optimizer import Optimizer
+from seqsmith.training.optimizer import Optimizer, Rule
 from seqsmith.training.state import serialize
 from seqsmith.training.update import Updater
 
@@ -37,7 +37,7 @@ class Rehearsed:
 
 @dataclass(frozen=True)
 class Rehearsal:
-    predictor: Predictor[Network]
+    predictor: NetworkPredictor[Network]
     corpus: Corpus
     recipe: Recipe
     rebuild: Callable[[Path], Network]  # a network on the CPU, from a file of weights, as `load` makes it
@@ -49,7 +49,7 @@ class Rehearsal:
             plain = network.turn_off_unequal_paths(self.corpus.probe())
 
         with stage("a training step"):
-            optimizer = Optimizer(network, recipe.optimizer, recipe.weight_decay)
+            optimizer = Optimizer(network, Rule.of(recipe))
             updater = Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
             gradients = Gradients(updater, self.corpus, recipe.micro_batch_tokens, Ranks(), self.notify)
             if not math.isfinite(gradients.compute(self._rows_from(0), [0])[1]):
@@ -86,6 +86,7 @@ class Rehearsal:
     def _require_ids_in_table(self) -> None:
         """On a GPU, such an id would only show as a device-side assert."""
         largest, rows = self.corpus.largest_id(), self.predictor.network.vocabulary_size
+        rows += max(0, self.predictor.tokenizer.source_size - len(self.predictor.tokenizer))
         if largest >= rows:
             message = f"The data holds token id {largest:,}, but the model has embeddings for only {rows:,}."
             raise UserError("id-out-of-range", message, "Give the --tokenizer that the model was trained with.")
@@ -94,7 +95,7 @@ class Rehearsal:
         """As many rows as are ever computed at once, from this rank on when sorted longest first."""
         longest_first, recipe = np.argsort(-self.corpus.costs, kind="stable")[rank:], self.recipe
         longest = int(self.corpus.costs[longest_first[0]])
-        in_batch = recipe.batch_size or math.ceil((recipe.batch_tokens or 0) / longest)
+        in_batch = math.ceil(recipe.batch_tokens / longest) if recipe.batch_tokens else recipe.batch_size or 1
         return longest_first[: max(1, min(in_batch, recipe.micro_batch_tokens // longest))]
 
     def _save_and_reload(self, file: Path) -> int:

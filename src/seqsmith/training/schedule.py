@@ -1,4 +1,4 @@
-"""The learning rate at each step: warm-up, then constant and linear decay, or the inverse square root."""
+"""The learning rate at each step: warm-up, then constant and linear decay, constant, or the inverse square root."""
 
 from dataclasses import dataclass, field
 
@@ -22,14 +22,19 @@ class Schedule:
     kind: str
     peak: float
     warmup: int
+    warmup_from: float = 0.0
     course: Course = field(default_factory=Course)
 
     def next_rate(self, step: int) -> float:
         """The rate for `step`, counted from 1. Call it once for each step, in order."""
         course, warmup = self.course, max(1, self.warmup)
         if self.kind == "inverse-sqrt":
-            return self.peak * min(step / warmup, (warmup / step) ** 0.5)
+            done = step - 1  # as fairseq counts
+            rising = self.warmup_from + done * (self.peak - self.warmup_from) / warmup
+            return rising if done < warmup else self.peak * (warmup / done) ** 0.5
         warming = min(1.0, step / warmup)
+        if self.kind == "constant":
+            return self.peak * warming
         if course.rewarmed_at is not None:
             warming = min(warming, (step - course.rewarmed_at) / min(warmup, _MOST_REWARMING_STEPS))
         if course.decay_start is not None and course.end is not None and step > course.decay_start:

@@ -2,8 +2,9 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
-from seqsmith.data.batching import BatchOrder
+from seqsmith.data.batching import batch_order
 from seqsmith.data.corpus import Corpus
 from seqsmith.findings import Notify
 from seqsmith.ranks import Ranks
@@ -18,9 +19,10 @@ from seqsmith.training.state import TrainingState
 class Agreed:
     """What every rank knows alike after a step, so that all make the same decisions. Times are the leader's."""
 
-    took: float = 0.0
-    save_seconds: float = 0.0
-    signal: int = 0
+    took: float
+    save_seconds: float
+    signal: int
+    update: dict[str, Any]  # for the observer
 
 
 class Stepper:
@@ -28,10 +30,7 @@ class Stepper:
         self, state: TrainingState, corpus: Corpus, recipe: Recipe, clock: Clock, ranks: Ranks, notify: Notify
     ) -> None:
         self._state, self._corpus, self._seed, self._clock, self._ranks = state, corpus, recipe.seed, clock, ranks
-        padded = state.updater.network.pads
-        self.order = BatchOrder(
-            corpus.costs, recipe.seed, tokens=recipe.batch_tokens, rows=recipe.batch_size, padded=padded
-        )
+        self.order = batch_order(corpus, recipe, padded=state.updater.network.pads)
         self._gradients = Gradients(state.updater, corpus, recipe.micro_batch_tokens, ranks, notify)
         self._applying_seconds = 0.0
 
@@ -57,4 +56,6 @@ class Stepper:
         progress.faulty_streak = progress.faulty_streak + 1 if update.skipped and not update.overflow else 0
         if progress.faulty_streak >= LONGEST_STREAK:
             raise Diverged(progress.step - progress.faulty_streak + 1)
-        return Agreed(took, save_seconds, int(max(signals)))
+        facts = {name: getattr(update, name) for name in ("nll", "objective", "tokens", "gradient_norm", "skipped")}
+        scale = state.updater.scale.value if state.updater.hardware.precision == "fp16" else None
+        return Agreed(took, save_seconds, int(max(signals)), facts | {"rows": len(rows), "loss_scale": scale})

@@ -30,6 +30,7 @@ class Call:
     detach: bool = False
     started: float = field(default_factory=lambda: time.monotonic())  # a time budget counts from here
     launcher: int | None = None  # the work stops if this process goes
+    fairseq_log: dict[str, Any] | None = None  # how to log, if as fairseq does
     under_way: Callable[[Path], None] = _nothing  # told once the checks are over and the run is owned
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from seqsmith.data.stored import stored_pairs
 from seqsmith.findings import Finding, Findings, Notify
 from seqsmith.hardware import Hardware
 from seqsmith.models.builder import build_network
@@ -19,7 +20,7 @@ from seqsmith.settings.schema import Scoring, TrainSettings
 from seqsmith.training.device_check import trusted_hardware
 from seqsmith.training.rehearsal import Rehearsal, stage
 from seqsmith.workflows.preparing import prepare
-from seqsmith.workflows.reading import Splits
+from seqsmith.workflows.reading import AnySplits
 from seqsmith.workflows.starts.choosing import choose_start
 from seqsmith.workflows.using import build_predictor, decoding_for, open_corpus
 
@@ -41,11 +42,11 @@ def planned_hardware(settings: TrainSettings, notify: Notify, ranks: int = 1) ->
 
 
 def prepare_and_rehearse(
-    folder: RunFolder, settings: TrainSettings, splits: Splits, hardware: Hardware, out: Path, findings: Findings
+    folder: RunFolder, settings: TrainSettings, splits: AnySplits, hardware: Hardware, out: Path, findings: Findings
 ) -> None:
     """`folder` is a temporary one, and `out` is where the run would go."""
     start = choose_start(settings, findings)
-    prepare(folder, start, splits, hardware, findings)
+    prepare(folder, start, splits, splits.digests, hardware)
     findings.raise_any_error()
 
     settings, automatic = folder.config()
@@ -61,7 +62,10 @@ def prepare_and_rehearse(
             rehearsal.require_same_as(start.network)
             start.network = None  # its memory is needed
         rehearsed = rehearsal.run(
-            splits.valid, subset(Scoring, settings), decoding_for(settings, {}), folder.path.parent
+            stored_pairs(folder.data / "valid.jsonl"),
+            subset(Scoring, settings),
+            decoding_for(settings, {}),
+            folder.path.parent,
         )
     if rehearsed.memory_settings:
         folder.write_config(settings.model_copy(update=rehearsed.memory_settings), automatic)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from torch import Tensor
 
-from seqsmith.data.stored import stored_pairs
 from seqsmith.display.reporter import Reporter
 from seqsmith.display.text import metrics_line
 from seqsmith.findings import UserError
@@ -18,13 +17,11 @@ from seqsmith.runs.home import home, remember
 from seqsmith.runs.owner import owning
 from seqsmith.runs.run import Run
 from seqsmith.runs.stopping import StopRequest
-from seqsmith.settings.parsing import subset
-from seqsmith.settings.schema import Scoring
 from seqsmith.training.device_check import trusted_hardware
 from seqsmith.training.state import serialize
-from seqsmith.training.validation import Validator
 from seqsmith.workflows.placing import move_in
-from seqsmith.workflows.using import build_predictor, decoding_for
+from seqsmith.workflows.using import build_predictor
+from seqsmith.workflows.validating import build_validator
 
 
 def free_place(out: str | os.PathLike[str] | None, name: str) -> RunFolder:
@@ -52,9 +49,8 @@ def finish_derived(
     file.write_bytes(serialize(weights))
     predictor = build_predictor(prepared, settings, trusted_hardware(None, None, reporter.notice), file)
     metrics, merit = dict[str, float](), None
-    if pairs := stored_pairs(prepared.data / "valid.jsonl"):
-        scoring, decoding = subset(Scoring, settings), decoding_for(settings, {})
-        validator = Validator(predictor, pairs, settings.valid_rows or len(pairs), scoring, decoding, Ranks())
+    validator = build_validator(prepared, settings, predictor, Ranks())
+    if validator.applies_at(step):
         validation = validator(StopRequest(prepared.stop_file))
         metrics, merit = validation.metrics, validation.merit
     facts = {"epoch": epoch, "metrics": metrics, "merit": merit, "averaged": command == "average", "interim": False}

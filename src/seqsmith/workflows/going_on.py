@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from seqsmith.data.batching import steps_per_epoch
+from seqsmith.data.batching import batch_order
 from seqsmith.findings import Finding, Notify, UserError, counted, warning
 from seqsmith.hardware import choose_hardware, present_devices
 from seqsmith.planning.recipe import micro_batch_tokens
@@ -65,7 +65,7 @@ def make_ready(folder: RunFolder, given: dict[str, Any], notify: Notify, *, rety
 
 def _require_budget_left(folder: RunFolder, settings: TrainSettings) -> None:
     record, recipe = folder.record(), Recipe.of(settings)
-    per_epoch = steps_per_epoch(open_corpus(folder).costs, tokens=recipe.batch_tokens, rows=recipe.batch_size)
+    per_epoch = batch_order(open_corpus(folder), recipe).steps_per_epoch
     step, seconds = record["step"], record.get("seconds", 0)
     if step >= (recipe.step_limit(per_epoch) or math.inf) or (recipe.time and seconds >= parse_duration(recipe.time)):
         done = f"{counted(step, 'step')} ({step / per_epoch:.1f} epochs) in {format_duration(seconds)}"

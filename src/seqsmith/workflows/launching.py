@@ -42,6 +42,7 @@ def launch(folder: RunFolder, settings: TrainSettings, call: Call) -> None:
             "started": call.started,
             "rank_timeout": settings.rank_timeout,
             "quiet": call.quiet,
+            "fairseq_log": call.fairseq_log,
             "errors": scratch,
         }
         call.under_way(folder.path)

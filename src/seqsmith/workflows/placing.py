@@ -31,7 +31,7 @@ def destination(settings: TrainSettings, digests: Digests, kind: str = TRAINING,
     """`facts` are what else tells one group or search from another."""
     name = _default_name(settings, [digests, kind, facts])
     folder = RunFolder(Path(settings.out).expanduser() if settings.out else home() / name)
-    folder.require_usable()
+    folder.require_usable(logs_allowed=bool(settings.fairseq))
     if folder.exists() and (held := folder.record().get("made_by") or folder.kind()) != kind:
         raise UserError("other-run", f"{folder.path} holds another kind of run: {held}.", "Give a new --out.")
     return folder

@@ -1,11 +1,15 @@
 """Read a run's three splits."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from seqsmith.data.fairseq.folder import BinarySplit, DataFolder
 from seqsmith.data.layout import KnownColumns
 from seqsmith.data.pairs import Data, Pair, PairReader, as_files
 from seqsmith.data.spool import Spool, digest_of
@@ -24,6 +28,24 @@ class Splits:
     valid: list[Pair]
     test: list[Pair]
     digests: dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class BinarySplits:
+    """As `fairseq preprocess` wrote them."""
+
+    folder: DataFolder
+    train: BinarySplit
+    valid: BinarySplit | None
+
+    @cached_property
+    def digests(self) -> dict[str, str | None]:
+        symbols = [dictionary.symbols for dictionary in self.folder.dictionaries]
+        data = hashlib.sha256(json.dumps([self.train.digest, symbols]).encode()).hexdigest()
+        return {"data": data, "valid": self.valid.digest if self.valid else None, "test": None}
+
+
+AnySplits = Splits | BinarySplits
 
 
 def sort_arguments(
@@ -49,8 +71,12 @@ def _plain_rows(rows: Any) -> Data:
     return [tuple(row) if isinstance(row, tuple) else row for row in rows]
 
 
-def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Path, notify: Notify) -> Splits:
+def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Path, notify: Notify) -> AnySplits:
     """`in_memory` holds those of data, valid and test that were given as rows rather than as files."""
+    if (ways := settings.fairseq) and settings.data:
+        folder = DataFolder(settings.data[0], ways.source_lang, ways.target_lang)
+        valid_split = folder.split(ways.valid_subset) if ways.valid_subset else None
+        return BinarySplits(folder, folder.split(ways.train_subset), valid_split)
     given = {name: in_memory.get(name, getattr(settings, name) or None) for name in ("data", "valid", "test")}
     if given["data"] is None:
         fix = "Give a table or two line-aligned files, as in `seqsmith train pairs.tsv`."

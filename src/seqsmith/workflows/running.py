@@ -9,11 +9,12 @@ from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
 from seqsmith.hardware import choose_hardware, is_out_of_memory
 from seqsmith.inference.evaluation import evaluate
-from seqsmith.inference.predictor import Predictor
+from seqsmith.inference.network_predictor import NetworkPredictor
+from seqsmith.interop.fairseq.log import FairseqLog
 from seqsmith.models.builder import read_weights
 from seqsmith.models.network import Network
 from seqsmith.ranks import Ranks
-from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
+from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint, Keeping
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.owner import Ownership
 from seqsmith.runs.stopping import Stopped, StopRequest, stop_requests
@@ -22,13 +23,14 @@ from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import Scoring, TrainSettings
 from seqsmith.training.loop import Trainer
 from seqsmith.training.pacing import Clock
-from seqsmith.training.recording import Recorder
+from seqsmith.training.recording import Observer, Recorder
 from seqsmith.training.recovery import Diverged, roll_back
-from seqsmith.training.validation import Validator
+from seqsmith.training.schedule import Schedule
 from seqsmith.workflows.calls import Call
 from seqsmith.workflows.summaries import plan_rows, summary_rows
 from seqsmith.workflows.supervising import record_ending
 from seqsmith.workflows.using import build_predictor, decoding_for, open_corpus
+from seqsmith.workflows.validating import build_validator
 
 
 @dataclass(frozen=True)
@@ -67,18 +69,19 @@ class Job:
         recovery = self.folder.record().get("recovery") or {}
         return self.folder.config()[0].model_copy(update=recovery.get("settings"))
 
-    def _train_or_roll_back(self, clock: Clock, stop: StopRequest) -> Predictor[Network] | None:
+    def _train_or_roll_back(self, clock: Clock, stop: StopRequest) -> NetworkPredictor[Network] | None:
         """A rollback takes the same path as any other start: all is built anew from the folder."""
         folder, ranks = self.folder, self.ranks
         settings, latest, best = ranks.from_leader(self._recover)
         hardware = choose_hardware(settings.device, settings.precision, lambda _: None)
         hardware = hardware.for_rank(ranks.local_rank) if ranks.size > 1 else hardware
-        recipe, scoring, decoding = Recipe.of(settings), subset(Scoring, settings), decoding_for(settings, {})
+        recipe = Recipe.of(settings)
         predictor = build_predictor(folder, settings, hardware, latest.path / WEIGHTS if latest else None)
-        validator = Validator(
-            predictor, stored_pairs(folder.data / "valid.jsonl"), recipe.valid_rows, scoring, decoding, ranks
+        validator, observer = (
+            build_validator(folder, settings, predictor, ranks),
+            self._observer(settings, recipe, best),
         )
-        recorder = Recorder(folder, recipe.keep, self.ownership, self.reporter)
+        recorder = Recorder(folder, _keeping(recipe), self.ownership, observer)
         trainer = Trainer(
             recipe, open_corpus(folder), validator, recorder, clock, ranks, folder.record()["rows"]["test"]
         )
@@ -95,8 +98,15 @@ class Job:
             ranks.from_leader(lambda: roll_back(folder, first_bad, hardware.precision, recipe.lr, self.reporter.notice))
             return None
         finally:
-            self.reporter.end_progress()
+            observer.end_progress()
         return predictor
+
+    def _observer(self, settings: TrainSettings, recipe: Recipe, best: Checkpoint | None) -> Observer:
+        if not (self.call.fairseq_log and self.ranks.leads):
+            return self.reporter
+        rates = Schedule(recipe.schedule, recipe.lr, recipe.warmup, recipe.warmup_from)
+        options = self.call.fairseq_log | {"best": best.metrics if best else {}}
+        return FairseqLog(self.reporter, settings, options, rates.next_rate)
 
     def _recover(self) -> tuple[TrainSettings, Checkpoint | None, Checkpoint | None]:
         folder = RunFolder(self.folder.path.absolute())
@@ -104,7 +114,7 @@ class Job:
         folder.update_record(step=latest.step if latest else 0, best=folder.checkpoints.best_metrics())
         return self._settings(), latest, folder.checkpoints.best()
 
-    def _finish(self, predictor: Predictor[Network], clock: Clock) -> None:
+    def _finish(self, predictor: NetworkPredictor[Network], clock: Clock) -> None:
         folder, settings, test = self.folder, self._settings(), None
         if pairs := stored_pairs(folder.data / "test.jsonl"):
             predictor.network.load_weights(
@@ -115,3 +125,8 @@ class Job:
         if not settings.lora:
             folder.start_weights.unlink(missing_ok=True)
         self.reporter.table("Finished", summary_rows(folder))
+
+
+def _keeping(recipe: Recipe) -> Keeping:
+    latest, ways = recipe.keep if isinstance(recipe.keep, int) else None, recipe.fairseq
+    return Keeping(latest, ways.keep_best, True, ways.keep_mid_epoch) if ways else Keeping(latest)

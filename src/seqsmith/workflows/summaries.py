@@ -14,7 +14,11 @@ from seqsmith.settings.values import format_bytes, format_duration
 def plan_rows(record: dict[str, Any], settings: TrainSettings, ranks: int, *, estimate: bool) -> dict[str, str]:
     budgets = [settings.time, settings.epochs and counted(settings.epochs, "epoch")]
     budgets.append(settings.steps and counted(settings.steps, "step"))
-    batch = counted(settings.batch_size, "row") if settings.batch_size else f"{settings.batch_tokens:,} tokens"
+    sizes = {"token": settings.batch_tokens, "row": settings.batch_size}
+    batch = " or ".join(counted(size, unit) for unit, size in sizes.items() if size)
+    if settings.fairseq and settings.fairseq.batches_per_update > 1:
+        batch = f"{settings.fairseq.batches_per_update} × {batch}"
+    unbudgeted = "until validation stops improving" if settings.patience else "until it is stopped"
     dropout = "" if settings.dropout is None else f", dropout {settings.dropout:g}"
     patience = f", patience {settings.patience}" if settings.patience else ""
     every = f"{settings.eval_every} steps" if str(settings.eval_every).isdecimal() else settings.eval_every
@@ -25,9 +29,11 @@ def plan_rows(record: dict[str, Any], settings: TrainSettings, ranks: int, *, es
         "columns": _columns_row(settings),
         "units": "{source} → {target}, vocabulary {size:,}".format(**record["vocabulary"]),
         "model": _model_row(record, settings),
-        "budget": " or ".join(str(budget) for budget in budgets if budget) or "until validation stops improving",
+        "budget": " or ".join(str(budget) for budget in budgets if budget) or unbudgeted,
         "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}, batch {batch}{dropout}",
-        "validation": f"{metrics} on {valid_rows:,} rows every {every}, beam {settings.beam}{patience}",
+        "validation": f"{metrics} on {valid_rows:,} rows every {every}, beam {settings.beam}{patience}"
+        if valid_rows
+        else "none",
         "device": "{device} ({name}), ".format(**record["hardware"]) + f"{settings.precision}{processes}",
         "estimate": _estimate_row(record["estimate"]) if estimate and record["estimate"] else "",
     }
@@ -50,7 +56,7 @@ def _model_row(record: dict[str, Any], settings: TrainSettings) -> str:
     shape = (
         network.get("type") or f"{settings.encoder_layers}+{settings.decoder_layers} layers of width {settings.width}"
     )
-    row = f"{settings.model}: {shape}, {network['weights']['all'] / 1e6:.2f}M weights"
+    row = f"{settings.model or 'Transformer'}: {shape}, {network['weights']['all'] / 1e6:.2f}M weights"
     if settings.lora:
         row += f", LoRA of rank {settings.lora}"
     if network.get("new_ids"):
@@ -78,7 +84,7 @@ def _columns_row(settings: TrainSettings) -> str:
 def summary_rows(folder: RunFolder) -> dict[str, str]:
     record, best = folder.record(), folder.checkpoints.best()
     rows = {"trained": f"{counted(record['step'], 'step')} in {format_duration(record['seconds'])}"}
-    if best:
+    if best and best.metrics:
         rows["best"] = f"{metrics_line(best.metrics)}  (step {best.step:,}{', averaged weights' * best.averaged})"
     if record.get("test"):
         rows["test"] = metrics_line(record["test"]["metrics"])

@@ -1,7 +1,7 @@
 """Train a run: check it, place it in its folder, and run the loop."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -48,13 +48,17 @@ def train_from(
 ) -> Run:
     settings, in_memory = sort_arguments(data, config, given, for_another_process=call.detach)
     if seeds is None:
-        return perform(partial(_train, settings, in_memory), call)
+        return perform(partial(train_settled, settings, in_memory), call)
     if given.get("seed") is not None:
         raise UserError("bad-setting", "--seed and --seeds both set the seed.", "Give only one.")
     return perform(partial(train_group, settings, in_memory, parse_seeds(seeds)), call)
 
 
-def _train(settings: TrainSettings, in_memory: dict[str, Data], call: Call) -> Run:
+def train_settled(
+    settings: TrainSettings, in_memory: dict[str, Data], call: Call, amend: Callable[[RunFolder], None] | None = None
+) -> Run:
+    """`amend` is called on the folder once it is owned and known to hold this run."""
+
     def open_run(ranks: Ranks, reporter: Reporter, own: Own) -> RunFolder:
         findings = Findings(reporter.notice, settings.allow)
         hardware = planned_hardware(settings, findings, ranks.size)
@@ -69,6 +73,9 @@ def _train(settings: TrainSettings, in_memory: dict[str, Data], call: Call) -> R
             else:
                 with reporting_disk_faults(folder.path, starting=True):
                     move_in(prepared, folder)
+        if amend:
+            with reporting_disk_faults(folder.path):
+                amend(folder)
         return folder
 
     return conduct(open_run, subset(Resumable, settings), call, retyped=True)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from seqsmith.data.columns import no_features
 from seqsmith.data.corpus import Corpus
 from seqsmith.data.layout import KnownColumns
@@ -12,15 +14,17 @@ from seqsmith.data.length_cap import LengthCap
 from seqsmith.data.pairs import Data, Pair, split_features
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.display.reporter import Reporter
-from seqsmith.findings import Finding, UserError, warning
+from seqsmith.findings import Finding, Notify, UserError, warning
 from seqsmith.hardware import Hardware
+from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
 from seqsmith.inference.evaluation import Evaluation, evaluate
+from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.inference.notices import prediction_notices, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.metrics.scoring import suitable_metrics
 from seqsmith.models.builder import build_network, load_tokenizer
 from seqsmith.models.ensemble import Ensemble
-from seqsmith.models.network import Generator, Network
+from seqsmith.models.network import Network
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models
@@ -29,16 +33,23 @@ from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring, Search
 from seqsmith.training.device_check import trusted_hardware
 from seqsmith.workflows.reading import read_for_scoring
 
+EXPORTED_RUN = "seqsmith"  # the folder, within a CTranslate2 model, of what else predicting needs
+
 Runs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def build_predictor(
     folder: RunFolder, settings: TrainSettings, hardware: Hardware, weights: Path | None
-) -> Predictor[Network]:
-    record, tokenizer = folder.record(), load_tokenizer(folder)
+) -> NetworkPredictor[Network]:
+    tokenizer = load_tokenizer(folder)
     network = build_network(folder, settings, tokenizer, weights).to(hardware.device)
     network.few_shapes = hardware.device.type == "mps"
-    return Predictor(network, tokenizer, hardware, LengthCap(**record["length_cap"]), RowLimits(**record["row_limits"]))
+    return NetworkPredictor(tokenizer, *limits_of(folder), network, hardware)
+
+
+def limits_of(folder: RunFolder) -> tuple[LengthCap, RowLimits]:
+    record = folder.record()
+    return LengthCap(**record["length_cap"]), RowLimits(**record["row_limits"])
 
 
 def open_corpus(folder: RunFolder) -> Corpus:
@@ -72,21 +83,47 @@ def require_same_vocabulary(folders: Sequence[RunFolder]) -> None:
             )
 
 
+def _network_predictor(parts: list[tuple[RunFolder, Checkpoint]], machine: Machine, notify: Notify) -> Predictor:
+    require_same_vocabulary([folder for folder, _ in parts])
+    hardware = trusted_hardware(machine.device, machine.precision, notify)
+    hardware = hardware.safe_for(parts[0][0].record()["network"], asked=bool(machine.precision), notify=notify)
+    first, *others = (
+        build_predictor(folder, folder.config()[0], hardware, each.path / WEIGHTS) for folder, each in parts
+    )
+    if not others:
+        return first
+    return NetworkPredictor(
+        first.tokenizer, first.cap, first.limits, Ensemble([each.network for each in (first, *others)]), hardware
+    )
+
+
+def _exported_predictor(folder: RunFolder, machine: Machine) -> Predictor:
+    if machine.precision:
+        raise UserError(
+            "bad-setting", "An exported model computes in the precision that it has.", "Leave --precision out."
+        )
+    cap, limits = limits_of(folder)
+    engine = Engine.load(folder.path.parent, machine.device, torch.get_num_threads(), joined=limits.joined)
+    return CTranslate2Predictor(load_tokenizer(folder), cap, limits, engine, folder.record()["forced"])
+
+
 class LoadedModel:
     """A model in memory. The commands and the public `Model` both work through it."""
 
     def __init__(self, run: Runs, machine: Machine) -> None:
         references = [run] if isinstance(run, str | os.PathLike) else list(run) or [""]
-        found = [each for reference in references for each in find_models(reference)]
-        self.parts = [(folder, folder.checkpoints.find(selector, self.notify)) for folder, selector in found]
-        require_same_vocabulary([folder for folder, _ in found])
-        self.folder = found[0][0]
+        exported = RunFolder(Path(references[0], EXPORTED_RUN).expanduser())
+        self.predictor: Predictor
+        if len(references) == 1 and exported.exists():
+            self.folder, self.identity = exported, exported.record()["exported"]
+            self.predictor = _exported_predictor(exported, machine)
+        else:
+            found = [each for reference in references for each in find_models(reference)]
+            parts = [(folder, folder.checkpoints.find(selector, self.notify)) for folder, selector in found]
+            # Enough to tell later exactly which weights these were.
+            self.folder, self.identity = found[0][0], [checkpoint_identity(*part) for part in parts]
+            self.predictor = _network_predictor(parts, machine, self.notify)
         self.known, (self.settings, _) = KnownColumns(**self.folder.record()["columns"]), self.folder.config()
-        hardware = trusted_hardware(machine.device, machine.precision, self.notify)
-        hardware = hardware.safe_for(self.folder.record()["network"], asked=bool(machine.precision), notify=self.notify)
-        each = [build_predictor(folder, folder.config()[0], hardware, one.path / WEIGHTS) for folder, one in self.parts]
-        network = each[0].network if len(each) == 1 else Ensemble([predictor.network for predictor in each])
-        self.predictor = Predictor[Generator](network, each[0].tokenizer, hardware, each[0].cap, each[0].limits)
 
     @staticmethod
     def notify(finding: Finding) -> None:
@@ -94,16 +131,11 @@ class LoadedModel:
 
     @property
     def name(self) -> str:
-        return "+".join(f"{folder.name}@step-{checkpoint.step}" for folder, checkpoint in self.parts)
+        return "+".join(f"{each['run']}@step-{int(each['checkpoint'].removeprefix('step-'))}" for each in self.identity)
 
     @property
     def memo(self) -> str:
         return self.folder.memo()
-
-    @property
-    def identity(self) -> list[dict[str, Any]]:
-        """Enough to tell later exactly which weights these were."""
-        return [checkpoint_identity(folder, checkpoint) for folder, checkpoint in self.parts]
 
     def require_same_vocabulary_as(self, run: str) -> None:
         require_same_vocabulary([find_models(run)[0][0], self.folder])

@@ -22,7 +22,7 @@ def main() -> int:
         os.environ.setdefault("GLOO_SOCKET_IFNAME", loopback)
     given = {"rank_timeout": order["rank_timeout"]}
     try:
-        resume_from(order["run"], given, Call(quiet=order["quiet"], started=order["started"]))
+        resume_from(order["run"], given, Call(**{name: order[name] for name in ("quiet", "started", "fairseq_log")}))
     except UserError as error:
         Path(order["errors"], f"rank-{os.environ['RANK']}.json").write_text(json.dumps(error.args), encoding="utf-8")
         return 2

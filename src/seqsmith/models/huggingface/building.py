@@ -26,6 +26,10 @@ def rebuild(
         set_dropout(config, settings.dropout)
     with quietly():
         model = model_class(config).from_pretrained(None, config=config, state_dict=weights, dtype=torch.float32)
+    for name, parameter in model.named_parameters():
+        # Fixed tables, such as Marian's sinusoids, which loading unfreezes and saving leaves out.
+        if name in (model._keys_to_ignore_on_save or ()):
+            parameter.requires_grad_(False)
     network = PretrainedNetwork(model, tokenizer, facts["plain"])
     if settings.lora:
         add_adapters(model, settings.lora, facts["new_ids"])

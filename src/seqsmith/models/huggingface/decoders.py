@@ -75,7 +75,7 @@ class RecomputedSteps:
 
     def __init__(self, network: PretrainedNetwork, sources: Rows) -> None:
         self._network, self._rows = network, len(sources)
-        self._sources = [ids.tolist() for ids in sources.split(sources.ids)]
+        self._sources = sources.lists()
         self._outputs: list[list[int]] = [[] for _ in self._sources]
 
     def step(self, tokens: Tensor | None) -> Tensor:

@@ -104,7 +104,7 @@ class PretrainedNetwork(Network):
 
     def _inputs(self, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         """The model's inputs, and a mask of the positions that predict a target token. This is the only shift."""
-        sources, targets = ([ids.tolist() for ids in rows.split(rows.ids)] for rows in (batch.sources, batch.targets))
+        sources, targets = batch.sources.lists(), batch.targets.lists()
         prompts = [self.decoder_prompt] * len(targets) if self.decoder_prompt else sources
         read = Rows.of([prompt + target[:-1] for prompt, target in zip(prompts, targets, strict=True)])
         ids, real = padded(read, self.pad_id, self.device, few_shapes=self.few_shapes)

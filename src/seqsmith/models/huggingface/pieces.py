@@ -67,10 +67,12 @@ class FastPieces:
                 text, start = text + self._backend.decode(ids[start:place]) + self._added[index], place + 1
         return text + self._backend.decode(ids[start:])
 
+    def copy(self) -> tokenizers.Tokenizer:
+        return tokenizers.Tokenizer.from_str(self._backend.to_str())
+
     def save(self, folder: Path, roles: dict[str, str]) -> None:
-        copy = tokenizers.Tokenizer.from_str(self._backend.to_str())
         named = {f"{role}_token": token for role, token in roles.items()}
-        transformers.PreTrainedTokenizerFast(tokenizer_object=copy, **named).save_pretrained(folder)
+        transformers.PreTrainedTokenizerFast(tokenizer_object=self.copy(), **named).save_pretrained(folder)
         self._backend.save(str(folder / "tokenizer.json"))
 
     def _use(self, description: dict[str, Any]) -> None:
@@ -106,7 +108,7 @@ class SlowPieces:
     """A tokenizer that exists only in Python, as Marian's and M2M100's do."""
 
     def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
+        self.original = tokenizer
         self._in_text: list[str] = []
         self._refresh()
 
@@ -114,10 +116,10 @@ class SlowPieces:
         return self._ids
 
     def special_ids(self) -> set[int]:
-        return set(self._tokenizer.all_special_ids) - {self._ids[token] for token in self._in_text}
+        return set(self.original.all_special_ids) - {self._ids[token] for token in self._in_text}
 
     def add(self, tokens: Sequence[str], *, in_text: bool) -> None:
-        self._tokenizer.add_tokens([token for token in tokens if token not in self._ids], special_tokens=not in_text)
+        self.original.add_tokens([token for token in tokens if token not in self._ids], special_tokens=not in_text)
         self._in_text += tokens if in_text else []
         self._refresh()
 
@@ -133,24 +135,24 @@ class SlowPieces:
 
     def decode(self, ids: list[int]) -> str:
         if not self._marks_spaces:
-            return self._tokenizer.decode(ids, clean_up_tokenization_spaces=False)
-        return "".join(self._tokenizer.convert_ids_to_tokens(ids)).replace(SPACE_MARK, " ").removeprefix(" ")
+            return self.original.decode(ids, clean_up_tokenization_spaces=False)
+        return "".join(self.original.convert_ids_to_tokens(ids)).replace(SPACE_MARK, " ").removeprefix(" ")
 
     def save(self, folder: Path, roles: dict[str, str]) -> None:
-        self._tokenizer.add_special_tokens({f"{role}_token": token for role, token in roles.items()})
-        self._tokenizer.save_pretrained(folder)
+        self.original.add_special_tokens({f"{role}_token": token for role, token in roles.items()})
+        self.original.save_pretrained(folder)
 
     def _encode_part(self, part: str, target: bool, *, after_token: bool, before_token: bool) -> list[int]:
         text = {"text_target" if target else "text": part}
-        ids = self._tokenizer(**text, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
+        ids = self.original(**text, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
         if not self._marks_spaces:
             return ids
         if ids and after_token and not part[0].isspace():
-            first = self._tokenizer.convert_ids_to_tokens(ids[0]).removeprefix(SPACE_MARK)
-            ids[:1] = self._tokenizer.convert_tokens_to_ids([first] if first in self._ids else list(first))
+            first = self.original.convert_ids_to_tokens(ids[0]).removeprefix(SPACE_MARK)
+            ids[:1] = self.original.convert_tokens_to_ids([first] if first in self._ids else list(first))
         return ids + [self._ids[SPACE_MARK]] * (before_token and part[-1].isspace())
 
     def _refresh(self) -> None:
-        self._ids: dict[str, int] = self._tokenizer.get_vocab()
+        self._ids: dict[str, int] = self.original.get_vocab()
         self._marks_spaces = SPACE_MARK in self._ids
         self._pattern = any_of(self._in_text)

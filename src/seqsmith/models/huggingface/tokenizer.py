@@ -60,7 +60,7 @@ class PretrainedTokenizer(Tokenizer):
         self._refresh()
 
     def encode_source(self, pair: Pair) -> list[int]:
-        return self.framing.source_head + self._encode(self._source_text(pair), target=False) + self.framing.source_tail
+        return self.framing.source_head + self._encode(self.source_text(pair), target=False) + self.framing.source_tail
 
     def encode_target(self, text: str) -> list[int]:
         return [*self._encode(text, target=True), self.end_id]
@@ -72,7 +72,7 @@ class PretrainedTokenizer(Tokenizer):
         return [self._names[index] for index in ids]
 
     def unknown_in_source(self, pair: Pair) -> list[str]:
-        return self._unknown(self._source_text(pair), target=False)
+        return self._unknown(self.source_text(pair), target=False)
 
     def unknown_in_target(self, text: str) -> list[str]:
         return self._unknown(text, target=True)
@@ -106,7 +106,7 @@ class PretrainedTokenizer(Tokenizer):
         pieces.add(framing.in_text, in_text=True)
         return cls(pieces, framing)
 
-    def _source_text(self, pair: Pair) -> str:
+    def source_text(self, pair: Pair) -> str:
         return self.framing.prefix + " ".join([*pair.features, tidy_source(pair.source)])
 
     def _encode(self, text: str, *, target: bool) -> list[int]:

@@ -1,1 +1,1 @@
-"""The classical pre-norm Transformer, computed without padding."""
+"""The classical Transformer, computed without padding."""

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from seqsmith.data.batch import Rows
 from seqsmith.models.transformer.attention import attend
-from seqsmith.models.transformer.layers import DecoderLayer
+from seqsmith.models.transformer.layers import DecoderLayer, Dropouts
 from seqsmith.models.transformer.packing import Packing
 
 if TYPE_CHECKING:
@@ -29,11 +29,11 @@ class CachedDecoder:
         model = self._model
         if tokens is None:
             tokens = torch.full((len(self._mask), 1), model.end_id, device=self._mask.device)
-        hidden = model.embed(tokens, model.positions(self._position + 1)[self._position])
+        hidden = model.embed(model.embedding, tokens, model.positions(self._position + 1)[self._position])
         self._position += 1
         for layer in self._layers:
             hidden = layer.step(hidden, self._mask)
-        return F.linear(model.decoder_norm(hidden), model.embedding.weight)
+        return F.linear(model.decoder_norm(hidden), model.output_weight)
 
     def select(self, hypotheses: Tensor, rows: Tensor | None) -> None:
         for layer in self._layers:
@@ -51,19 +51,17 @@ class _CachedLayer:
     def step(self, hidden: Tensor, mask: Tensor) -> Tensor:
         layer = self._layer
         rows, hypotheses, _ = hidden.shape
-        projected = layer.attention.query_key_value(layer.attention_norm(hidden))
+        projected = layer.attention.query_key_value(layer.attention_norm.enter(hidden))
         query, *new = projected.view(rows * hypotheses, 3, self._heads, 1, -1).unbind(1)
         self._past = [torch.cat(both, dim=2) for both in zip(self._past, new, strict=True)] if self._past else new
-        hidden = hidden + layer.attention.output(
-            attend(query, self._past[0], self._past[1], None).reshape(hidden.shape)
-        )
+        attended = attend(query, self._past[0], self._past[1], None).reshape(hidden.shape)
+        hidden = layer.attention_norm.leave(hidden, layer.attention.output(attended))
 
         # A row's hypotheses are so many queries on the one copy of its source.
-        queries = layer.cross_attention.query(layer.cross_attention_norm(hidden))
+        queries = layer.cross_attention.query(layer.cross_attention_norm.enter(hidden))
         queries = queries.view(rows, hypotheses, self._heads, -1).transpose(1, 2)
-        attended = attend(queries, self._source[0], self._source[1], mask)
-        hidden = hidden + layer.cross_attention.output(attended.transpose(1, 2).reshape(hidden.shape))
-        return hidden + layer.feed_forward(layer.feed_forward_norm(hidden))
+        attended = attend(queries, self._source[0], self._source[1], mask).transpose(1, 2).reshape(hidden.shape)
+        return layer.feed(layer.cross_attention_norm.leave(hidden, layer.cross_attention.output(attended)), Dropouts())
 
     def select(self, hypotheses: Tensor, rows: Tensor | None) -> None:
         self._past = [past.index_select(0, hypotheses) for past in self._past]

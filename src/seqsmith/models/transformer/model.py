@@ -1,4 +1,4 @@
-"""The encoder-decoder, with one embedding table for the source, the target and the output."""
+"""The encoder-decoder. By default one embedding table serves the source, the target and the output."""
 
 import math
 from typing import Any, cast
@@ -15,30 +15,43 @@ from seqsmith.models.dropout import dropout
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
 from seqsmith.models.network import Decoder, Loss, Network
 from seqsmith.models.transformer.incremental import CachedDecoder
-from seqsmith.models.transformer.layers import DecoderLayer, EncoderLayer, sinusoids
+from seqsmith.models.transformer.layers import DecoderLayer, Dropouts, EncoderLayer, sinusoids
 from seqsmith.models.transformer.packing import Packing, to_device
 from seqsmith.settings.plan import Architecture
+
+_NO_DROPOUT = Dropouts()
 
 
 class Transformer(Network):
     _positions: Tensor
     _recomputing = False
 
-    def __init__(self, shape: Architecture, vocab_size: int, dropout: float = 0.0) -> None:
+    def __init__(
+        self, shape: Architecture, vocab_size: int, dropouts: Dropouts = _NO_DROPOUT, source_size: int | None = None
+    ) -> None:
         super().__init__()
-        self.shape, self.dropout = shape, dropout
+        self.shape, self.dropouts, width = shape, dropouts, shape.width
         self.end_id, self.never_generated = EOS, [BOS, PAD, UNK]
-        self.embedding = nn.Embedding(vocab_size, shape.width)
-        nn.init.normal_(self.embedding.weight, std=shape.width**-0.5)
+        self.embedding = _table(vocab_size, width)
+        self.source_embedding = None if shape.tie == "all" else _table(source_size or vocab_size, width)
+        self.head = nn.Parameter(torch.randn(vocab_size, width) * width**-0.5) if shape.tie == "none" else None
         self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
-        self.encoder_norm = nn.LayerNorm(shape.width)
+        self.encoder_norm = nn.LayerNorm(width) if shape.encoder_is_pre_norm else nn.Identity()
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
-        self.decoder_norm = nn.LayerNorm(shape.width)
+        self.decoder_norm = nn.LayerNorm(width) if shape.decoder_is_pre_norm else nn.Identity()
         self.register_buffer("_positions", sinusoids(2048, shape.width), persistent=False)
 
     @property
     def vocabulary_size(self) -> int:
         return len(self.embedding.weight)
+
+    @property
+    def source_table(self) -> nn.Embedding:
+        return self.source_embedding or self.embedding
+
+    @property
+    def output_weight(self) -> Tensor:
+        return self.embedding.weight if self.head is None else self.head
 
     def recompute_activations(self) -> None:
         self._recomputing = True
@@ -49,13 +62,13 @@ class Transformer(Network):
         if self.few_shapes:
             # A zero state has no gradient, and the loss of a blind guess, which is taken off again.
             hidden = hidden * (torch.arange(len(targets), device=self.device) < tokens)[:, None]
-        objective, nll = smoothed_loss(hidden, self.embedding.weight, targets, smoothing)
+        objective, nll = smoothed_loss(hidden, self.output_weight, targets, smoothing)
         blind = (len(targets) - tokens) * math.log(self.vocabulary_size)
         return Loss(objective - blind, nll - blind, tokens)
 
     def log_probabilities(self, batch: Batch) -> Tensor:
         targets = to_device(batch.targets.ids, self.device)
-        return target_log_probabilities(self.decode(batch), self.embedding.weight, targets)
+        return target_log_probabilities(self.decode(batch), self.output_weight, targets)
 
     def start_decoding(self, sources: Rows) -> Decoder:
         return CachedDecoder(self, sources)
@@ -71,11 +84,11 @@ class Transformer(Network):
             self._positions = sinusoids(2 * length, self.shape.width).to(self._positions)
         return self._positions
 
-    def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
-        return dropout(positions.add(self.embedding(ids), alpha=self.shape.width**0.5), self._dropout_now)
+    def embed(self, table: nn.Embedding, ids: Tensor, positions: Tensor) -> Tensor:
+        return dropout(positions.add(table(ids), alpha=self.shape.width**0.5), self._dropouts_now.hidden)
 
     def encode(self, sources: Rows) -> tuple[Tensor, Packing]:
-        hidden, packing = self._embed_rows(sources)
+        hidden, packing = self._embed_rows(self.source_table, sources)
         for layer in self.encoder:
             hidden = self._through(layer, hidden, packing)
         return self.encoder_norm(hidden), packing
@@ -84,22 +97,28 @@ class Transformer(Network):
         """The state from which each target token is predicted."""
         memory, memory_packing = self.encode(batch.sources)
         # Rows end with the token that the decoder starts from, so one roll shifts them all.
-        hidden, packing = self._embed_rows(Rows(np.roll(batch.targets.ids, 1), batch.targets.lengths))
+        hidden, packing = self._embed_rows(self.embedding, Rows(np.roll(batch.targets.ids, 1), batch.targets.lengths))
         for layer in self.decoder:
             hidden = self._through(layer, hidden, packing, memory, memory_packing)
         return self.decoder_norm(hidden)
 
     @property
-    def _dropout_now(self) -> float:
-        return self.dropout if self.training else 0.0
+    def _dropouts_now(self) -> Dropouts:
+        return self.dropouts if self.training else _NO_DROPOUT
 
     def _through(self, layer: nn.Module, *inputs: Any) -> Tensor:
         if self._recomputing and self.training:
-            return checkpoint(layer, *inputs, self.dropout, use_reentrant=False)
-        return layer(*inputs, self._dropout_now)
+            return checkpoint(layer, *inputs, self.dropouts, use_reentrant=False)
+        return layer(*inputs, self._dropouts_now)
 
-    def _embed_rows(self, rows: Rows) -> tuple[Tensor, Packing]:
+    def _embed_rows(self, table: nn.Embedding, rows: Rows) -> tuple[Tensor, Packing]:
         longest = int(rows.lengths.max())
         packing = Packing(rows, self.shape.heads, rounded_up(longest, 2) if self.few_shapes else longest, self.device)
         positions = self.positions(packing.longest).index_select(0, packing.positions)
-        return self.embed(to_device(rows.ids, self.device), positions), packing
+        return self.embed(table, to_device(rows.ids, self.device), positions), packing
+
+
+def _table(size: int, width: int) -> nn.Embedding:
+    weight = torch.randn(size, width) * width**-0.5
+    weight[PAD] = 0
+    return nn.Embedding.from_pretrained(weight, freeze=False)

@@ -1,6 +1,7 @@
 """Tell what `--model` names."""
 
 from pathlib import Path
+from typing import Any
 
 from seqsmith.findings import Notify, UserError, require_extra, suggestion
 from seqsmith.models.builder import OURS
@@ -11,7 +12,11 @@ from seqsmith.workflows.starts.base import Start
 from seqsmith.workflows.starts.ours import FromOurRun, FromScratch
 
 
-def choose_start(settings: TrainSettings, notify: Notify) -> Start:
+def choose_start(settings: TrainSettings, notify: Notify) -> Start[Any]:
+    if settings.fairseq:
+        from seqsmith.workflows.starts.fairseq import FromFairseqData
+
+        return FromFairseqData(settings, notify)
     name = settings.model
     if name is None or name in SIZES:
         return FromScratch(settings, notify)
@@ -24,6 +29,9 @@ def choose_start(settings: TrainSettings, notify: Notify) -> Start:
     if parent and parent[0].record()["network"]["kind"] == OURS:
         return FromOurRun(settings, notify, *parent)
 
+    if name.endswith(".pt") and Path(name).is_file():
+        fix = f"Make a run of it first: seqsmith fairseq import {name} --data BIN"
+        raise UserError("model-unreadable", f"{name} is a checkpoint without its dictionaries.", fix)
     hint = suggestion(name, [*SIZES, *run_names()])
     require_extra("pretrained", "transformers", f"{hint}--model {name}")
     from seqsmith.workflows.starts.huggingface import FromConfig, FromHuggingFace, FromHuggingFaceRun

@@ -31,19 +31,28 @@ from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.plan import Architecture, Profile
 from seqsmith.settings.schema import ROLES_IN_TEXT, TrainSettings
-from seqsmith.workflows.starts.base import Start
+from seqsmith.workflows.starts.base import TextStart
 from seqsmith.workflows.using import checkpoint_identity
 
 _PROBE_TEXTS = 50
 
 
-class _HuggingFaceStart(Start):
+class _HuggingFaceStart(TextStart):
     cuts_sources = True
     pretrained = True
 
     def __init__(self, settings: TrainSettings, notify: Notify, config: Any) -> None:
         super().__init__(settings, notify)
-        self.refuse([*Architecture.__dataclass_fields__, "source_units", "target_units"], f"{settings.model} fixes it")
+        self.refuse(
+            [
+                *Architecture.__dataclass_fields__,
+                "source_units",
+                "target_units",
+                "attention_dropout",
+                "activation_dropout",
+            ],
+            f"{settings.model} fixes it",
+        )
         if settings.lora:
             require_extra("lora", "peft", "--lora")
         self._config = config

@@ -19,14 +19,14 @@ from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.plan import Architecture, Profile
 from seqsmith.settings.schema import Pretrained, TrainSettings
-from seqsmith.workflows.starts.base import Start
+from seqsmith.workflows.starts.base import TextStart
 from seqsmith.workflows.using import checkpoint_identity
 
 _ONLY_HUGGING_FACE = "it applies to Hugging Face models, and this is seqsmith's own Transformer"
-_TABLE = "embedding.weight"
+_TABLES = {"embedding.weight", "source_embedding.weight", "head"}
 
 
-class FromScratch(Start):
+class FromScratch(TextStart):
     def make_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> Tokenizer:
         self.refuse(Pretrained.model_fields, _ONLY_HUGGING_FACE)
         self._tokenizer, size = plan_tokenizer(self.settings, sample, len(train), list(train.features), flops)
@@ -43,7 +43,7 @@ class FromScratch(Start):
         return profile_of(shape, len(self._tokenizer))
 
 
-class FromOurRun(Start):
+class FromOurRun(TextStart):
     """Only the weights carry over: the schedule, the optimizer and the best score start anew."""
 
     def __init__(self, settings: TrainSettings, notify: Notify, folder: RunFolder, selector: str) -> None:
@@ -58,18 +58,23 @@ class FromOurRun(Start):
         self.choices["prefix"] = before.prefix if settings.prefix is None else settings.prefix
 
     def make_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> Tokenizer:
-        before = load_tokenizer(self._folder)
-        assert isinstance(before, SymbolTokenizer)
+        before = self._tokenizer = load_tokenizer(self._folder)
+        self._moved_to = list(range(len(before)))
+        if not isinstance(before, SymbolTokenizer):
+            self.refuse(["add_tokens", "prefix", "features"], f"the dictionaries of {self._folder.name} are fixed")
+            return before
         prefix = self.choices["prefix"] or ""
         self._tokenizer, self._moved_to = before.extended(train.features, self.settings.add_tokens, prefix)
         return self._tokenizer
 
     def make_network(self, folder: RunFolder, workload: Workload) -> Profile:
         weights = read_weights(self._checkpoint.path / WEIGHTS)
-        table = fresh_rows(weights[_TABLE], len(self._tokenizer))
-        table[self._moved_to] = weights[_TABLE]
+        for name in weights.keys() & _TABLES if isinstance(self._tokenizer, SymbolTokenizer) else ():
+            table = fresh_rows(weights[name], len(self._tokenizer))
+            table[self._moved_to] = weights[name]
+            weights[name] = table
         with torch.random.fork_rng(devices=[]):
             self.network = new_transformer(self._shape, self._tokenizer)
-        self.network.load_weights(weights | {_TABLE: table})
+        self.network.load_weights(weights)
         self.facts = {"kind": OURS, "pretrained": True}
         return replace(profile_of(self._shape, len(self._tokenizer)), weight_scale=self.network.weight_scale())

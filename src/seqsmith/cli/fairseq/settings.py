@@ -1,0 +1,173 @@
+"""fairseq's flags as our own settings."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from seqsmith.data.fairseq.folder import DataFolder
+from seqsmith.findings import Notify, UserError, warning
+from seqsmith.interop.fairseq.architectures import model_settings, unsupported
+from seqsmith.settings.fairseq import LengthRule
+from seqsmith.settings.parsing import parse
+from seqsmith.settings.schema import Machine, TrainSettings
+
+_SEARCH_NAMES = {"beam": "beam", "lenpen": "length_penalty", "no_repeat_ngram_size": "no_repeat_ngram"}
+
+
+def train_settings(flags: Namespace, notify: Notify) -> TrainSettings:
+    data = DataFolder(flags.data, flags.source_lang, flags.target_lang)
+    if not (flags.max_tokens or flags.batch_size):
+        raise UserError("bad-setting", "The size of a batch is not given.", "Add --max-tokens or --batch-size.")
+    devices = flags.distributed_world_size or (0 if flags.cpu else torch.cuda.device_count()) or 1
+    search, rule = _bleu_search(flags.eval_bleu_args)
+    ways = rule | {
+        "source_lang": data.source,
+        "target_lang": data.target,
+        "train_subset": flags.train_subset,
+        "valid_subset": None if flags.disable_validation else flags.valid_subset,
+        "max_source_positions": flags.max_source_positions,
+        "max_target_positions": flags.max_target_positions,
+        "skip_long_valid_rows": bool(flags.skip_invalid_size_inputs_valid_test),
+        "batches_per_update": flags.update_freq * devices,
+        "batch_multiple": flags.required_batch_size_multiple,
+        "valid_tokens": flags.max_tokens_valid or flags.max_tokens,
+        "valid_size": flags.batch_size_valid or flags.batch_size,
+        "validate_after": flags.validate_after_updates,
+        "smoothed_loss_selects": flags.best_checkpoint_metric == "loss",
+        "bleu_remove_bpe": flags.eval_bleu_remove_bpe,
+        "bleu_detok": flags.eval_bleu_detok,
+        "bleu_tokenized": bool(flags.eval_tokenized_bleu),
+        "keep_mid_epoch": 1 if flags.no_save else _positive(flags.keep_interval_updates),
+        "keep_best": _positive(flags.keep_best_checkpoints) or 1,
+    }
+    values = {
+        **model_settings(flags.arch, vars(flags)),
+        **_optimization(flags, len(data.dictionaries[1])),
+        **_validation_and_saving(flags, notify),
+        **machine(flags, notify).model_dump(),
+        **search,
+        "fairseq": ways,
+        "data": flags.data,
+        "model": _first_weights(flags),
+        "epochs": _positive(flags.max_epoch),
+        "steps": _positive(flags.max_update),
+        "time": f"{flags.stop_time_hours * 3600:.1f}s" if flags.stop_time_hours else None,
+        "devices": devices if devices > 1 else None,
+        "activation_checkpointing": flags.checkpoint_activations,
+        "memo": flags.memo,
+        "track": flags.track + ["tensorboard"] * bool(flags.tensorboard_logdir) or None,
+    }
+    if flags.tensorboard_logdir:
+        notify(
+            warning(
+                "fairseq-differs", f"TensorBoard's files go to {Path(flags.save_dir, 'tensorboard')}, within the run."
+            )
+        )
+    return parse(TrainSettings, values)
+
+
+def machine(flags: Namespace, notify: Notify) -> Machine:
+    """Without a flag it is fp32, as in fairseq."""
+    asked = "bf16" if flags.bf16 else "fp16" if flags.fp16 else "fp32"
+    if asked != "fp32" and (flags.cpu or not torch.cuda.is_available()):
+        notify(warning("precision-unavailable", f"--{asked} needs CUDA, so this machine's best precision is used."))
+        return parse(Machine, {"device": "cpu" if flags.cpu else None})
+    return parse(Machine, {"device": "cpu" if flags.cpu else None, "precision": asked})
+
+
+def search_settings(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Our own search settings, and those of the length rule."""
+    search = {"beam": 5} | {ours: options[theirs] for theirs, ours in _SEARCH_NAMES.items() if theirs in options}
+    rule = {name: options[name] for name in LengthRule.model_fields if name in options}
+    return search | ({"length_penalty": 0} if options.get("unnormalized") else {}), rule
+
+
+def _bleu_search(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    try:
+        options = dict(json.loads(text))
+    except (ValueError, TypeError):
+        raise UserError(
+            "bad-setting", f"--eval-bleu-args {text} is not a JSON object.", """Write '{"beam": 5}'."""
+        ) from None
+    for name in sorted(options.keys() - {*_SEARCH_NAMES, *LengthRule.model_fields, "unnormalized"}):
+        raise unsupported(f"{name!r} in --eval-bleu-args")
+    return search_settings(options)
+
+
+def _optimization(flags: Namespace, vocabulary: int) -> dict[str, Any]:
+    decays = flags.lr_scheduler == "inverse_sqrt"
+    if flags.label_smoothing and flags.criterion == "cross_entropy":
+        raise UserError("bad-setting", "--label-smoothing needs --criterion label_smoothed_cross_entropy.")
+    if decays and flags.warmup_updates == 0:
+        raise UserError("bad-setting", "--lr-scheduler inverse_sqrt needs --warmup-updates above 0.")
+    warmup = 4000 * decays if flags.warmup_updates is None else flags.warmup_updates
+    # Recipes give a rate so low that it is never reached.
+    if flags.stop_min_lr >= flags.lr * ((warmup / (flags.max_update or 1e8)) ** 0.5 if decays else 1):
+        raise unsupported("A --stop-min-lr that the rate would reach")
+    return {
+        "optimizer": "adam",
+        "adam_betas": flags.adam_betas,
+        "adam_eps": flags.adam_eps,
+        "weight_decay": flags.weight_decay,
+        "clip_norm": flags.clip_norm,
+        "lr": flags.lr,
+        "schedule": "inverse-sqrt" if decays else "constant",
+        "warmup": warmup,
+        "warmup_from": max(0, flags.warmup_init_lr or 0),
+        "batch_tokens": flags.max_tokens,
+        "batch_size": flags.batch_size,
+        # fairseq spreads it over the other symbols, and PyTorch over all of them.
+        "label_smoothing": flags.label_smoothing * vocabulary / (vocabulary - 1),
+        "average": False,
+        "seed": flags.seed,
+    }
+
+
+def _validation_and_saving(flags: Namespace, notify: Notify) -> dict[str, Any]:
+    by_bleu = flags.best_checkpoint_metric == "bleu"
+    if by_bleu and not flags.eval_bleu:
+        raise UserError("bad-setting", "--best-checkpoint-metric bleu needs --eval-bleu.")
+    if by_bleu != bool(flags.maximize_best_checkpoint_metric):
+        message = f"These flags would keep the worst {flags.best_checkpoint_metric} as the best checkpoint."
+        raise UserError(
+            "bad-setting", message, f"{'Add' if by_bleu else 'Leave out'} --maximize-best-checkpoint-metric."
+        )
+    if "," in flags.valid_subset:
+        raise unsupported("More than one --valid-subset")
+    if flags.no_save:
+        notify(
+            warning("fairseq-differs", f"Despite --no-save, {flags.save_dir} keeps the best and the last checkpoint.")
+        )
+    saves = [f"{flags.save_interval}epoch", flags.save_interval_updates]
+    validations = [f"{flags.validate_interval}epoch", flags.validate_interval_updates, flags.save_interval_updates]
+    return {
+        "out": flags.save_dir,
+        "metric": ["bleu"] if by_bleu else ["loss", "bleu"] if flags.eval_bleu else ["loss"],
+        "patience": _positive(flags.patience),
+        "eval_every": ",".join(map(str, dict.fromkeys(filter(None, validations)))),
+        "save_every": ",".join(map(str, filter(None, saves))),
+        "keep": 1 if flags.no_save or flags.no_epoch_checkpoints else _positive(flags.keep_last_epochs) or "all",
+        # fairseq starts whatever the disk holds, and --patience often ends a run long before its last epoch.
+        "allow": ["disk-too-small"],
+    }
+
+
+def _first_weights(flags: Namespace) -> str | None:
+    resets = [flags.reset_optimizer, flags.reset_lr_scheduler, flags.reset_dataloader, flags.reset_meters]
+    own_last = ("checkpoint_last.pt", str(Path(flags.save_dir, "checkpoint_last.pt")))
+    restored = None if flags.restore_file is None or str(Path(flags.restore_file)) in own_last else flags.restore_file
+    if (restored and not flags.reset_optimizer) or (
+        any(resets) and not restored and Path(flags.save_dir, "run.json").exists()
+    ):
+        message = "Only a run's own last checkpoint is restored with its state, and then with all of it."
+        raise UserError(
+            "fairseq-unsupported", message, "To start from weights, give --finetune-from-model and a new --save-dir."
+        )
+    return flags.finetune_from_model or restored
+
+
+def _positive(number: int) -> int | None:
+    return number if number > 0 else None

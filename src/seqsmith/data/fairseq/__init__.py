@@ -1,0 +1,1 @@
+"""fairseq's dictionaries, binary files and batches."""

@@ -1,0 +1,109 @@
+"""A predictor that runs an exported model with CTranslate2."""
+
+import json
+import random
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seqsmith.findings import UserError, require_extra
+from seqsmith.inference.predictor import Ids, Predictor
+from seqsmith.models.search import Hypothesis
+from seqsmith.settings.schema import Decoding
+
+_ROWS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Engine:
+    model: Any
+    source_names: list[str]
+    target_names: list[str]
+    joined: bool  # a decoder-only model
+
+    @classmethod
+    def load(cls, folder: Path, device: str | None, threads: int, *, joined: bool) -> "Engine":
+        require_extra("ctranslate2", "ctranslate2", f"The exported model {folder}")
+        import ctranslate2
+
+        kind, _, index = (device or "auto").partition(":")
+        try:
+            engine = ctranslate2.Generator if joined else ctranslate2.Translator
+            model = engine(str(folder), kind, device_index=int(index or 0), intra_threads=threads)
+            files = sorted(folder.glob("*vocabulary.json"))
+            return cls(model, json.loads(files[0].read_bytes()), json.loads(files[-1].read_bytes()), joined)
+        except (RuntimeError, ValueError, IndexError, OSError) as error:
+            message = f"CTranslate2 cannot load {folder}: {str(error).rstrip('.')}."
+            raise UserError("model-unreadable", message, "Check --device, or export it again.") from None
+
+
+@dataclass(frozen=True)
+class CTranslate2Predictor(Predictor):
+    engine: Engine
+    forced: list[int]  # what every output starts with, such as a language's tag
+
+    def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
+        ids = {name: index for index, name in enumerate(self.engine.target_names)}
+        found: dict[int, list[Hypothesis]] = {}
+        order, options = sorted(range(len(sources)), key=lambda row: len(sources[row])), self._options(decoding)
+        for start in range(0, len(order), _ROWS_AT_ONCE):
+            rows = order[start : start + _ROWS_AT_ONCE]
+            results = self._run([sources[row] for row in rows], max(caps[row] for row in rows), options)
+            for row, (outputs, scores) in zip(rows, results, strict=True):
+                ranked = sorted(zip(outputs, scores, strict=True), key=lambda each: -each[1])
+                found[row] = [Hypothesis([ids[name] for name in names][: caps[row]], score) for names, score in ranked]
+        return [found[row] for row in range(len(sources))]
+
+    def log_probabilities(self, sources: Ids, targets: Ids) -> list[list[float]]:
+        engine, options = self.engine, {"max_batch_size": _ROWS_AT_ONCE // 4, "max_input_length": 0}
+        if engine.joined:
+            whole = [self._named(source + target) for source, target in zip(sources, targets, strict=True)]
+            results = engine.model.score_batch(whole, **options)
+        else:
+            # It adds the end token by itself.
+            named = [self._named(self.forced + target[:-1]) for target in targets]
+            results = engine.model.score_batch([self._source(ids) for ids in sources], named, **options)
+        return [result.log_probs[-len(target) :] for result, target in zip(results, targets, strict=True)]
+
+    def _options(self, decoding: Decoding) -> dict[str, Any]:
+        banned = [index for index in self.tokenizer.never_generated if index not in self.forced]
+        banned += range(len(self.tokenizer), len(self.engine.target_names))
+        options = {
+            "beam_size": 1 if decoding.sample else max(decoding.beam, decoding.nbest),
+            "num_hypotheses": decoding.nbest,
+            "length_penalty": decoding.length_penalty,
+            "no_repeat_ngram_size": decoding.no_repeat_ngram,
+            "suppress_sequences": [self._named([index]) for index in banned if index < len(self.engine.target_names)],
+            "end_token": [self.tokenizer.end_id],
+            "return_scores": True,
+        }
+        if not decoding.sample:
+            return options
+        import ctranslate2
+
+        ctranslate2.set_random_seed((random.getrandbits(32) if decoding.seed is None else decoding.seed) % 2**32)
+        return options | {
+            "sampling_topk": 0,
+            "sampling_topp": decoding.top_p,
+            "sampling_temperature": decoding.temperature,
+        }
+
+    def _run(self, sources: Ids, cap: int, options: dict[str, Any]) -> list[tuple[list[list[str]], list[float]]]:
+        model, named = self.engine.model, [self._source(ids) for ids in sources]
+        if self.engine.joined:
+            # One at a time: in a batch, the longer prompts' tails would count as output.
+            results = [
+                model.generate_batch([tokens], max_length=cap, include_prompt_in_result=False, **options)[0]
+                for tokens in named
+            ]
+            return [(result.sequences, result.scores) for result in results]
+        prefixes, skipped = [self._named(self.forced)] * len(sources) if self.forced else None, len(self.forced)
+        lengths = {"max_input_length": 0, "min_decoding_length": 0, "max_decoding_length": cap + skipped}
+        results = model.translate_batch(named, prefixes, **lengths, **options)
+        return [([tokens[skipped:] for tokens in result.hypotheses], result.scores) for result in results]
+
+    def _source(self, ids: list[int]) -> list[str]:
+        return [self.engine.source_names[index] for index in ids]
+
+    def _named(self, ids: list[int]) -> list[str]:
+        return [self.engine.target_names[index] for index in ids]

@@ -1,0 +1,119 @@
+"""A predictor that runs one of our networks, in batches that fit in memory."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+
+from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.batching import group_by_length
+from seqsmith.findings import UserError
+from seqsmith.hardware import Hardware, is_out_of_memory
+from seqsmith.inference.predictor import Ids, Predictor
+from seqsmith.models.network import Generator
+from seqsmith.models.sampling import sample
+from seqsmith.models.search import Hypothesis, beam_search
+from seqsmith.settings.schema import Decoding
+
+# Bounds on one batch: its source tokens times the beam, and the logits of one decoding step.
+_CPU_TOKENS, _GPU_TOKENS = 1 << 14, 1 << 16
+_MOST_LOGITS = 1 << 25
+
+T = TypeVar("T")
+N = TypeVar("N", bound=Generator, covariant=True)
+
+
+@dataclass(frozen=True)
+class NetworkPredictor(Predictor, Generic[N]):
+    network: N
+    hardware: Hardware
+    between_batches: Callable[[], None] = lambda: None
+
+    def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
+        return (self._sample if decoding.sample else self._search)(sources, caps, decoding)
+
+    def log_probabilities(self, sources: Ids, targets: Ids) -> list[list[float]]:
+        def compute(batch: Batch) -> list[list[float]]:
+            return [each.tolist() for each in batch.targets.split(self.network.log_probabilities(batch).cpu().numpy())]
+
+        return self.over_pairs(sources, targets, compute)
+
+    def over_pairs(self, sources: Ids, targets: Ids, compute: Callable[[Batch], list[T]]) -> list[T]:
+        """`compute` gives one result for each row of a batch."""
+
+        def of_rows(rows: list[int]) -> list[T]:
+            return compute(Batch(Rows.of([sources[row] for row in rows]), Rows.of([targets[row] for row in rows])))
+
+        costs = np.array([max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)])
+        return self._in_batches(costs, self._batch_tokens // 8, of_rows)
+
+    def _search(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
+        def compute(rows: list[int]) -> list[list[Hypothesis]]:
+            return beam_search(
+                self.network, Rows.of([sources[row] for row in rows]), [caps[row] for row in rows], decoding
+            )
+
+        return self._in_batches(
+            self._costs(sources, caps), self._batch_tokens // max(decoding.beam, decoding.nbest), compute
+        )
+
+    def _sample(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
+        seed, count = random.SystemRandom().getrandbits(63) if decoding.seed is None else decoding.seed, decoding.nbest
+        # Seeded by the source, not by its place, and anew for each repeat of it.
+        seen, seeds = Counter[str](), []
+        for source in map(str, sources):
+            seen[source] += 1
+            seeds.append(f"{seed} {source} {seen[source]}")
+
+        def compute(rows: list[int]) -> list[list[Hypothesis]]:
+            draws = [(row, random.Random(f"{seeds[row]} {draw}")) for row in rows for draw in range(count)]
+            batch, generators = Rows.of([sources[row] for row, _ in draws]), [generator for _, generator in draws]
+            drawn = sample(self.network, batch, [caps[row] for row, _ in draws], decoding, generators)
+            return [sorted(drawn[at : at + count], key=lambda each: -each.score) for at in range(0, len(drawn), count)]
+
+        return self._in_batches(self._costs(sources, caps), self._batch_tokens // count, compute)
+
+    def _costs(self, sources: Ids, caps: list[int]) -> np.ndarray:
+        least = self._batch_tokens * len(self.tokenizer) // _MOST_LOGITS
+        return np.array(
+            [max(len(ids), min(cap, self.cap.most) // 2, least) for ids, cap in zip(sources, caps, strict=True)]
+        )
+
+    def _in_batches(self, costs: np.ndarray, most_tokens: int, compute: Callable[[list[int]], list[T]]) -> list[T]:
+        """One result for each row, in order. A batch that runs out of memory is halved."""
+        waiting, results = [group.tolist() for group in reversed(group_by_length(costs, most_tokens))], dict[int, T]()
+        with self._inference():
+            while waiting:
+                self.between_batches()
+                rows = waiting.pop()
+                try:
+                    results.update(zip(rows, compute(rows), strict=True))
+                except (RuntimeError, MemoryError) as error:
+                    if not is_out_of_memory(error):
+                        raise
+                    if len(rows) == 1:
+                        message = "Decoding a single row does not fit in memory."
+                        raise UserError("out-of-memory", message, "Lower --beam or --max-length.") from None
+                    waiting += [rows[len(rows) // 2 :], rows[: len(rows) // 2]]
+        return [results[row] for row in range(len(costs))]
+
+    @property
+    def _batch_tokens(self) -> int:
+        return _CPU_TOKENS if self.hardware.device.type == "cpu" else _GPU_TOKENS
+
+    @contextmanager
+    def _inference(self) -> Iterator[None]:
+        was_training = self.network.training
+        self.network.eval()
+        try:
+            with torch.no_grad(), self.hardware.autocast():
+                yield
+        finally:
+            self.network.train(was_training)
+            if self.network.few_shapes:
+                self.hardware.release_memory()  # decoding makes many shapes

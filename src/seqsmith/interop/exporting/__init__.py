@@ -1,0 +1,1 @@
+"""Models in the forms that Hugging Face and CTranslate2 load."""
