@@ -141,9 +141,19 @@ def test_the_save_dir_is_a_run_that_keeps_extends_and_resolves_fairseqs_names(fa
     scores = [re.findall(r"H-0\t(\S+)", each.out) for each in outputs]
     assert scores[0] == scores[1] != scores[2] != scores[3] != []
     assert fairseq("generate separate --path model/checkpoint_best.pt").is_refusal("other dictionaries")
-    assert fairseq(f"train {flags} --max-epoch 5 --update-freq 2").is_refusal("--batches-per-update was 1, now 2")
+    assert fairseq(f"train {flags} --max-epoch 5 --update-freq 2").is_refusal("--update-freq was 1, now 2")
     assert cli("resume", "model", "--epochs=5").out == f"{run.path}\n"
     assert seqsmith.train(config="whole/config.yaml", out="again", quiet=True).best == whole.best
+
+
+def test_numbered_training_splits_are_added_and_long_rows_are_skipped_on_request(fairseq):
+    for file in Path("joined").glob("valid.*"):
+        shutil.copyfile(file, file.with_name(file.name.replace("valid", "train1")))
+    assert "354 to train" in fairseq(f"train {TINY} --max-update 1").err
+    generate = "generate joined --path pre-shared.pt --max-source-positions 6"
+    assert fairseq(generate).is_refusal("--skip-invalid-size-inputs-valid-test")
+    sources = re.findall(r"S-\d+\t(.*)", fairseq(f"{generate} --skip-invalid-size-inputs-valid-test").out)
+    assert max(len(source.split()) for source in sources) == 5
 
 
 def test_patience_counts_validations_without_a_strictly_better_score(fairseq):
@@ -203,6 +213,7 @@ def test_the_translation_recipe_runs_as_written_and_takes_raw_text_given_its_mod
     assert "--fp16 needs CUDA" in result.err
     assert ("example reference: die Katze saß" in result.out, "valid_best_bleu" in result.out) == (True, True)
     assert seqsmith.load("model_output").predict("▁the ▁ c a t").startswith("▁")
+    assert fairseq(f"train {TINY} --sentencepiece-model spm.model").is_refusal("of the source dictionary's")
     assert fairseq(f"{recipe} --sentencepiece-model spm.model").status == 0
     assert seqsmith.load("model_output").predict("the cat sat on mat 7").startswith("die Katze")
     assert seqsmith.export("model_output", to="huggingface", out="exported")["changed_greedy"] == 0

@@ -60,12 +60,11 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Keeping:
-    """How many checkpoints stay; None for all. With `epochs_apart`, `latest` counts only those at an epoch's end."""
+    """How many checkpoints stay, each a number or "all". With `within_epochs`, `latest` counts only the others."""
 
-    latest: int | None
+    latest: int | str
     best: int = 1
-    epochs_apart: bool = False
-    within_epochs: int | None = None
+    within_epochs: int | str | None = None
 
 
 class Checkpoints:
@@ -153,10 +152,11 @@ class Checkpoints:
         """The `at_least` latest stay, of whatever kind."""
         present = self.all()
         regular = [checkpoint for checkpoint in present if not checkpoint.interim]
-        within = [checkpoint for checkpoint in regular if keeping.epochs_apart and checkpoint.epoch % 1]
+        within = [checkpoint for checkpoint in regular if keeping.within_epochs and checkpoint.epoch % 1]
         others = [checkpoint for checkpoint in regular if checkpoint not in within]
         kept = [*self._ranked("best")[: keeping.best], *present[-at_least:]]
-        kept += others[-(keeping.latest or 0) :] + within[-(keeping.within_epochs or 0) :]
+        for kind, count in ((others, keeping.latest), (within, keeping.within_epochs)):
+            kept += kind[-count:] if isinstance(count, int) else kind
         for checkpoint in present:
             if checkpoint not in kept:
                 self.remove(checkpoint)

@@ -180,7 +180,11 @@ class RunFolder:
     def require_usable(self, *, logs_allowed: bool = False) -> None:
         """Refuse a place that holds anything but a run. fairseq's users pipe their log into it."""
         try:
-            names = {entry.name for entry in self.path.iterdir() if not (logs_allowed and entry.suffix == ".log")} - {
+            names = {
+                entry.name
+                for entry in self.path.iterdir()
+                if not (logs_allowed and entry.suffix in (".log", ".out", ".err", ".txt", ".sh"))
+            } - {
                 LOCK_FILE,
                 OWNER_FILE,
                 STOP_FILE,
@@ -194,5 +198,9 @@ class RunFolder:
         if _RECORD not in names and not all(
             name.startswith((_RECORD, OWNER_FILE)) and name.endswith(PARTIAL_SUFFIX) for name in names
         ):
-            message = f"{self.path} already holds something that is not a run."
-            raise UserError("out-not-empty", message, "Give --out a new or empty folder.")
+            fix = "Give a new or empty folder."
+            if "checkpoint_last.pt" in names:
+                fix += (
+                    f" To go on from fairseq's weights, add --finetune-from-model {self.path / 'checkpoint_last.pt'}."
+                )
+            raise UserError("out-not-empty", f"{self.path} already holds something that is not a run.", fix)

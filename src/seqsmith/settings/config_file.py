@@ -8,13 +8,13 @@ import yaml
 
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import parse, setting_name
-from seqsmith.settings.schema import Budget, Columns, Files, Machine, Scale, TrainSettings
+from seqsmith.settings.schema import Budget, Columns, Files, Machine, Saving, Scale, TrainSettings
 
 HARDWARE_SETTINGS = (*Machine.model_fields, *Scale.model_fields)
 
 # A flag from one of these sets replaces whatever the file gives for the whole set.
 _ALTERNATIVES = (set(Budget.model_fields), {"batch_tokens", "batch_size"})
-_PLAN_IGNORES = {"out", "memo", "track", "seed", "keep", "save_every", "test", *HARDWARE_SETTINGS}
+_PLAN_IGNORES = {"out", "memo", "track", "seed", *Saving.model_fields, "test", *HARDWARE_SETTINGS}
 _NOTHING = ("", "~", "null", "Null", "NULL")
 
 

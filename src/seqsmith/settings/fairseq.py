@@ -29,7 +29,8 @@ class FairseqWays(LengthRule):
     max_target_positions: _Count = 1024
     skip_long_valid_rows: bool = False
     # `batch_tokens` and `batch_size` then bound each batch, padding included.
-    batches_per_update: _Count = 1
+    update_freq: _Count = 1
+    distributed_world_size: _Count = 1
     batch_multiple: _Count = 8
     valid_tokens: _Count | None = None
     valid_size: _Count | None = None
@@ -38,5 +39,8 @@ class FairseqWays(LengthRule):
     bleu_remove_bpe: str | None = None
     bleu_detok: Literal["space", "moses"] = "space"
     bleu_tokenized: bool = False
-    keep_mid_epoch: _Count | None = None
-    keep_best: _Count = 1
+    bleu_language: str = "en"
+
+    @property
+    def batches_per_update(self) -> int:
+        return self.update_freq * self.distributed_world_size

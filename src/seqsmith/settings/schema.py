@@ -203,6 +203,10 @@ class Saving(Settings):
 
     save_every: IntervalText = setting("5m", "Steps, time or epochs. A new best is always saved at once.")
     keep: Count | Literal["all"] = setting(2, "How many recent checkpoints stay, beside the best.")
+    keep_best: Count = setting(1, "How many of the best stay.")
+    keep_steps: Count | Literal["all"] | None = setting(
+        None, "How many of those from within an epoch stay; --keep then counts the others.", unset="counted in --keep"
+    )
 
 
 class Search(Settings):

@@ -37,7 +37,7 @@ def average(
         prepared = RunFolder(scratch / "run")
         for part in filter(Path.is_dir, (first.tokenizer, first.model, first.data)):
             shutil.copytree(part, prepared.path / part.name)
-        prepared.update_record(**first.record() | {"parent": [checkpoint_identity(*each) for each in chosen]})
+        prepared.update_record(**first.record() | {"averaged": [checkpoint_identity(*each) for each in chosen]})
         prepared.write_config(*first.config())
         prepared.write_memo(f"The average of {', '.join(f'{each.name}@step-{one.step}' for each, one in chosen)}")
         return finish_derived(prepared, place, weights, "average", newest.step, newest.epoch, reporter)

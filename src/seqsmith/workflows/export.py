@@ -26,7 +26,7 @@ from seqsmith.workflows.using import EXPORTED_RUN, LoadedModel
 
 _ROWS, _ROWS_IF_PRETRAINED = 200, 24
 # Rounding may tip a near tie. More than this is a fault of the conversion.
-_MOST_GREEDY_CHANGES = 0.1
+_MOST_GREEDY_CHANGES = 0.02
 
 Outputs = tuple[list[str], list[str]]  # greedy, and with the run's own decoding
 
@@ -66,18 +66,19 @@ class _Export:
         self._pairs = pairs[: _ROWS if self._is_ours else _ROWS_IF_PRETRAINED] or _made_up_pairs(self._predictor)
         # One cap for all rows, so that an output which never ends is cut at the same place.
         self._greedy = {"beam": 1, "max_length": min(self._predictor.cap.longest + 4, 64), "no_repeat_ngram": 0}
-        self._own = _outputs(self._pairs, self._greedy, model)
+        self._probes = [*self._pairs, _long_input(self._predictor, self._pairs[0])]
+        self._own = _outputs(self._probes, self._greedy, model)
 
     def to_huggingface(self, folder: Path) -> dict[str, Any]:
         from seqsmith.interop.exporting.to_huggingface import PlainModel, typed_text, write_huggingface
 
         write_huggingface(self._predictor, self._model.decoding({}), folder)
-        plain, texts = PlainModel(folder), [typed_text(self._predictor.tokenizer, pair) for pair in self._pairs]
+        plain, texts = PlainModel(folder), [typed_text(self._predictor.tokenizer, pair) for pair in self._probes]
         greedy = plain.predict(
             texts, num_beams=1, max_new_tokens=self._greedy["max_length"] + plain.forced, no_repeat_ngram_size=0
         )
         self._require_parity(greedy)
-        check = self._compare((greedy, plain.predict(texts)))
+        check = self._compare((greedy, plain.predict(texts[:-1])))
         if texts[0] != self._pairs[0].source:
             message = f"Its inputs need their tags or prefix in front, as in {texts[0][:60]!r}."
             self._model.notify(warning("export-input", message, "Its README.md shows how."))
@@ -117,7 +118,7 @@ class _Export:
         kept.write_config(self._model.settings.model_copy(update={"data": [], "valid": [], "test": []}), [])
         kept.write_memo(self._model.memo)
         # Apart: CTranslate2 and PyTorch each bring an OpenMP, and on macOS using both in one process has crashed.
-        with spawn(partial(_outputs_of_export, folder, self._pairs, self._greedy), Call()) as process:
+        with spawn(partial(_outputs_of_export, folder, self._probes, self._greedy), Call()) as process:
             return answer_of(process)
 
     def _require_parity(self, greedy: list[str]) -> None:
@@ -126,7 +127,7 @@ class _Export:
             row = changed[0]
             message = (
                 f"The export changes {len(changed)} of {len(greedy)} greedy outputs, so it is not kept: for "
-                f"{self._pairs[row].source[:50]!r} it gives {greedy[row][:50]!r}, not {self._own[0][row][:50]!r}."
+                f"{self._probes[row].source[:50]!r} it gives {greedy[row][:50]!r}, not {self._own[0][row][:50]!r}."
             )
             raise UserError("export-differs", message, "The other --to may take this model.")
 
@@ -147,11 +148,21 @@ class _Export:
         return {"folder": self._name, "model": self._model.name, "base": base, "rows": rows, "check": check}
 
 
-def _outputs(pairs: Sequence[Pair], greedy: dict[str, Any], model: LoadedModel) -> Outputs:
-    first, second = (
-        [each.text for each in model.predictor.predict(pairs, model.decoding(given))] for given in (greedy, {})
+def _long_input(predictor: NetworkPredictor[Network], pair: Pair) -> Pair:
+    """Engines cut inputs at lengths of their own."""
+    room = predictor.limits.source_room(
+        min(predictor.cap.most + 1, predictor.limits.target_room(predictor.limits.longest))
     )
-    return first, second
+    times = max(1, room // (len(predictor.tokenizer.encode_source(pair)) + 1))
+    return pair._replace(source=" ".join([pair.source] * times))
+
+
+def _outputs(probes: Sequence[Pair], greedy: dict[str, Any], model: LoadedModel) -> Outputs:
+    """The last of the `probes` has no reference, and is only decoded greedily."""
+    first, second = (
+        model.predictor.predict(rows, model.decoding(given)) for rows, given in ((probes, greedy), (probes[:-1], {}))
+    )
+    return [each.text for each in first], [each.text for each in second]
 
 
 def _outputs_of_export(folder: Path, pairs: Sequence[Pair], greedy: dict[str, Any], _call: Call) -> Outputs:

@@ -12,14 +12,14 @@ from seqsmith.runs.files import replace_text
 from seqsmith.runs.folder import SEARCH, TRAINING, RunFolder, new_record
 from seqsmith.runs.home import home
 from seqsmith.settings.parsing import differences
-from seqsmith.settings.schema import Budget, Columns, Files, Resumable, TrainSettings
+from seqsmith.settings.schema import Budget, Columns, Files, Resumable, Saving, TrainSettings
 
 Digests = dict[str, str | None]
 
 # The data is compared by content, wherever it lies, and other columns show as other data.
 _NOT_COMPARED = {"out", "allow", *Resumable.model_fields, *Files.model_fields, *Columns.model_fields}
 # Without --out, these make another run all the same.
-_IN_THE_NAME = {"keep", "save_every", *Budget.model_fields}
+_IN_THE_NAME = {*Saving.model_fields, *Budget.model_fields}
 
 
 def fixed_settings(settings: TrainSettings) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Pa
     if (ways := settings.fairseq) and settings.data:
         folder = DataFolder(settings.data[0], ways.source_lang, ways.target_lang)
         valid_split = folder.split(ways.valid_subset) if ways.valid_subset else None
-        return BinarySplits(folder, folder.split(ways.train_subset), valid_split)
+        return BinarySplits(folder, folder.training_split(ways.train_subset), valid_split)
     given = {name: in_memory.get(name, getattr(settings, name) or None) for name in ("data", "valid", "test")}
     if given["data"] is None:
         fix = "Give a table or two line-aligned files, as in `seqsmith train pairs.tsv`."

@@ -81,7 +81,9 @@ class Job:
             build_validator(folder, settings, predictor, ranks),
             self._observer(settings, recipe, best),
         )
-        recorder = Recorder(folder, _keeping(recipe), self.ownership, observer)
+        recorder = Recorder(
+            folder, Keeping(settings.keep, settings.keep_best, settings.keep_steps), self.ownership, observer
+        )
         trainer = Trainer(
             recipe, open_corpus(folder), validator, recorder, clock, ranks, folder.record()["rows"]["test"]
         )
@@ -125,8 +127,3 @@ class Job:
         if not settings.lora:
             folder.start_weights.unlink(missing_ok=True)
         self.reporter.table("Finished", summary_rows(folder))
-
-
-def _keeping(recipe: Recipe) -> Keeping:
-    latest, ways = recipe.keep if isinstance(recipe.keep, int) else None, recipe.fairseq
-    return Keeping(latest, ways.keep_best, True, ways.keep_mid_epoch) if ways else Keeping(latest)

@@ -133,6 +133,7 @@ COMMANDS: dict[str, Flags] = {
         "--eval-bleu": _SWITCH,
         "--eval-bleu-args": _text("{}"),
         "--eval-bleu-detok": _text("space", "space", "moses"),
+        "--eval-bleu-detok-args": _text("{}"),
         "--eval-bleu-remove-bpe": _STYLE,
         "--eval-bleu-print-samples": _SWITCH,
         "--eval-tokenized-bleu": _SWITCH,

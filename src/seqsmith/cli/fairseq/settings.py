@@ -10,6 +10,7 @@ import torch
 from seqsmith.data.fairseq.folder import DataFolder
 from seqsmith.findings import Notify, UserError, warning
 from seqsmith.interop.fairseq.architectures import model_settings, unsupported
+from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.fairseq import LengthRule
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Machine, TrainSettings
@@ -31,7 +32,8 @@ def train_settings(flags: Namespace, notify: Notify) -> TrainSettings:
         "max_source_positions": flags.max_source_positions,
         "max_target_positions": flags.max_target_positions,
         "skip_long_valid_rows": bool(flags.skip_invalid_size_inputs_valid_test),
-        "batches_per_update": flags.update_freq * devices,
+        "update_freq": flags.update_freq,
+        "distributed_world_size": flags.distributed_world_size or _earlier_world_size(flags) or devices,
         "batch_multiple": flags.required_batch_size_multiple,
         "valid_tokens": flags.max_tokens_valid or flags.max_tokens,
         "valid_size": flags.batch_size_valid or flags.batch_size,
@@ -40,8 +42,7 @@ def train_settings(flags: Namespace, notify: Notify) -> TrainSettings:
         "bleu_remove_bpe": flags.eval_bleu_remove_bpe,
         "bleu_detok": flags.eval_bleu_detok,
         "bleu_tokenized": bool(flags.eval_tokenized_bleu),
-        "keep_mid_epoch": 1 if flags.no_save else _positive(flags.keep_interval_updates),
-        "keep_best": _positive(flags.keep_best_checkpoints) or 1,
+        "bleu_language": _detokenizer_language(flags.eval_bleu_detok_args),
     }
     values = {
         **model_settings(flags.arch, vars(flags)),
@@ -69,6 +70,13 @@ def train_settings(flags: Namespace, notify: Notify) -> TrainSettings:
     return parse(TrainSettings, values)
 
 
+def _earlier_world_size(flags: Namespace) -> int | None:
+    """On another number of GPUs, a run keeps its batches."""
+    folder = RunFolder(Path(flags.save_dir).expanduser())
+    ways = folder.config()[0].fairseq if folder.exists() and folder.config_file.exists() else None
+    return ways.distributed_world_size if ways else None
+
+
 def machine(flags: Namespace, notify: Notify) -> Machine:
     """Without a flag it is fp32, as in fairseq."""
     asked = "bf16" if flags.bf16 else "fp16" if flags.fp16 else "fp32"
@@ -86,15 +94,25 @@ def search_settings(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, 
 
 
 def _bleu_search(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    return search_settings(
+        _json_flag("--eval-bleu-args", text, {*_SEARCH_NAMES, *LengthRule.model_fields, "unnormalized"})
+    )
+
+
+def _detokenizer_language(text: str) -> str:
+    return _json_flag("--eval-bleu-detok-args", text, {"source_lang", "target_lang"}).get("target_lang", "en")
+
+
+def _json_flag(flag: str, text: str, known: set[str]) -> dict[str, Any]:
     try:
         options = dict(json.loads(text))
     except (ValueError, TypeError):
         raise UserError(
-            "bad-setting", f"--eval-bleu-args {text} is not a JSON object.", """Write '{"beam": 5}'."""
+            "bad-setting", f"{flag} {text} is not a JSON object.", """Write it as '{"name": 5}'."""
         ) from None
-    for name in sorted(options.keys() - {*_SEARCH_NAMES, *LengthRule.model_fields, "unnormalized"}):
-        raise unsupported(f"{name!r} in --eval-bleu-args")
-    return search_settings(options)
+    for name in sorted(options.keys() - known):
+        raise unsupported(f"{name!r} in {flag}")
+    return options
 
 
 def _optimization(flags: Namespace, vocabulary: int) -> dict[str, Any]:
@@ -103,6 +121,8 @@ def _optimization(flags: Namespace, vocabulary: int) -> dict[str, Any]:
         raise UserError("bad-setting", "--label-smoothing needs --criterion label_smoothed_cross_entropy.")
     if decays and flags.warmup_updates == 0:
         raise UserError("bad-setting", "--lr-scheduler inverse_sqrt needs --warmup-updates above 0.")
+    if flags.warmup_init_lr is not None and not decays:
+        raise UserError("bad-setting", "--warmup-init-lr needs --lr-scheduler inverse_sqrt.")
     warmup = 4000 * decays if flags.warmup_updates is None else flags.warmup_updates
     # Recipes give a rate so low that it is never reached.
     if flags.stop_min_lr >= flags.lr * ((warmup / (flags.max_update or 1e8)) ** 0.5 if decays else 1):
@@ -150,6 +170,8 @@ def _validation_and_saving(flags: Namespace, notify: Notify) -> dict[str, Any]:
         "eval_every": ",".join(map(str, dict.fromkeys(filter(None, validations)))),
         "save_every": ",".join(map(str, filter(None, saves))),
         "keep": 1 if flags.no_save or flags.no_epoch_checkpoints else _positive(flags.keep_last_epochs) or "all",
+        "keep_steps": 1 if flags.no_save else _positive(flags.keep_interval_updates) or "all",
+        "keep_best": _positive(flags.keep_best_checkpoints),
         # fairseq starts whatever the disk holds, and --patience often ends a run long before its last epoch.
         "allow": ["disk-too-small"],
     }
@@ -159,13 +181,12 @@ def _first_weights(flags: Namespace) -> str | None:
     resets = [flags.reset_optimizer, flags.reset_lr_scheduler, flags.reset_dataloader, flags.reset_meters]
     own_last = ("checkpoint_last.pt", str(Path(flags.save_dir, "checkpoint_last.pt")))
     restored = None if flags.restore_file is None or str(Path(flags.restore_file)) in own_last else flags.restore_file
-    if (restored and not flags.reset_optimizer) or (
-        any(resets) and not restored and Path(flags.save_dir, "run.json").exists()
-    ):
-        message = "Only a run's own last checkpoint is restored with its state, and then with all of it."
-        raise UserError(
-            "fairseq-unsupported", message, "To start from weights, give --finetune-from-model and a new --save-dir."
-        )
+    if restored and (flags.finetune_from_model or not (flags.reset_optimizer and flags.reset_dataloader)):
+        message = "Another checkpoint's optimizer and place in the data cannot be restored."
+        raise UserError("fairseq-unsupported", message, "To start from its weights, give only --finetune-from-model.")
+    if any(resets) and not restored and RunFolder(Path(flags.save_dir)).exists():
+        fix = "Leave the --reset flags out, or give --finetune-from-model and a new --save-dir."
+        raise UserError("fairseq-unsupported", "A run goes on with all of its state.", fix)
     return flags.finetune_from_model or restored
 
 

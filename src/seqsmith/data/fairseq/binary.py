@@ -40,6 +40,11 @@ class BinarySide:
         ]
 
 
+def joined(sides: list[BinarySide]) -> BinarySide:
+    lengths = np.concatenate([side.lengths for side in sides])
+    return BinarySide(np.concatenate([side.ids for side in sides]), lengths, lengths.cumsum() - lengths)
+
+
 def write_side(prefix: str, rows: Iterable[list[int]], vocabulary_size: int) -> None:
     code = _SHORT if vocabulary_size < _MOST_FOR_SHORT else _LONG
     dtype, lengths = np.dtype(_TYPES[code]), array("q")

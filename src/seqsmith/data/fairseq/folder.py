@@ -4,9 +4,10 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
 
-from seqsmith.data.fairseq.binary import BinarySide, read_side
+from seqsmith.data.fairseq.binary import BinarySide, joined, read_side
 from seqsmith.data.fairseq.dictionary import Dictionary
 from seqsmith.findings import UserError
 
@@ -57,6 +58,16 @@ class DataFolder:
             message = f"The {name} split of {self.path} has {len(sources):,} sources but {len(targets):,} targets."
             raise UserError("unequal-lines", message, "Each line of one file must match the same line of the other.")
         return BinarySplit(name, sources, targets)
+
+    def training_split(self, name: str) -> BinarySplit:
+        """With its numbered kin, train1 and so on, as back-translation adds them."""
+        names = [name, *takewhile(self.has, (f"{name}{number}" for number in count(1)))]
+        first, *others = map(self.split, names)
+        if not others:
+            return first
+        return BinarySplit(
+            name, *(joined([getattr(each, side) for each in (first, *others)]) for side in ("sources", "targets"))
+        )
 
     def _prefix(self, split: str, language: str) -> str | None:
         """Data that was prepared for one direction serves the other too."""

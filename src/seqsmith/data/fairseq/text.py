@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from seqsmith.data.fairseq.dictionary import Dictionary
+from seqsmith.data.fairseq.dictionary import FILLER, Dictionary
 from seqsmith.data.subwords import SPACE_MARK
 from seqsmith.data.symbols import BOS, EOS, UNK
 from seqsmith.findings import UserError, require_extra
@@ -26,16 +26,20 @@ def join_subwords(text: str, style: str | None) -> str:
     return f"{text} ".replace("@@" if style == "@@" else "@@ ", "").rstrip()
 
 
-def read_sentencepiece(file: str | Path) -> bytes:
+def read_sentencepiece(file: str | Path, source: Dictionary) -> bytes:
     import sentencepiece
 
     try:
         model = Path(file).expanduser().read_bytes()
-        sentencepiece.SentencePieceProcessor(model_proto=model or b"-")
+        pieces = sentencepiece.SentencePieceProcessor(model_proto=model or b"-")
     except OSError as error:
         raise UserError("unreadable-file", f"Cannot read {file}: {error.strerror}.", "Check the path.") from None
     except (RuntimeError, ValueError):
         raise UserError("unreadable-file", f"{file} is not a SentencePiece model.", "Give the .model file.") from None
+    symbols = [symbol for symbol, _ in source.entries if not symbol.startswith(FILLER)]
+    if (known := sum(not pieces.is_unknown(pieces.piece_to_id(symbol)) for symbol in symbols)) < 0.9 * len(symbols):
+        message = f"{file} has only {known:,} of the source dictionary's {len(symbols):,} symbols."
+        raise UserError("bad-dictionary", message, "Give the SentencePiece model that the data was encoded with.")
     return model
 
 

@@ -33,7 +33,9 @@ _OTHER_WAY = "--to ctranslate2 takes it."
 
 def write_huggingface(predictor: NetworkPredictor[Network], decoding: Decoding, folder: Path) -> None:
     """LoRA adapters are merged into the predictor's own network, which computes the same afterwards."""
-    network, ours, longest = predictor.network, predictor.tokenizer, predictor.limits.source_room(1)
+    network, ours, limits = predictor.network, predictor.tokenizer, predictor.limits
+    most = min(decoding.max_length or predictor.cap.most, limits.target_room(limits.longest) - 1)
+    longest = limits.source_room(most + 1)
     with quietly():
         if isinstance(network, PretrainedNetwork):
             assert isinstance(ours, PretrainedTokenizer)
@@ -48,7 +50,6 @@ def write_huggingface(predictor: NetworkPredictor[Network], decoding: Decoding, 
             model, generation = _model_of(network, names, source_names(ours)), transformers.GenerationConfig(**_IDS)
             tokenizer = _own_tokenizer(ours, names, longest)
         search = {"num_beams": decoding.beam, "length_penalty": decoding.length_penalty} if decoding.beam > 1 else {}
-        most = decoding.max_length or min(predictor.cap.most, predictor.limits.target_room(longest) - 1)
         forced = generation.forced_bos_token_id
         generation.update(
             **search,

@@ -25,6 +25,13 @@ from seqsmith.settings.schema import TrainSettings
 _NOT_WEIGHTS = re.compile(r".*\.(version|_float_tensor)|encoder\.layers\.\d+\.(in_proj|out_proj|fc1|fc2)_(weight|bias)")
 
 
+class _Meter:
+    """Stands in for the timers that releases before 0.10 stored. It does nothing, and is never read."""
+
+
+_METERS: list[Any] = [(_Meter, f"fairseq.meters.{name}Meter") for name in ("Average", "Time", "Stopwatch")]
+
+
 @dataclass(frozen=True)
 class FairseqCheckpoint:
     file: Path
@@ -80,7 +87,7 @@ def _least_weights(shape: Architecture) -> int:
 
 def _load(file: Path) -> Any:
     try:
-        with torch.serialization.safe_globals([argparse.Namespace]), warnings.catch_warnings(action="ignore"):
+        with torch.serialization.safe_globals([argparse.Namespace, *_METERS]), warnings.catch_warnings(action="ignore"):
             return torch.load(file, map_location="cpu", weights_only=True)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise UserError("unreadable-file", f"Cannot read {file}: {error.strerror}.", "Check the path.") from None

@@ -24,7 +24,7 @@ from seqsmith.data.lines import STDIN, read_lines
 from seqsmith.data.pairs import Pair
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.data.symbols import EOS, UNK
-from seqsmith.findings import Notify, UserError
+from seqsmith.findings import Finding, Notify, UserError, counted
 from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.inference.predictor import Ids
 from seqsmith.interop.fairseq.log import log_line
@@ -43,9 +43,13 @@ class Translator:
     def __init__(
         self, options: Namespace, rule: LengthRule, decoding: FairseqDecoding, machine: Machine, notify: Notify
     ) -> None:
-        self._options, self._rule, self._decoding = options, rule, decoding
+        self._options, self._rule, self._decoding, self._notify = options, rule, decoding, notify
         self.data = DataFolder(options.data, options.source_lang, options.target_lang)
-        subwords = read_sentencepiece(options.sentencepiece_model) if options.bpe == "sentencepiece" else None
+        subwords = (
+            read_sentencepiece(options.sentencepiece_model, self.data.dictionaries[0])
+            if options.bpe == "sentencepiece"
+            else None
+        )
         self._tokenizer = DictionaryTokenizer(*self.data.dictionaries, subwords)
         hardware = trusted_hardware(machine.device, machine.precision, notify)
         networks = [network_at(path, self._tokenizer).to(hardware.device) for path in _paths(options.path)]
@@ -59,31 +63,24 @@ class Translator:
 
     def generate(self, out: TextIO) -> None:
         options, data, started = self._options, self.data, time.monotonic()
-        split = data.split(options.gen_subset) if data.has(options.gen_subset) else None
-        side = split.sources if split else data.side(options.gen_subset, data.source)
-        sources, targets = side.lists(), split.targets.lists() if split else None
-        batches = form_batches(
-            side.lengths,
-            split.targets.lengths if split else None,
-            seed=None if options.gen_subset == "test" else options.seed,
-            tokens=options.max_tokens or (None if options.batch_size else 12000),
-            rows=options.batch_size,
-            multiple=options.required_batch_size_multiple,
-        )
-        caps = length_caps(side.lengths, batches, self._rule, options.max_target_positions)
-        order = [int(row) for rows in batches for row in rows[np.argsort(-side.lengths[rows], kind="stable")]]
+        sources = data.side(options.gen_subset, data.source).lists()
+        targets = data.split(options.gen_subset).targets.lists() if data.has(options.gen_subset) else None
+        order, caps = self._plan(sources, targets)
+        # fairseq's own BLEU counts symbols, unless it is told to join them.
+        scored = self._decoded if options.remove_bpe or options.scoring != "bleu" else str
         outputs, references = [], []
         for start in range(0, len(order), _ROWS_AT_ONCE):
             rows = order[start : start + _ROWS_AT_ONCE]
-            found = self._translate(rows, [sources[row] for row in rows], [caps[row] for row in rows])
+            found = self._translate(
+                rows, [sources[row] for row in rows], [caps[row] for row in rows], quiet=options.quiet
+            )
             for row, (best, lines) in zip(rows, found, strict=True):
                 shown = [f"S-{row}\t{self._decoded(spelled(sources[row], self._tokenizer.source, options.remove_bpe))}"]
-                outputs.append(best)
+                outputs.append(scored(best))
                 if targets:
-                    references.append(
-                        self._decoded(spelled(targets[row], self._tokenizer.target, options.remove_bpe, "<<unk>>"))
-                    )
-                    shown.append(f"T-{row}\t{references[-1]}")
+                    reference = spelled(targets[row], self._tokenizer.target, options.remove_bpe, "<<unk>>")
+                    references.append(scored(reference))
+                    shown.append(f"T-{row}\t{self._decoded(reference)}")
                 if not options.quiet:
                     print(*shown, *lines, sep="\n", file=out)
         seconds = time.monotonic() - started
@@ -105,6 +102,9 @@ class Translator:
             started = time.monotonic()
             sources = [self._tokenizer.encode_source(Pair(self._split(text.strip()))) for text in texts]
             lengths, numbers = np.array(list(map(len, sources))), list(range(first, first + len(texts)))
+            if lengths.max() > options.max_source_positions:
+                message = f"Input {first + lengths.argmax()} has {lengths.max():,} tokens."
+                raise UserError("rows-too-long", message, "Split it, or raise --max-source-positions.")
             rows = options.batch_size or (None if options.max_tokens else 1)
             batches = form_batches(lengths, None, seed=None, tokens=options.max_tokens, rows=rows, multiple=1)
             found = list(
@@ -117,15 +117,36 @@ class Translator:
                 print(f"W-{number}\t{time.monotonic() - started:.3f}\tseconds", *shown, sep="\n", flush=True)
             first += len(texts)
 
-    def _translate(self, numbers: list[int], sources: Ids, caps: list[int]) -> Iterator[tuple[str, list[str]]]:
-        """For each source, its best output as text, and the H-, D- and P- lines of all."""
+    def _plan(self, sources: Ids, targets: Ids | None) -> tuple[list[int], dict[int, int]]:
+        """The rows in the order in which fairseq prints them, and each one's cap."""
         options = self._options
-        for number, source in zip(numbers, sources, strict=True):
-            if len(source) > options.max_source_positions:
-                message = (
-                    f"Source {number} has {len(source):,} tokens, over the limit of {options.max_source_positions:,}."
-                )
-                raise UserError("rows-too-long", message, "Split it, or raise --max-source-positions.")
+        lengths, target_lengths = (np.array(list(map(len, side))) for side in (sources, targets or sources))
+        fits = (lengths <= options.max_source_positions) & (
+            (target_lengths <= options.max_target_positions) | (not targets)
+        )
+        if not fits.all():
+            message = f"{counted(int((~fits).sum()), 'row')} too long (the first is number {fits.argmin()})."
+            if not options.skip_invalid_size_inputs_valid_test or not fits.any():
+                raise UserError("rows-too-long", f"There are {message}", "Add --skip-invalid-size-inputs-valid-test.")
+            self._notify(Finding("rows-too-long", "repaired", f"Skipped {message}"))
+        kept = np.flatnonzero(fits)
+        batches = form_batches(
+            lengths[kept],
+            target_lengths[kept] if targets else None,
+            seed=None if options.gen_subset == "test" else options.seed,
+            tokens=options.max_tokens or (None if options.batch_size else 12000),
+            rows=options.batch_size,
+            multiple=options.required_batch_size_multiple,
+        )
+        caps = length_caps(lengths[kept], batches, self._rule, options.max_target_positions)
+        order = np.concatenate([rows[np.argsort(-lengths[kept][rows], kind="stable")] for rows in batches])
+        return kept[order].tolist(), dict(zip(kept.tolist(), caps, strict=True))
+
+    def _translate(
+        self, numbers: list[int], sources: Ids, caps: list[int], *, quiet: bool = False
+    ) -> Iterator[tuple[str, list[str]]]:
+        """For each source, its best output's symbols, and the H-, D- and P- lines of all."""
+        options = self._options
         found = self._predictor.generate(sources, caps, self._decoding)
         shown = (
             []
@@ -135,7 +156,7 @@ class Translator:
         by_token = iter(self._predictor.log_probabilities([source for source, _ in shown], [ids for _, ids in shown]))
         for number, hypotheses in zip(numbers, found, strict=True):
             texts, lines = [spelled(each.ids, self._tokenizer.target, options.remove_bpe) for each in hypotheses], []
-            for hypothesis, text in () if options.quiet else zip(hypotheses, texts, strict=True):
+            for hypothesis, text in () if quiet else zip(hypotheses, texts, strict=True):
                 penalties = [self._rule.unkpen * (index == UNK) for index in (*hypothesis.ids, EOS)]
                 bits = [
                     (value - penalty) / math.log(2) for value, penalty in zip(next(by_token), penalties, strict=True)
@@ -143,7 +164,7 @@ class Translator:
                 score = hypothesis.score / math.log(2)
                 lines += [f"H-{number}\t{score}\t{text}", f"D-{number}\t{score}\t{self._decoded(text)}"]
                 lines.append(f"P-{number}\t{' '.join(f'{value:.4f}' for value in bits)}")
-            yield self._decoded(texts[0]), lines
+            yield texts[0], lines
 
     def _decoded(self, text: str) -> str:
         # Once --remove-bpe has joined the pieces, doing it again would delete the spaces.

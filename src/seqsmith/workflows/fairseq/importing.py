@@ -1,6 +1,5 @@
 """Make a run of a real fairseq checkpoint."""
 
-import hashlib
 from dataclasses import asdict
 from pathlib import Path
 
@@ -23,6 +22,7 @@ from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.workflows.checking import scratch_folder
 from seqsmith.workflows.derived import finish_derived, free_place
+from seqsmith.workflows.fairseq.models import identity_at
 from seqsmith.workflows.starts.fairseq import store_as_text
 
 _VALID_ROWS = 500
@@ -40,7 +40,9 @@ def import_checkpoint(
     """Only the dictionaries are needed. Any splits beside them set the length cap, and give a validation score."""
     checkpoint = FairseqCheckpoint.read(file)
     source = DataFolder(data, *(languages if any(languages) else checkpoint.languages))
-    tokenizer = DictionaryTokenizer(*source.dictionaries, read_sentencepiece(subwords) if subwords else None)
+    tokenizer = DictionaryTokenizer(
+        *source.dictionaries, read_sentencepiece(subwords, source.dictionaries[0]) if subwords else None
+    )
     network, place = checkpoint.network(tokenizer), free_place(out, file.stem)
     splits = {name: source.split(name) for name in ("train", "valid") if source.has(name)}
     with Reporter() as reporter, scratch_folder() as scratch:
@@ -52,11 +54,9 @@ def import_checkpoint(
             rows = np.arange(min(len(valid), _VALID_ROWS))
             store_as_text(folder, Batch(valid.sources.rows(rows), valid.targets.rows(rows)), tokenizer)
         pairs, train = stored_pairs(folder.data / "valid.jsonl"), splits.get("train")
-        with file.open("rb") as content:
-            parent = {"fairseq": file.name, "sha256": hashlib.file_digest(content, "sha256").hexdigest()}
         folder.update_record(
             **new_record(TRAINING),
-            parent=parent,
+            parent=identity_at(str(file)),
             data={"data": None, "valid": valid and valid.digest, "test": None},
             rows={"train": 0, "valid": len(pairs), "test": 0, "dropped": {}},
             columns={},

@@ -1,6 +1,8 @@
 """What a `--path` or a `--finetune-from-model` names: a run's checkpoint, or a real fairseq file."""
 
+import hashlib
 from pathlib import Path
+from typing import Any
 
 from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
 from seqsmith.findings import UserError
@@ -9,6 +11,21 @@ from seqsmith.models.builder import build_network, load_tokenizer
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.home import find_model
+from seqsmith.workflows.using import checkpoint_identity
+
+
+def identity_at(path: str) -> dict[str, Any]:
+    """In the form in which a run records its parent."""
+    if not Path(path).is_file():
+        folder, selector = find_model(path)
+        return checkpoint_identity(folder, folder.checkpoints.find(selector))
+    with Path(path).open("rb") as file:
+        return {
+            "run": None,
+            "id": None,
+            "checkpoint": Path(path).name,
+            "sha256": hashlib.file_digest(file, "sha256").hexdigest(),
+        }
 
 
 def network_at(path: str, tokenizer: DictionaryTokenizer) -> Transformer:

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from seqsmith.data.corpus import Corpus
+from seqsmith.data.fairseq.folder import DataFolder
 from seqsmith.data.fairseq.text import read_sentencepiece
 from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
 from seqsmith.runs.folder import RunFolder
@@ -16,7 +17,9 @@ from seqsmith.workflows.train import train_settled
 
 
 def train_like_fairseq(settings: TrainSettings, sentencepiece_model: str | None, call: Call) -> Run:
-    subwords = read_sentencepiece(sentencepiece_model) if sentencepiece_model else None
+    assert settings.fairseq is not None
+    data = DataFolder(settings.data[0], settings.fairseq.source_lang, settings.fairseq.target_lang)
+    subwords = read_sentencepiece(sentencepiece_model, data.dictionaries[0]) if sentencepiece_model else None
     return perform(partial(train_settled, settings, {}, amend=partial(_add_subwords, subwords)), call)
 
 

@@ -38,7 +38,7 @@ class FairseqValidator(Validator):
         self._batches = form_batches(corpus.source_lengths, corpus.target_lengths, seed=settings.seed, **limits)
         self._caps = length_caps(corpus.source_lengths, self._batches, ways, ways.max_target_positions)
         self._decoding = fairseq_decoding(ways, **settings.model_dump(include=set(Search.model_fields)))
-        self._join = word_joiner(ways.bleu_detok, ways.target_lang)
+        self._join = word_joiner(ways.bleu_detok, ways.bleu_language)
 
     def applies_at(self, step: int) -> bool:
         return self._ways.valid_subset is not None and step >= self._ways.validate_after
@@ -67,9 +67,9 @@ class FairseqValidator(Validator):
             if self._ways.smoothed_loss_selects
             else "loss"
         )
-        merit = (
-            [metrics[first] if first == "bleu" else -metrics[first]] if math.isfinite(metrics["objective"]) else None
-        )
+        # As fairseq rounds them, so that a smaller gain is none.
+        score = round(metrics[first], 2) if first == "bleu" else -round(metrics[first] / math.log(2), 3)
+        merit = [score] if math.isfinite(metrics["objective"]) else None
         return Validation({first: metrics[first]} | metrics, merit, details, self.seconds)
 
     def _compute(self, predictor: NetworkPredictor[Network], share: slice) -> list[Row]:

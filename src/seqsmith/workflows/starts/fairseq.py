@@ -18,7 +18,7 @@ from seqsmith.planning.workload import Workload
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.parsing import differences
 from seqsmith.settings.plan import Architecture, Profile
-from seqsmith.workflows.fairseq.models import network_at
+from seqsmith.workflows.fairseq.models import identity_at, network_at
 from seqsmith.workflows.reading import BinarySplits
 from seqsmith.workflows.starts.base import Encoded, Start
 
@@ -63,7 +63,7 @@ class FromFairseqData(Start[BinarySplits]):
             if changed := differences(asdict(network.shape), asdict(shape)):
                 message = f"{name} has another architecture than the flags give: {'; '.join(changed)}."
                 raise UserError("not-alike", message, "Give the flags that it was trained with.")
-            self.parent, self.facts = {"fairseq": name}, self.facts | {"pretrained": True}
+            self.parent, self.facts = identity_at(name), self.facts | {"pretrained": True}
         return profile_of(shape, len(self._tokenizer))
 
     def _fitting(self, split: BinarySplit, batch_tokens: int | None, *, may_drop: bool) -> np.ndarray:
