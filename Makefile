@@ -25,6 +25,7 @@ demo: $(VENV)/.demo
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m seqsmith.settings.reference > docs/settings.md
+	$(BIN)/python -m seqsmith.explaining.telling > docs/troubleshooting.md
 
 gpu-check:
 	$(PYTHON) benchmarks/gpu_check.py

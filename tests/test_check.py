@@ -1,5 +1,4 @@
 import random
-import re
 import shutil
 from itertools import pairwise
 from pathlib import Path
@@ -132,11 +131,3 @@ def test_the_rehearsal_takes_the_longest_rows(monkeypatch):
 
 def test_a_column_of_words_given_as_features():
     assert "odd-features" in findings([(source, source.upper(), "V;PST") for source, _ in PAIRS], features=2)
-
-
-def test_every_code_is_in_the_manual():
-    root = Path(__file__).parent.parent
-    source = "".join(file.read_text(encoding="utf-8") for file in (root / "src").rglob("*.py"))
-    used = set(re.findall(r'(?:UserError|Finding|warning)\(\s*"([a-z-]+)",', source))
-    assert len(used) > 50
-    assert used - set(re.findall("`([a-z-]+)`", (root / "docs/checks.md").read_text(encoding="utf-8"))) == set()

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from toy import write_tsv
 
 from seqsmith.data.inputs import read_inputs
-from seqsmith.data.pairs import Pair, PairReader
+from seqsmith.data.pairs import Pair
+from seqsmith.data.reader import PairReader
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
 
@@ -147,19 +148,19 @@ def test_a_list_of_turns_becomes_lines():
 
 def test_inputs_keep_the_columns_that_training_did_not_use():
     known = PairReader(file("train.tsv", "7\tbe\twas\n"), Columns(source="2", target="3")).columns
-    assert read_inputs(file("inputs", "8\tgo\n"), Columns(), known).pairs == [Pair("go")]
+    assert read_inputs(file("inputs", "8\tgo\n"), Columns(), known, print).pairs == [Pair("go")]
 
 
 def test_a_run_that_learned_from_lines_reads_lines_unless_the_name_says_table():
     known, text = PairReader([file("a", "x\n"), file("b", "y\n")], Columns()).columns, '{"a": "b"}\tc'
-    assert read_inputs(file("inputs", text), Columns(), known).pairs == [Pair(text)]
-    assert read_inputs(file("inputs.tsv.gz", "go\twent"), Columns(), known).pairs == [Pair("go")]
+    assert read_inputs(file("inputs", text), Columns(), known, print).pairs == [Pair(text)]
+    assert read_inputs(file("inputs.tsv.gz", "go\twent"), Columns(), known, print).pairs == [Pair("go")]
 
 
 @pytest.mark.parametrize("text", ["go\twent\tV;PST\n", "go\tV;PST\n", "go\t\tV;PST\n"])
 def test_inputs_may_leave_out_the_target(text):
     known = PairReader(file("train.tsv", "be\twas\tV;PST\n"), Columns(features="3")).columns
-    assert read_inputs(file("inputs", text), Columns(), known).pairs == [Pair("go", (), ("V", "PST"))]
+    assert read_inputs(file("inputs", text), Columns(), known, print).pairs == [Pair("go", (), ("V", "PST"))]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +189,7 @@ def test_bad_files_get_one_message(cli, files, flags, phrases):
 
 
 def test_undecodable_and_damaged_files_are_refused_by_place(cli):
-    Path("a.tsv").write_bytes(b"a\tb\n\xff\xfd\tc\n")
+    Path("a.tsv").write_bytes(b"a\tb\n\x81\xff\tc\n")
     assert cli("pairs", "a.tsv").is_refusal("a.tsv, line 2", "UTF-8")
     Path("a.tsv.gz").write_bytes(gzip.compress(TSV.encode())[:-12])
     assert cli("pairs", "a.tsv.gz").is_refusal("damaged gzip")

@@ -1,7 +1,9 @@
 """Make these fixtures with real fairseq 0.12.2, on generated data. Run it with the Python of docs/benchmarks.md."""
 
 import json
+import os
 import random
+import re
 import shlex
 import shutil
 import subprocess
@@ -69,9 +71,27 @@ def make_model(name, recipe):
     (HERE / f"{name}.json").write_text(f"{{{text}}}\n", encoding="utf-8")
 
 
-def main():
-    import os
+def provoke_errors():
+    """The ends of real logs, by what `seqsmith explain` should call them."""
+    train = f"{RECIPES['shape']} --optimizer adam --batch-size 64 --max-update 9 --no-save"
+    attempts = {
+        "half-precision-needs-gpu": f"joined {train} --fp16",
+        "fairseq-row-too-long": f"joined {train} --max-source-positions 5",
+        "fairseq-data": f"separate {train} --share-all-embeddings",
+        "size-mismatch": f"separate {train} --activation-fn gelu --finetune-from-model {HERE}/post-shared.pt",
+        "loss-scale-exhausted": f"joined {train} --lr 1e30",
+    }
+    logs = {}
+    for name, flags in attempts.items():
+        arguments = [sys.executable, "-c", LAUNCHER.format("train"), *shlex.split(flags)]
+        log = subprocess.run(arguments, capture_output=True, encoding="utf-8", check=False).stderr
+        log = re.sub(r"[^\s\"']*site-packages/", "", log.replace(str(HERE), "."))
+        unindented = [line[:200] for line in log[log.index("Traceback") :].splitlines() if line[:1].strip()]
+        logs[name] = "\n".join(unindented)
+    (HERE / "errors.json").write_text(json.dumps(logs, indent=1) + "\n")
 
+
+def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         write_text()
@@ -82,6 +102,7 @@ def main():
             shutil.copytree(name, HERE / name, dirs_exist_ok=True)
         for name, recipe in RECIPES["models"].items():
             make_model(name, recipe)
+        provoke_errors()
 
 
 if __name__ == "__main__":

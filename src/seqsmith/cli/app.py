@@ -27,6 +27,7 @@ _COMMANDS = {
         "training:train": "Check, then train a model. Typed again, the command goes on with its unfinished run.",
         "training:resume": "Go on with a run. A new budget, counted from the run's start, extends it.",
         "training:search": "Search for better settings. The budget is for each trial; --devices runs several at once.",
+        "explaining:explain": "Give the cause and the cure for a code, or for the errors in anyone's training log.",
         "training:run": "Run your own script as a run: seqsmith run SCRIPT -- ARGUMENTS.",
     },
     "Use": {
@@ -58,6 +59,11 @@ for title, commands in _COMMANDS.items():
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # In such a locale, Hangul in the arguments would not even be text.
+        os.execve(
+            sys.executable, [sys.executable, "-P", "-m", "seqsmith", *sys.argv[1:]], os.environ | {"PYTHONUTF8": "1"}
+        )
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -13,7 +13,12 @@ def switch(help_text: str, **options: Any) -> Parameter:
     return Parameter(negative="", show_default=False, help=help_text, **options)
 
 
-Data = Annotated[Path, Parameter(help="One table (TSV, CSV, JSON, JSON Lines), or two line-aligned files.")]
+Data = Annotated[
+    Path,
+    Parameter(
+        help="One table (TSV, CSV, JSON, JSON Lines, Parquet, xlsx), a folder of tables, or two line-aligned files."
+    ),
+]
 WholeRun = Annotated[str, Parameter(help="A run's folder or name.")]
 ModelName = Annotated[
     str, Parameter(help="A run's folder or name, with @best, @last, @epoch-3 or @step-1200. a+b is an ensemble.")

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import time
+import unicodedata
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -27,17 +28,20 @@ Seeds = Annotated[str | None, Parameter(help="Such as 1,2,3: a group of runs, ea
 
 @takes(Columns)
 def pairs(*data: Data, **settings: Any) -> None:
-    from seqsmith.data.pairs import PairReader
+    from seqsmith.data.reader import PairReader
     from seqsmith.display.reporter import Reporter
+    from seqsmith.display.text import visible
 
     reader, reporter = PairReader(required_data(data), parse(Columns, settings)), Reporter()
     for pair in reader:
-        print_json(pair.as_record())
+        print_json(pair._replace(source=unicodedata.normalize("NFC", pair.source)).as_record())
     sys.stdout.flush()
-    for finding in reader.notices + reader.tally.findings():
+    for finding in reader.findings:
         reporter.notice(finding)
-    header = f" The first row is a header: {', '.join(reader.columns.names)}." if reader.columns.header else ""
-    reporter.say(f"Read {counted(reader.tally.kept, 'pair')}.{header}")
+    used = reader.columns
+    header = ", under a header" if used.header else ", with no header" * (used.source or "").isdecimal()
+    columns = f": {used.source} → {', '.join(used.target)}{header}" if used.source else ""
+    reporter.say(visible(f"Read {counted(reader.tally.kept, 'pair')}{columns}."))
 
 
 @takes(TrainSettings, without=("data",))

@@ -68,7 +68,7 @@ def predict(
         for line in _lines(model.predict_typed(sys.stdin, decoding), json=json, several=several):
             print(line)
         return
-    inputs = read_inputs(file, Columns(**columns), model.known, id)
+    inputs = read_inputs(file, Columns(**columns), model.known, model.notify, id)
     predictions = model.predict(inputs.pairs, decoding)
     if output and as_table:
         rows = list(zip(inputs.ids, (each.text for each in predictions), strict=True))

@@ -1,5 +1,6 @@
 """Get at the cells of a row, which is a list of them or a nested record."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +18,7 @@ def is_blank(row: Any) -> bool:
 def filled_width(row: Any) -> int:
     """A row's length without the empty cells that spreadsheets leave at its end."""
     width = len(row)
-    while width and row[width - 1] in ("", None):
+    while width and is_blank(row[width - 1 : width]):
         width -= 1
     return width
 
@@ -53,7 +54,7 @@ def cell_text(value: Any) -> str | None:
     """A cell as text, or None if it is not text."""
     if isinstance(value, str):
         return value if value.isascii() or is_text(value) else None
-    if value is None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):
         return str(value).lower()

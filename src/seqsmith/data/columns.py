@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from seqsmith.data.header import USUAL_PAIRS
+from seqsmith.data.header import ID_NAMES, USUAL_PAIRS, plain_name
 from seqsmith.data.layout import KnownColumns, Layout
 from seqsmith.findings import UserError, counted
 from seqsmith.settings.schema import Columns
@@ -19,7 +19,7 @@ def select(layout: Layout, columns: Columns) -> Selection:
     """Find the columns that were asked for, and work out those that were not."""
     features = layout.require(columns.features, "--features") if columns.features else None
     source = layout.require(columns.source, "--source") if columns.source else None
-    targets = [layout.require(column, "--target") for column in columns.target]
+    targets = [index for column in columns.target for index in _references(layout, column)]
     if source is None or not targets:
         source, targets = _complete(layout, source, targets, features)
     if source in targets or features in (source, *targets):
@@ -28,22 +28,30 @@ def select(layout: Layout, columns: Columns) -> Selection:
     return Selection(source, targets, features)
 
 
+def _references(layout: Layout, column: str) -> list[int]:
+    several = layout.find_references(column) if layout.find(column) is None else []
+    return several or [layout.require(column, "--target")]
+
+
 def _complete(layout: Layout, source: int | None, targets: list[int], features: int | None) -> tuple[int, list[int]]:
-    free = [index for index, name in enumerate(layout.names) if name and index not in (source, features, *targets)]
+    taken = {source, features, *targets, *layout.idle}
+    free = [index for index, name in enumerate(layout.names) if name and index not in taken]
     for names in USUAL_PAIRS if layout.named else ():
-        first, second = map(layout.find, names)
-        if first is None or second is None or features in (first, second):
+        first, seconds = layout.find(names[0]), layout.find_references(names[1])
+        if first is None or not seconds or features in (first, *seconds):
             continue
-        if source in (None, first) and first not in targets and (not targets or second in targets):
-            return first, targets or [second]
+        if source in (None, first) and first not in targets and (not targets or seconds[0] in targets):
+            return layout.require(names[0], "--source"), targets or _references(layout, names[1])
     needed = (source is None) + (not targets)
     if len(free) < needed:
         message = f"{layout.table} has {counted(len(layout.names), 'column')}, too few for a pair."
-        fix = "Separate source and target with a tab, or give two line-aligned files."
+        fix = "Separate source and target with a tab, name the --delimiter, or give two line-aligned files."
         if layout.table.endswith((".yaml", ".yml")):
             fix = f"If it holds settings, give it as --config {layout.table}."
         raise UserError("missing-column", message, fix)
     if layout.named and len(free) > needed:
+        free = [index for index in free if plain_name(layout.names[index]) not in ID_NAMES]
+    if layout.named and len(free) != needed:
         message = f"Cannot tell which columns of {layout.table} to use: {layout.listing}."
         raise UserError("missing-column", message, "Name them with --source and --target.")
     return free[0] if source is None else source, targets or [free[needed - 1]]
@@ -55,7 +63,7 @@ def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Select
         return select(layout, columns)
     source = columns.source or _counterpart(layout, known, known.source, "source")
     targets = columns.target or [_counterpart(layout, known, name, "target") for name in known.target]
-    present = [name for name in dict.fromkeys(targets) if layout.find(name) is not None]
+    present = [name for name in dict.fromkeys(targets) if layout.find_references(name)]
     features = columns.features or (known.features and _counterpart(layout, known, known.features, "features"))
     if known.features and not columns.features and layout.find(features or "") is None:
         raise no_features(layout.table)

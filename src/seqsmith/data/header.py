@@ -1,6 +1,9 @@
 """Tell a header from a first row of data, and know the names that columns usually have."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
 
 # In order of preference, for a table that has several of them.
 USUAL_PAIRS = (
@@ -28,6 +31,15 @@ USUAL_PAIRS = (
     ("원문", "번역문"),
     ("질문", "답변"),
     ("단어", "발음"),
+    ("입력", "출력"),
+    ("대화", "요약"),
+    ("본문", "요약"),
+    ("source_sentence", "target_sentence"),
+    ("original", "translation"),
+    ("article", "highlights"),
+    ("word", "transcription"),
+    ("word", "phonemes"),
+    ("orthography", "ipa"),
 )
 FEATURE_NAMES = ("features", "feats", "tags", "msd")
 _COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
@@ -35,6 +47,30 @@ _COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
     *("id", "label", "translation", "reference", "sentence"),
     *("english", "korean", "german", "french", "spanish", "japanese", "chinese", "한국어", "영어"),
 }
+ID_NAMES = ("id", "idx", "index", "no", "no.", "#", "fname", "unnamed:_0", "__index_level_0__", "번호", "순번")
+# Two of these side by side are a header, even above single words.
+_LANGUAGES = {
+    "ar",
+    "cs",
+    "de",
+    "en",
+    "es",
+    "fi",
+    "fr",
+    "hi",
+    "it",
+    "ja",
+    "ko",
+    "kr",
+    "nl",
+    "pl",
+    "pt",
+    "ru",
+    "tr",
+    "vi",
+    "zh",
+}
+_LANGUAGES |= {"deu", "eng", "fra", "jpn", "kor", "spa", "zho"}
 _NAME = re.compile(r"[A-Za-z_]([A-Za-z0-9_.-]*[A-Za-z0-9_])?")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _FEWEST_TO_COMPARE = 3
@@ -42,12 +78,22 @@ _FEWEST_TO_COMPARE = 3
 
 def plain_name(name: str) -> str:
     """A column's name without the differences of case and spacing that nobody means."""
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().lower())
 
 
 def has_usual_names(first: list[str], others: list[list[str]]) -> bool:
     letters = all(len(cell.strip()) <= 1 for row in others for cell in row) and bool(others)
-    return len({plain_name(cell) for cell in first} & _COLUMN_NAMES) >= 2 and not letters
+    names = {plain_name(cell) for cell in first}
+    is_known = len(names & _COLUMN_NAMES) >= 2 or (
+        len(names & _LANGUAGES) >= 2 and names <= {*_LANGUAGES, *ID_NAMES, ""}
+    )
+    return is_known and not letters
+
+
+def could_be_header(first: Sequence[Any]) -> bool:
+    """One long name of a column, beside others that are short."""
+    names = [plain_name(cell) for cell in first if isinstance(cell, str)]
+    return any(len(name) > 1 and name in _COLUMN_NAMES for name in names) and all(name.count("_") < 2 for name in names)
 
 
 def looks_like_header(first: list[str], others: list[list[str]]) -> bool:

@@ -6,9 +6,10 @@ from pathlib import Path
 from seqsmith.data.cells import cell_at, cell_text, is_blank
 from seqsmith.data.columns import no_features, select_inputs
 from seqsmith.data.layout import KnownColumns, read_layout
-from seqsmith.data.pairs import Pair, row_pair
+from seqsmith.data.pairs import Pair
+from seqsmith.data.reader import row_pair
 from seqsmith.data.tables import Table, declared_format, open_table
-from seqsmith.findings import UserError
+from seqsmith.findings import Notify, UserError
 from seqsmith.settings.schema import Columns
 
 
@@ -19,22 +20,24 @@ class Inputs:
     id_name: str = "id"
 
 
-def read_inputs(path: Path, columns: Columns, known: KnownColumns, id_column: str | None = None) -> Inputs:
+def read_inputs(
+    path: Path, columns: Columns, known: KnownColumns, notify: Notify, id_column: str | None = None
+) -> Inputs:
     """One input for each line or row, blank ones included, so that outputs line up."""
     # A run that learned from whole lines reads whole lines, in which a tab or a brace is text.
-    table = open_table(path, plain=not (known.source or columns.source or id_column or declared_format(path)))
-    if all(is_blank(row) for row in table.peek()) or table.format == "lines":
+    may_be_table = known.source or columns.source or columns.delimiter or id_column or declared_format(path)
+    table = open_table(path, columns, notify, expect="either" if may_be_table else "lines")
+    if all(is_blank(row) for _, row in table.peek()) or table.format == "lines":
         if id_column:
             message = f"{table.name} is plain lines, so it has no column {id_column!r}."
             raise UserError("missing-column", message, "Leave --id out, and the rows are numbered.")
         return _numbered(_plain_lines(table, columns, known))
-    layout = read_layout(table, columns, known, also_named=[id_column] if id_column else [])
+    layout = read_layout(table, columns, known, notify, also_named=[id_column] if id_column else [])
     id_index = layout.require(id_column, "--id") if id_column else layout.find("id") if layout.named else None
     selection = select_inputs(layout, columns, known, id_index)
-    pairs, ids, skip_header = [], [], layout.has_header
+    pairs, ids = [], []
     for number, row in table.rows:
-        if skip_header:
-            skip_header = is_blank(row)
+        if number <= (layout.header_at or 0):
             continue
         pair = Pair("") if is_blank(row) else row_pair(row, layout, selection)
         if isinstance(pair, str):

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from seqsmith.data.pairs import Pair, PairReader
+from seqsmith.data.pairs import Pair
+from seqsmith.data.reader import PairReader
 from seqsmith.data.tokenizer import tidy_source
 from seqsmith.findings import UserError
 

@@ -1,103 +1,119 @@
-"""A file, or a Python list, as numbered rows of cells."""
+"""A file, or rows in Python, as numbered rows of cells."""
 
-import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from seqsmith.data import json_records
-from seqsmith.data.lines import LONGEST_LINE, name_of, read_lines
-from seqsmith.findings import UserError
+from seqsmith.data.delimited import SEPARATOR_NAMES, find_dialect, find_separator
+from seqsmith.data.frames import parquet_rows, rows_of
+from seqsmith.data.lines import LONGEST_LINE, STDIN, name_of, read_lines
+from seqsmith.data.workbooks import is_workbook, sheet_rows
+from seqsmith.findings import Finding, Notify
+from seqsmith.settings.schema import Columns
 
 # A row is a list of cells, or a mapping from JSON or Python.
 NumberedRow = tuple[int, Any]
 
 SAMPLE_ROWS = 200
-_FORMATS = {".tsv": "tsv", ".tab": "tsv", ".csv": "csv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_FORMATS = {".tab": "tsv", ".ndjson": "jsonl", ".pq": "parquet", ".xlsm": "xlsx"} | {
+    f".{name}": name for name in ("tsv", "csv", "json", "jsonl", "parquet", "xlsx")
+}
+_PLACES = {"json": "item", "list": "item", "parquet": "row", "xlsx": "row"}
 
 
 @dataclass
 class Table:
     name: str
-    format: str  # tsv, csv, json, jsonl, list, or lines for plain text, which has one cell a row
+    format: str  # tsv, csv, xlsx, json, jsonl, parquet, list, or lines for plain text, which has one cell a row
     rows: Iterator[NumberedRow]
 
-    def place(self, number: int) -> str:
-        return f"{self.name}, {'item' if self.format in ('json', 'list') else 'line'} {number}"
+    @property
+    def may_have_header(self) -> bool:
+        return self.format in ("tsv", "csv", "xlsx")
 
-    def peek(self) -> list[Any]:
+    def place(self, number: int) -> str:
+        return f"{self.name}, {_PLACES.get(self.format, 'line')} {number}"
+
+    def peek(self) -> list[NumberedRow]:
         """The first rows, which stay to be read."""
         head = list(islice(self.rows, SAMPLE_ROWS))
         self.rows = chain(head, self.rows)
-        return [row for _, row in head]
+        return head
 
 
-def list_table(rows: Iterable[Any]) -> Table:
-    return Table("the list", "list", enumerate((row.tolist() if hasattr(row, "tolist") else row for row in rows), 1))
+def python_table(data: Any, notify: Notify) -> Table:
+    kind = type(data).__name__ if hasattr(data, "columns") or hasattr(data, "column_names") else "list"
+    return Table(f"the {kind}", "list", enumerate(rows_of(data, notify), 1))
 
 
 def declared_format(path: Path) -> str | None:
     return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def open_table(path: Path, *, plain: bool = False) -> Table:
-    """Open a file as the table that its name or its first lines show it to be, or with `plain`, as lines."""
-    name = name_of(path)
-    declared = None if plain else declared_format(path)
-    lines = read_lines(path, longest=None if declared == "json" else LONGEST_LINE)
-    head = list(islice(lines, SAMPLE_ROWS))
-    lines = chain(head, lines)
-    filled = [line for line in head if line.strip()]
-    kind = "lines" if plain or not filled else _format(declared, filled)
-    if kind == "json":
-        return Table(name, kind, json_records.document_records("\n".join(lines), name))
-    if kind == "jsonl":
-        return Table(name, kind, json_records.line_records(lines, name))
-    if kind == "csv":
-        return Table(name, kind, _csv_rows(lines, _delimiter(filled), name))
-    # No quoting in TSV: a quote that opens a sentence would swallow the rows after it.
-    return Table(name, kind, enumerate((line.split("\t") if kind == "tsv" else [line] for line in lines), 1))
+def open_table(path: Path, given: Columns, notify: Notify, *, expect: str = "either") -> Table:
+    """Open a file as what its name or its first lines show it to be.
+
+    To `expect` "lines" is to read any text as plain lines; a "table" may have commas, whatever its name.
+    """
+    name, skipped = name_of(path), given.skip_rows or 0
+    if binary := _binary_table(path, given):
+        return Table(name, binary.format, islice(binary.rows, skipped, None))
+    declared = None if expect == "lines" else declared_format(path)
+    longest = json_records.LARGEST_DOCUMENT if declared == "json" else LONGEST_LINE
+    lines: Iterator[str] = islice(read_lines(path, given.encoding, notify, longest=longest), skipped, None)
+    head = _first_lines(lines)
+    filled, lines = [line for line in head if line.strip()], chain(head, lines)
+    if expect != "lines" and filled and not given.delimiter and (kind := json_records.kind_of(declared, filled)):
+        if kind == "json":
+            return Table(name, kind, json_records.document_records(lines, name, given))
+        return Table(name, kind, json_records.line_records(lines, name, skipped + 1))
+    separator = None if expect == "lines" or not filled else given.separator
+    if declared == "csv" and filled and head[0].lower().startswith("sep=") and len(head[0]) == 5:  # Excel's own hint
+        separator, filled, skipped = separator or next(lines)[4], filled[1:], skipped + (not separator)
+    if not separator and filled and expect != "lines":
+        separator = _separator(filled, name, declared, notify, any_kind=expect == "table")
+    if not separator:
+        return Table(name, "lines", enumerate(([line] for line in lines), skipped + 1))
+    dialect = find_dialect(filled, separator, given.quotes)
+    if separator == "\t" and dialect.quoted and given.quotes is None:
+        message = f"The quotes in {name} are taken to enclose its cells."
+        notify(Finding("table-guessed", "repaired", message, "If they are part of the text, give --no-quotes."))
+    return Table(name, "tsv" if separator == "\t" else "csv", dialect.rows(lines, name, skipped + 1))
 
 
-def _format(declared: str | None, lines: list[str]) -> str:
-    starts_with_record = json_records.is_record(lines[0])
-    if declared == "json":
-        return "jsonl" if starts_with_record and len(lines) > 1 else "json"
-    if declared == "jsonl" and lines[0].strip() == "[":
-        return "json"
-    if declared:
-        return declared
-    if starts_with_record and lines[0].lstrip().startswith(('{"', '["', "{ ")):
-        return "jsonl"
-    if lines[0].strip() in ("[", "{", "[{") or lines[0].startswith('[{"'):
-        return "json"
-    return "tsv" if sum("\t" in line for line in lines) > len(lines) / 2 else "lines"
-
-
-def _delimiter(lines: list[str]) -> str:
-    """Spreadsheets write "CSV" with whichever separator the locale has: take the one that gives even rows."""
-
-    def evenness(delimiter: str) -> int:
-        try:
-            widths = [len(row) for row in csv.reader(lines, delimiter=delimiter)]
-        except csv.Error:
-            return 0
-        return max((widths.count(width) for width in set(widths) if width > 1), default=0)
-
-    best = max(",\t;", key=evenness)
-    return best if evenness(best) > len(lines) / 2 or evenness(best) > 2 * evenness(",") + 1 else ","
-
-
-def _csv_rows(lines: Iterable[str], delimiter: str, name: str) -> Iterator[NumberedRow]:
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, strict=True)
-    start = 1
+def _binary_table(path: Path, given: Columns) -> Table | None:
+    """Known by content, since names mislead. A pipe can be read only once, and is always text."""
     try:
-        for row in reader:
-            yield start, row
-            start = reader.line_num + 1
-    except csv.Error as error:
-        fix = 'Put a cell that holds a quote in quotes, and double the inner ones: "a ""b"" c".'
-        raise UserError("bad-csv", f"{name}, line {start} is not valid CSV: {error}.", fix) from None
+        if path == STDIN or not path.is_file():
+            return None
+        with path.open("rb") as file:
+            start = file.read(4)
+    except (OSError, ValueError):
+        return None  # reading it as text says why
+    if start == b"PK\3\4" and (is_workbook(path) or declared_format(path) == "xlsx"):
+        return Table("", "xlsx", sheet_rows(path, given.sheet))
+    return Table("", "parquet", enumerate(parquet_rows(path), 1)) if start == b"PAR1" else None
+
+
+def _first_lines(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in islice(lines, SAMPLE_ROWS):
+        head.append(line)
+        if (size := size + len(line)) > 4 * LONGEST_LINE:
+            break
+    return head
+
+
+def _separator(lines: list[str], name: str, declared: str | None, notify: Notify, *, any_kind: bool) -> str | None:
+    implied = {"tsv": "\t", "csv": ","}.get(declared or "")
+    if implied != "," and not any_kind:
+        # Sentences hold commas.
+        return "\t" if implied or sum("\t" in line for line in lines) > len(lines) / 2 else None
+    found = find_separator(lines, name, implied)
+    if found and found != (implied or "\t"):
+        message = f"{name} is read as separated by {SEPARATOR_NAMES[found]}."
+        notify(Finding("table-guessed", "repaired", message, "If it is not, give --delimiter."))
+    return found

@@ -58,7 +58,7 @@ class Reporter:
         # The caller shows it. A run in the background has only its log.
         with suppress(OSError):
             if isinstance(error, UserError):
-                self.log(f"error: {error}")
+                self.log(f"error: {error} [{error.code}]")
             elif isinstance(error, Exception):
                 self.log("".join(traceback.format_exception(error)))
 
@@ -75,7 +75,7 @@ class Reporter:
             return
         self._last_noticed[finding.code] = finding
         label = (f"{finding.severity}: ", _SEVERITY_STYLES[finding.severity])
-        self._show(Text.assemble(label, visible(str(finding))))
+        self._show(Text.assemble(label, visible(str(finding)), (f" [{finding.code}]", "dim")))
 
     def table(self, title: str, rows: Mapping[str, str]) -> None:
         self.say(title, "bold")

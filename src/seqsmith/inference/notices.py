@@ -1,11 +1,14 @@
 """What a user should know about a set of predictions."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import Finding, commonest, counted, warning
 from seqsmith.inference.predictor import Prediction, Predictor
+
+_FEWEST_TO_JUDGE = 10
 
 
 def prediction_notices(
@@ -19,6 +22,9 @@ def prediction_notices(
             f"Cut {counted(cut, 'input')} short, for being over {predictor.limits.source_room(0):,} tokens or near it."
         )
         yield warning("source-cut", message, "Split long inputs into parts like those in the training data.")
+    if long := sum(prediction.unusually_long for prediction in predictions):
+        message = f"Far longer than any training source: {counted(long, 'input')}. The outputs may leave parts out."
+        yield warning("unlike-training", message, "If an input holds several sentences, add --by-sentence.")
     if empty := sum(
         not each.text and bool(pair.source.strip()) for pair, each in zip(inputs, predictions, strict=False)
     ):
@@ -34,6 +40,30 @@ def prediction_notices(
         yield warning(
             "unknown-source-symbols", f"Training never saw some symbols of {where}: {_named(unknown.values())}."
         )
+
+
+def quality_notices(pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Iterator[Finding]:
+    """Failures that a low score alone does not explain."""
+    if len(predictions) < _FEWEST_TO_JUDGE:
+        return
+    outputs, references = [each.text for each in predictions], [pair.target for pair in pairs]
+    (text, count), (_, usual) = (Counter(texts).most_common(1)[0] for texts in (outputs, references))
+    if count > max(0.8 * len(outputs), 2 * usual):
+        message = f"{count:,} of {len(outputs):,} outputs are the same, whatever the input: {text[:40]!r}."
+        yield warning(
+            "collapsed-output", message, "Train for longer; if that does not help, lower --lr or raise --warmup."
+        )
+    written, wanted = _scripts(outputs), _scripts(references)
+    if written and wanted and wanted[script := written.most_common(1)[0][0]] < 0.05 * wanted.total():
+        message = f"The outputs are mostly in {script} script, and the references in {wanted.most_common(1)[0][0]}."
+        yield warning("wrong-script", message, "Check --target-language and the columns, or train for longer.")
+
+
+def _scripts(texts: Sequence[str]) -> Counter[str]:
+    letters = (
+        letter for text in texts[:200] for letter in text[:200] if unicodedata.category(letter) in ("Ll", "Lu", "Lo")
+    )
+    return Counter(unicodedata.name(letter, "other").split()[0].title() for letter in letters)
 
 
 def unspellable_notice(unknown: Sequence[list[str]], what: str) -> Iterator[Finding]:

@@ -1,8 +1,11 @@
 """Generate and score text with a tokenizer, and whatever computes on its ids."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from statistics import fmean
 
 from seqsmith.data.length_cap import LengthCap
 from seqsmith.data.pairs import Pair
@@ -14,12 +17,15 @@ from seqsmith.settings.schema import Decoding
 
 Ids = list[list[int]]
 
+_SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])|\n+")
+
 
 @dataclass(frozen=True)
 class Prediction:
     nbest: list[tuple[str, float]]  # text and score, best first
     hit_cap: bool = False
     source_cut: bool = False
+    unusually_long: bool = False  # the source, beside those of training
 
     @property
     def text(self) -> str:
@@ -50,6 +56,21 @@ class Predictor(ABC):
     def predict(self, inputs: Sequence[Pair], decoding: Decoding) -> list[Prediction]:
         """One prediction for each input. A blank input gives a blank output."""
         postprocess = load_postprocess(decoding.postprocess)
+        return (self._by_sentence if decoding.by_sentence else self._whole)(inputs, decoding, postprocess)
+
+    def _by_sentence(
+        self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str]
+    ) -> list[Prediction]:
+        sentences = [[pair._replace(source=text) for text in _SENTENCE_END.split(pair.source)] for pair in inputs]
+        answers, predictions = iter(self._whole([each for row in sentences for each in row], decoding, str)), []
+        for row in sentences:
+            parts = [each for each in islice(answers, len(row)) if each.text] or [Prediction([("", 0.0)])]
+            best = postprocess(" ".join(each.text for each in parts)), fmean(each.nbest[0][1] for each in parts)
+            flags = zip(*((each.hit_cap, each.source_cut, each.unusually_long) for each in parts), strict=True)
+            predictions.append(Prediction([best], *map(any, flags)))
+        return predictions
+
+    def _whole(self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str]) -> list[Prediction]:
         predictions = [Prediction([("", 0.0)])] * len(inputs)
         filled = [index for index, pair in enumerate(inputs) if pair.source.strip()]
         whole = [self.tokenizer.encode_source(inputs[index]) for index in filled]
@@ -61,7 +82,12 @@ class Predictor(ABC):
             if not decoding.sample:
                 # One text can be cut into subwords in several ways; its best way stands for it.
                 nbest = [(text, score) for at, (text, score) in enumerate(nbest) if text not in dict(nbest[:at])]
-            predictions[index] = Prediction(nbest, len(hypotheses[0].ids) >= caps[row], sources[row] != whole[row])
+            predictions[index] = Prediction(
+                nbest,
+                len(hypotheses[0].ids) >= caps[row],
+                sources[row] != whole[row],
+                self.cap.is_unusual(len(whole[row])),
+            )
         return predictions
 
     def score_targets(self, pairs: Sequence[Pair]) -> list[TargetScore]:

@@ -1,11 +1,13 @@
 """Settings in YAML: a user's own file, or the `config.yaml` of a run."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from seqsmith.charsets import guess_charset
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import parse, setting_name
 from seqsmith.settings.schema import Budget, Columns, Files, Machine, Saving, Scale, TrainSettings
@@ -16,6 +18,10 @@ HARDWARE_SETTINGS = (*Machine.model_fields, *Scale.model_fields)
 _ALTERNATIVES = (set(Budget.model_fields), {"batch_tokens", "batch_size"})
 _PLAN_IGNORES = {"out", "memo", "track", "seed", *Saving.model_fields, "test", *HARDWARE_SETTINGS}
 _NOTHING = ("", "~", "null", "Null", "NULL")
+_MOST_BYTES = 1 << 20
+_SETTING = re.compile(r"(?m)^([\w-]+)[ \t\u00a0]*[:=：][ \t\u00a0]*")
+_CURLY_QUOTES = re.compile(r"(?m)^([\w-]+: )[“‘]([^'\n]*)[”’](\s*)$")
+_HIDDEN_VALUE = re.compile(r"\s*(?:(?:add[_-]tokens|memo|prefix)\s*:\s*\[?|-)\s*#[^\s#]")
 
 
 def with_config(path: Path | None, given: Mapping[str, Any], *, replan: bool = False) -> TrainSettings:
@@ -58,6 +64,13 @@ def _here_or_beside(file: str, config: Path) -> str:
 class _TextLoader(yaml.BaseLoader):
     """Leaves every value as typed, for the settings to convert: YAML would read `no` or `010` its own way."""
 
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):  # a few lines of them can stand for gigabytes
+            raise yaml.MarkedYAMLError(
+                problem="* starts an alias, unless it is in quotes", problem_mark=self.peek_event().start_mark
+            )
+        return super().compose_node(parent, index)
+
     def construct_scalar(self, node: Any) -> Any:
         return None if node.style is None and node.value in _NOTHING else node.value
 
@@ -71,16 +84,39 @@ class _TextLoader(yaml.BaseLoader):
         return values
 
 
+def _text_of(path: Path) -> str:
+    with path.open("rb") as file:
+        content = file.read(_MOST_BYTES + 1)
+    if len(content) > _MOST_BYTES:
+        raise UserError("bad-config", f"{path} is over 1 MB.", "Give a file of settings; data goes before the flags.")
+    try:
+        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeError:
+        return content.decode(guess_charset(content, str(path)))
+
+
+def _as_yaml(text: str, path: Path) -> str:
+    """Mend what YAML forbids but is plain enough, and refuse what it would misread."""
+    if "\nautomatic: [" in text:
+        return text  # a run's own, in which every value is as it must be
+    for number, line in enumerate(text.splitlines(), 1):
+        if _HIDDEN_VALUE.match(line):
+            message = f"{path}, line {number}: YAML takes what follows # for a comment."
+            raise UserError("bad-config", message, "Put the value in quotes, or a space after the # of a comment.")
+    text = _CURLY_QUOTES.sub(r"\1'\2'\3", _SETTING.sub(r"\1: ", text))
+    return re.sub(r"(?m)^\t+|[\t\u00a0]+(?=$|#)", lambda gap: "  " * len(gap[0]), text)
+
+
 def _read_mapping(path: Path) -> dict[str, Any]:
     fix = "Write one `setting: value` a line."
     try:
-        values = yaml.load(path.read_bytes(), _TextLoader)
+        values = yaml.load(_as_yaml(_text_of(path), path), _TextLoader)
     except OSError as error:
         raise UserError("unreadable-file", f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError("bad-config", f"{path}, line {line}: {error.problem}.", fix) from None
-    except (yaml.YAMLError, RecursionError):
+    except (yaml.YAMLError, RecursionError, ValueError):
         raise UserError("bad-config", f"{path} is not readable as YAML.", "Save it as UTF-8 text.") from None
     if not isinstance(values, dict | None):
         raise UserError("bad-config", f"{path} does not hold settings.", fix)

@@ -21,7 +21,19 @@ _ELSEWHERE = {
     "output_dir": "out",
     "save_dir": "out",
 }
-_TAKEN_LITERALLY = {"memo", "out", "data", "valid", "test", "source", "target", "features", "add_tokens", "prefix"}
+_TAKEN_LITERALLY = {
+    "memo",
+    "out",
+    "data",
+    "valid",
+    "test",
+    "source",
+    "target",
+    "features",
+    "add_tokens",
+    "prefix",
+    "sheet",
+}
 
 
 def flag(name: str) -> str:

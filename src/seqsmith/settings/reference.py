@@ -47,7 +47,8 @@ _INTRODUCTION = """\
 
 Each setting is a flag (`--batch-tokens 2048`), a key in a `--config` file (`batch_tokens: 2048`) and a keyword in
 Python (`batch_tokens=2048`). Flags override the file. A switch is turned off with `--no-`, as in `--no-header`.
-[Training](training.md) says how the automatic values are chosen.
+[Training](training.md) says how the automatic values are chosen. In the file, hyphens and underscores are the same,
+`=` may stand for `:`, and a value that starts with `#` needs quotes.
 
 ```yaml
 data: [train.en, train.de]  # paths count from where you are, or else from this file

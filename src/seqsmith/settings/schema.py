@@ -19,6 +19,13 @@ def _listed(value: Any) -> Any:
     return [_path_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
+def _whole(value: Any) -> Any:
+    """As people write them: 10,000 and 1e4."""
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+|\d(\.\d+)?[eE]\+?\d{1,2}", value):
+        return float(value.replace(",", ""))
+    return value
+
+
 def _numbers(value: Any) -> Any:
     return [number for item in _listed(value) for number in re.findall(r"[^\s,()\[\]]+", str(item))]
 
@@ -29,6 +36,13 @@ def _parsable_by(parse: Callable[[str], object]) -> AfterValidator:
         return text
 
     return AfterValidator(check)
+
+
+def _text_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, UnicodeError):
+        raise ValueError("give one that Python knows, such as cp949, cp1252 or shift_jis") from None
 
 
 def _role_and_token(text: str) -> tuple[str, str]:
@@ -49,8 +63,8 @@ ROLES = ("eos", "pad", "bos", "unk", "sep", "mask", "cls")
 # Data may spell these. It never spells the tokens that start, pad or end a row.
 ROLES_IN_TEXT = ("sep", "mask", "cls")
 Units = Literal["char", "word", "subword"]
-Count = Annotated[int, Field(ge=1)]
-Natural = Annotated[int, Field(ge=0)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Natural = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -75,19 +89,42 @@ class Settings(BaseModel):
     )
 
 
-class Columns(Settings):
+class Reading(Settings):
+    """Reading"""
+
+    header: bool | None = setting(None, "Whether a table has a row that names its columns.")
+    encoding: Annotated[str, _parsable_by(_text_encoding)] | None = setting(
+        None, "Of files that are not UTF-8, such as cp949."
+    )
+    delimiter: Annotated[str, Field(pattern=r'^[^"\r\n]+$')] | None = setting(
+        None, "What separates cells: tab, or any text."
+    )
+    quotes: bool | None = setting(None, "Whether double quotes enclose cells, or are text.")
+    skip_rows: Annotated[int, Field(ge=0, lt=2**31)] | None = setting(
+        None, "Lines to pass over at the top.", unset="titles above a header"
+    )
+    sheet: str | None = setting(None, "Which sheet of a workbook, or which list in a JSON file.", unset="the only one")
+
+    @property
+    def separator(self) -> str | None:
+        named = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+        return named.get(self.delimiter or "", self.delimiter)
+
+
+class Columns(Reading):
     """Columns"""
 
     source: str | None = setting(None, "The input column: a name, a number from 1, or a dotted path in JSON.")
     target: Texts = setting([], "The output column. Repeat it for several references.")
     features: str | None = setting(None, "A column of tags such as V;PST, one symbol each.", unset="none")
-    header: bool | None = setting(None, "Whether the first row of a table names its columns.")
 
 
 class Files(Settings):
     """Data"""
 
-    data: OneOrTwo = setting([], "The training pairs: one table, or two line-aligned files.", unset="none")
+    data: OneOrTwo = setting(
+        [], "The training pairs: one table, a folder of them, or two line-aligned files.", unset="none"
+    )
     valid: OneOrTwo = setting([], "Validation pairs, in one or two files.", unset="held out from the data")
     test: OneOrTwo = setting([], "Test pairs, scored once with the best checkpoint.", unset="none")
 
@@ -230,6 +267,7 @@ class Output(Settings):
         1.0, "With --sample: draw from the likeliest tokens that together hold this probability."
     )
     seed: Seed | None = setting(None, "With --sample: makes the draws repeatable.", unset="random")
+    by_sentence: bool = setting(False, "Cut each input into sentences, and join their outputs.")
     postprocess: str | None = setting(None, "FILE:FUNCTION that rewrites each output.", unset="none")
 
 
@@ -302,6 +340,8 @@ class Decoding(Output, Search):
     def _no_idle_setting(self) -> Self:
         if not self.sample and (self.temperature != 1 or self.top_p != 1):
             raise ValueError("--temperature and --top-p only change sampling: add --sample")
+        if self.by_sentence and self.nbest > 1:
+            raise ValueError("--by-sentence gives one output for each input: leave --nbest out")
         return self
 
 

@@ -166,6 +166,8 @@ class Trainer:
                 of_average = self._validate(stop, averaged=True)
             if (of_average.merit or []) > validation.merit:
                 validation, averaged = of_average, True
+        for finding in validation.findings if validation else ():
+            self._recorder.observer.notice(finding)
         self._progress.closed = True
         with average.applied() if average and averaged else nullcontext():
             self._save(validation, averaged=averaged)

@@ -4,13 +4,15 @@ import math
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from seqsmith.data.pairs import Pair
+from seqsmith.findings import Finding
 from seqsmith.inference.evaluation import Outputs, compute_outputs, score_outputs
 from seqsmith.inference.network_predictor import NetworkPredictor
+from seqsmith.inference.notices import quality_notices
 from seqsmith.metrics.scoring import LOWER_IS_BETTER
 from seqsmith.models.network import Network
 from seqsmith.ranks import Ranks
@@ -29,6 +31,7 @@ class Validation:
     merit: list[float] | None  # higher is better: the first metric, then the loss to break ties, if it counts
     details: dict[str, Any]
     seconds: float
+    findings: Sequence[Finding] = ()  # worth telling only of the last validation
 
 
 class Validator(ABC):
@@ -107,4 +110,10 @@ class TextValidator(Validator):
         }
         ordered: dict[str, float] = {name: metrics[name] for name in (*self._scoring.metric, "loss")}
         self.seconds = self.ranks.gather_numbers([time.monotonic() - started])[0][0]
-        return Validation(ordered, merit if all(map(math.isfinite, merit)) else None, details, self.seconds)
+        return Validation(
+            ordered,
+            merit if all(map(math.isfinite, merit)) else None,
+            details,
+            self.seconds,
+            list(quality_notices(pairs, result.predictions)),
+        )

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from seqsmith.data.pairs import Data, Pair, PairReader
+from seqsmith.data.pairs import Data, Pair
+from seqsmith.data.reader import PairReader
 from seqsmith.data.spool import digest_of
 from seqsmith.data.stored import pairs_text, stored_pairs
 from seqsmith.display.reporter import Reporter
@@ -37,7 +38,7 @@ class Board:
             message = "Losses over different vocabularies cannot be ranked."
             raise UserError("bad-setting", message, "Choose a --metric of the outputs.")
         pairs = list(reader)
-        for finding in reader.notices + reader.tally.findings():
+        for finding in reader.findings:
             Reporter().notice(finding)
         metrics = list(dict.fromkeys(scoring.metric)) or choose_metrics(pairs)
         score([""], [[""]], metrics, scoring.rouge_units)  # a missing extra shows now, not at the first submission

@@ -50,6 +50,7 @@ def _plan(
             require_same_run(out, settings, splits.digests)
         prepare_and_rehearse(folder, settings, splits, hardware, out.path, findings)
         (resolved, automatic), record = folder.config(), folder.record()
-        reporter.table("Plan", plan_rows(record, resolved, hardware.count, estimate=True))
-    facts = {name: record[name] for name in ("rows", "vocabulary", "estimate")}
+        inventory = {"symbols": " ".join(record["inventory"])} if record["inventory"] else {}
+        reporter.table("Plan", plan_rows(record, resolved, hardware.count, estimate=True) | inventory)
+    facts = {name: record[name] for name in ("rows", "vocabulary", "inventory", "estimate")}
     return resolved.model_dump() | facts | {"weights": record["network"]["weights"], "automatic": automatic}

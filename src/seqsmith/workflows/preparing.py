@@ -44,6 +44,7 @@ def prepare(folder: RunFolder, start: Start[S], splits: S, digests: Digests, har
         data=digests,
         rows={"train": len(corpus)} | encoded.rows,
         columns=encoded.columns.model_dump(),
+        inventory=encoded.inventory,
         network=start.facts,
         profile=asdict(profile),
         fixed_settings=fixed_settings(folder.config()[0]),

@@ -11,13 +11,14 @@ from typing import Any
 
 from seqsmith.data.fairseq.folder import BinarySplit, DataFolder
 from seqsmith.data.layout import KnownColumns
-from seqsmith.data.pairs import Data, Pair, PairReader, as_files
+from seqsmith.data.pairs import Data, Pair, as_files
+from seqsmith.data.reader import PairReader
 from seqsmith.data.spool import Spool, digest_of
 from seqsmith.findings import Notify, UserError, counted
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.config_file import with_config
 from seqsmith.settings.parsing import subset
-from seqsmith.settings.schema import Columns, TrainSettings
+from seqsmith.settings.schema import Columns, Reading, TrainSettings
 
 FEWEST_PAIRS = 10
 
@@ -85,14 +86,14 @@ def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Pa
         raise UserError("no-data", "No training data was given.", fix)
     reader = PairReader(given["data"], subset(Columns, settings))
     train = Spool(reader, scratch / "spool")
-    for finding in reader.notices + reader.tally.findings():
+    for finding in reader.findings:
         notify(finding)
     if len(train) < FEWEST_PAIRS:
         message = f"There {'is' if len(train) == 1 else 'are'} only {counted(len(train), 'pair')} in {reader.name}."
         raise UserError("too-few-pairs", message, f"Training needs {FEWEST_PAIRS} at the very least.")
 
     def others(name: str) -> list[Pair]:
-        columns = Columns(header=settings.header)
+        columns = Columns(**settings.model_dump(include=set(Reading.model_fields)))
         data = given[name]
         return [] if data is None else read_for_scoring(data, columns, reader.columns, notify)
 
@@ -108,6 +109,6 @@ def read_splits(settings: TrainSettings, in_memory: dict[str, Data], scratch: Pa
 def read_for_scoring(data: Data, columns: Columns, known: KnownColumns, notify: Notify) -> list[Pair]:
     reader = PairReader(data, columns, known, scoring=True)
     pairs = list(reader)
-    for finding in reader.tally.findings():
+    for finding in reader.findings:
         notify(finding)
     return pairs

@@ -14,7 +14,10 @@ def score_files(output: Path, references: Sequence[Path], scoring: Scoring, noti
         raise UserError("no-data", "No references were given.", "Type `seqsmith score OUTPUTS REFERENCES`.")
     if "loss" in scoring.metric:
         raise UserError("bad-setting", "The loss needs a model.", "Use `seqsmith evaluate RUN DATA`.")
-    outputs, columns = list(read_lines(output)), [list(read_lines(file)) for file in references]
+    outputs, columns = (
+        list(read_lines(output, notify=notify)),
+        [list(read_lines(file, notify=notify)) for file in references],
+    )
     for file, lines in zip((output, *references), (outputs, *columns), strict=True):
         if not lines:
             raise UserError("empty-file", f"{name_of(file)} is empty.", "Check the path.")

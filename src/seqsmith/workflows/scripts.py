@@ -18,6 +18,9 @@ from typing import Any, get_args
 import psutil
 
 from seqsmith.display.reporter import Reporter
+from seqsmith.display.text import visible
+from seqsmith.explaining.logs import diagnose, log_lines
+from seqsmith.explaining.telling import diagnosis_text
 from seqsmith.findings import UserError, without_passwords
 from seqsmith.metrics.scoring import LOWER_IS_BETTER
 from seqsmith.runs.drives import reporting_disk_faults
@@ -91,7 +94,9 @@ def _supervise(stem: str, command: list[str], given: ScriptSettings, call: Call)
         if status:
             how = f"ended with status {status}" if status > 0 else f"was killed by {signal.Signals(-status).name}"
             folder.update_record(status="failed", error=f"The script {how}.")
-            reporter.say(f"{folder.name}: the script {how}.", "bold red")
+            diagnosis = diagnose(itertools.chain(log_lines(folder.log_file), [f"The script {how}."]))
+            for line in (f"{folder.name}: the script {how}.", *diagnosis_text(diagnosis)):
+                reporter.say(visible(line))
     return Run(folder.path)
 
 

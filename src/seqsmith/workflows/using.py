@@ -19,7 +19,7 @@ from seqsmith.hardware import Hardware
 from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
 from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.network_predictor import NetworkPredictor
-from seqsmith.inference.notices import prediction_notices, unspellable_notice
+from seqsmith.inference.notices import prediction_notices, quality_notices, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.metrics.scoring import suitable_metrics
 from seqsmith.models.builder import build_network, load_tokenizer
@@ -184,6 +184,7 @@ class LoadedModel:
     ) -> Evaluation:
         result = evaluate(self.predictor, pairs, scoring, self.decoding(decoding), decode=decode)
         self._tell_of_targets(pairs, result.predictions)
+        self._tell(quality_notices(pairs, result.predictions))
         return result
 
     def _tell_of_targets(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:

@@ -33,7 +33,7 @@ class Dictionary:
     @classmethod
     def read(cls, file: Path) -> "Dictionary":
         entries, seen = [], set(SPECIAL_NAMES)
-        for number, line in enumerate(read_lines(file, utf8_only=True), 1):
+        for number, line in enumerate(read_lines(file), 1):
             word, space, times = line.rstrip().removesuffix(_OVERWRITE).rpartition(" ")
             if not space or not (times.isascii() and times.removeprefix("-").isdecimal() and len(times) < 20):
                 message = f"{file}, line {number} is not a symbol, a space and a count."

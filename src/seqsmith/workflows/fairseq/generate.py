@@ -97,7 +97,7 @@ class Translator:
         options, first = self._options, 0
         log_line("fairseq_cli.interactive", "NOTE: hypothesis and token scores are output in base 2")
         log_line("fairseq_cli.interactive", "Type the input sentence and press return:")
-        lines = read_lines(Path(options.input), utf8_only=True) if Path(options.input) != STDIN else _typed_lines()
+        lines = read_lines(Path(options.input)) if Path(options.input) != STDIN else _typed_lines()
         while texts := list(islice(lines, max(1, options.buffer_size))):
             started = time.monotonic()
             sources = [self._tokenizer.encode_source(Pair(self._split(text.strip()))) for text in texts]
@@ -150,7 +150,7 @@ class Translator:
         found = self._predictor.generate(sources, caps, self._decoding)
         shown = (
             []
-            if options.quiet
+            if quiet
             else [(source, [*each.ids, EOS]) for source, row in zip(sources, found, strict=True) for each in row]
         )
         by_token = iter(self._predictor.log_probabilities([source for source, _ in shown], [ids for _, ids in shown]))

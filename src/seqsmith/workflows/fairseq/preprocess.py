@@ -78,7 +78,7 @@ def _dictionaries(options: Namespace, languages: list[str], given: list[str | No
 
 
 def _rows(prefix: str, language: str) -> Iterator[list[str]]:
-    return map(str.split, read_lines(Path(f"{prefix}.{language}"), utf8_only=True))
+    return map(str.split, read_lines(Path(f"{prefix}.{language}")))
 
 
 def _binarize(prefix: str, base: str, language: str, dictionary: Dictionary) -> int:

@@ -15,17 +15,18 @@ from seqsmith.data.tokenizer import Tokenizer
 from seqsmith.findings import Notify, UserError
 from seqsmith.models.network import Network
 from seqsmith.planning.data_checks import check_data, suggest_tokens
+from seqsmith.planning.inventory import check_inventory, inventory_of
 from seqsmith.planning.metrics import choose_metrics
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.parsing import flag
 from seqsmith.settings.plan import Profile
-from seqsmith.settings.schema import Columns, TrainSettings
+from seqsmith.settings.schema import TrainSettings
 from seqsmith.workflows.encoding import check_held_out, encode_rows
 from seqsmith.workflows.reading import Splits
 
 S = TypeVar("S")
-_SAMPLE_ROWS = 200_000
+_SAMPLE_ROWS, _MOST_LISTED = 200_000, 300
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Encoded:
     limits: RowLimits
     rows: dict[str, Any]  # how many validate, test and were dropped
     columns: KnownColumns = field(default_factory=KnownColumns)
+    inventory: list[str] = field(default_factory=list)
 
 
 class Start(ABC, Generic[S]):
@@ -71,8 +73,9 @@ class TextStart(Start[Splits]):
     def encode(self, folder: RunFolder, splits: Splits, flops: float | None) -> Encoded:
         settings, train, sample = self.settings, splits.train, splits.train.sample(_SAMPLE_ROWS)
         given = {"validation": splits.valid if splits.digests["valid"] else [], "test": splits.test}
+        targets = [text for pair in sample for text in pair.references]
         added = [*settings.add_tokens, *settings.roles.values()]
-        for finding in (*check_data(train, given), *suggest_tokens(sample, added)):
+        for finding in (*check_data(train, given), *suggest_tokens(sample, added), *check_inventory(targets)):
             self.notify(finding)
 
         tokenizer, limits = self.make_tokenizer(train, sample, flops), self.limits()
@@ -84,8 +87,8 @@ class TextStart(Start[Splits]):
         for finding in check_held_out({"validation": splits.valid, "test": splits.test}, tokenizer, limits):
             self.notify(finding)
 
-        self.choices |= train.reader.columns.model_dump(include=set(Columns.model_fields))
+        self.choices |= train.reader.columns.model_dump(include={"source", "target", "features", "header"})
         self.choices["metric"] = settings.metric or choose_metrics(sample)
         dropped = {reason: count for reason, (count, _) in train.reader.tally.dropped.items()}
         counts = {"valid": len(splits.valid), "test": len(splits.test), "dropped": dropped}
-        return Encoded(tokenizer, limits, counts, train.reader.columns)
+        return Encoded(tokenizer, limits, counts, train.reader.columns, sorted(inventory_of(targets))[:_MOST_LISTED])

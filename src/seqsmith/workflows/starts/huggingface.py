@@ -11,7 +11,7 @@ from seqsmith.data.pairs import Pair
 from seqsmith.data.row_limits import RowLimits
 from seqsmith.data.spool import Spool
 from seqsmith.data.tokenizer import Tokenizer
-from seqsmith.findings import Finding, Notify, UserError, counted, require_extra
+from seqsmith.findings import Finding, Notify, UserError, counted, require_extra, warning
 from seqsmith.models.builder import HUGGING_FACE, build_network, load_tokenizer
 from seqsmith.models.huggingface import adapting, loading
 from seqsmith.models.huggingface.lora import merge_adapters
@@ -112,6 +112,11 @@ class FromHuggingFace(_HuggingFaceStart):
     def __init__(self, settings: TrainSettings, notify: Notify, name: str, hint: str) -> None:
         super().__init__(settings, notify, loading.fetch_config(name, hint))
         self._name = name
+        if self._config.model_type in ("mt5", "umt5") and not getattr(self._config, "task_specific_params", None):
+            message = (
+                f"{name} may know only how to fill gaps, as mT5 does, and then needs thousands of steps to answer."
+            )
+            notify(warning("gap-filling-model", message, "Its <extra_id_0> is never written. Give it a large budget."))
 
     def _first_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> PretrainedTokenizer:
         table = self._config.get_text_config().vocab_size

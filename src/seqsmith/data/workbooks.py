@@ -1,0 +1,82 @@
+"""An .xlsx sheet as rows of cells, each as Excel shows it."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from datetime import date, datetime, time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from seqsmith.findings import UserError
+
+# All of a workbook's strings are held in memory.
+_MOST_BYTES = 1 << 30
+_MOST_COLUMNS = 256
+
+
+def is_workbook(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "xl/workbook.xml" in archive.namelist()
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False
+
+
+def sheet_rows(path: Path, sheet: str | None) -> Iterator[tuple[int, list[Any]]]:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+                raise UserError("file-too-large", f"{path} unpacks to over 1 GB.", "Save it as CSV.")
+        with path.open("rb") as file:
+            with warnings.catch_warnings(action="ignore"):
+                book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            for number, row in enumerate(_rows(_choose(book, sheet, path)), 1):
+                yield number, list(map(_shown, row))
+    except UserError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever a damaged part raises
+        raise UserError("unreadable-file", f"{path} is a damaged workbook.", "Save it again, or as CSV.") from error
+
+
+def _choose(book: Any, name: str | None, path: Path) -> Any:
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    if name is not None and name in sheets:
+        return sheets[name]
+    shown = (sheet for sheet in sheets.values() if sheet.sheet_state == "visible")
+    filled = [
+        sheet for sheet in shown if any(cell.value is not None for row in islice(_rows(sheet), 200) for cell in row)
+    ]
+    if len(filled) > 1:
+        problem = f"no sheet {name!r}, but" if name else "several sheets:"
+        message = f"{path} has {problem} {', '.join(each.title for each in filled)}."
+        raise UserError("ambiguous-table", message, "Name one with --sheet.")
+    return (filled or book.worksheets)[0]
+
+
+def _rows(sheet: Any) -> Iterator[Any]:
+    sheet.reset_dimensions()  # the stored size is often wrong
+    return (row[:_MOST_COLUMNS] for row in sheet.iter_rows())
+
+
+def _shown(cell: Any) -> Any:
+    from openpyxl.utils.escape import unescape
+
+    value = cell.value
+    if cell.data_type == "e":
+        return ValueError(value)  # such as #NAME?, which Excel makes of -ing: no text
+    if value is None or isinstance(value, str):
+        return unescape(value or "").replace("\r\n", "\n")
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, date | time):
+        return str(value)
+    if isinstance(value, int | float) and (digits := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or "")):
+        decimals = len(digits[2] or "")
+        return f"{value:0{len(digits[1]) + decimals + bool(decimals)}.{decimals}f}"
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
