@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 
 
 def test_the_public_names():
-    classes = "Board Finding Model Report Run UserError"
+    classes = "Attention Board Finding Model Report Run UserError"
     functions = "average check check_trainer compare export load ps report resume run_script search train"
     assert sorted(seqsmith.__all__) == f"{classes} __version__ {functions}".split()
     assert all(getattr(seqsmith, name) for name in seqsmith.__all__)

@@ -7,8 +7,8 @@ from seqsmith._version import __version__
 from seqsmith.findings import Finding, Report, UserError
 
 if TYPE_CHECKING:
+    from seqsmith.display.attention import Attention
     from seqsmith.runs.reporting import report
-    from seqsmith.runs.run import Run, ps
     from seqsmith.workflows.average import average
     from seqsmith.workflows.boards import Board
     from seqsmith.workflows.check import check
@@ -17,27 +17,47 @@ if TYPE_CHECKING:
     from seqsmith.workflows.export import export
     from seqsmith.workflows.load import Model, load
     from seqsmith.workflows.resume import resume
+    from seqsmith.workflows.run import Run, ps
     from seqsmith.workflows.scripts import run_script
     from seqsmith.workflows.searching.search import search
     from seqsmith.workflows.train import train
 
 __all__ = [
-    "Board", "Finding", "Model", "Report", "Run", "UserError", "__version__", "average", "check", "check_trainer",
-    "compare", "export", "load", "ps", "report", "resume", "run_script", "search", "train",
-]  # fmt: skip
+    "Attention",
+    "Board",
+    "Finding",
+    "Model",
+    "Report",
+    "Run",
+    "UserError",
+    "__version__",
+    "average",
+    "check",
+    "check_trainer",
+    "compare",
+    "export",
+    "load",
+    "ps",
+    "report",
+    "resume",
+    "run_script",
+    "search",
+    "train",
+]
 
 # Imported on first use, so that commands which need no PyTorch start at once.
 _HOMES = {
+    "Attention": "display.attention",
     "Board": "workflows.boards",
     "Model": "workflows.load",
-    "Run": "runs.run",
+    "Run": "workflows.run",
     "average": "workflows.average",
     "check": "workflows.check",
     "check_trainer": "workflows.check_trainer",
     "compare": "workflows.compare",
     "export": "workflows.export",
     "load": "workflows.load",
-    "ps": "runs.run",
+    "ps": "workflows.run",
     "report": "runs.reporting",
     "resume": "workflows.resume",
     "run_script": "workflows.scripts",

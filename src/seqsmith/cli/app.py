@@ -35,6 +35,11 @@ _COMMANDS = {
         "using:evaluate": "Measure a run on pairs.",
         "using:score": "Measure any system's output against references.",
     },
+    "Look": {
+        "looking:attention": "Draw what a model attends to.",
+        "looking:ui": "Open the dashboard: runs, curves, searches and boards.",
+        "looking:serve": "Put a model behind HTTP.",
+    },
     "Manage": {
         "managing:ps": "List the runs that are running, or all of them.",
         "managing:logs": "Show a run's log.",

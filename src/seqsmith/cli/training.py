@@ -18,10 +18,10 @@ from seqsmith.cli.flags import takes
 from seqsmith.data.lines import STDIN
 from seqsmith.findings import UserError, counted
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.run import Run
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Columns, Resumable, ScriptSettings, Searching, TrainSettings
 from seqsmith.workflows.calls import Call, perform
+from seqsmith.workflows.run import Run
 
 Seeds = Annotated[str | None, Parameter(help="Such as 1,2,3: a group of runs, each with the whole budget.")]
 

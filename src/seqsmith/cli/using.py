@@ -15,12 +15,12 @@ from seqsmith.cli.flags import takes
 from seqsmith.data.answers import TABLE_SUFFIXES, answers_text, require_table_suffix
 from seqsmith.data.inputs import read_inputs
 from seqsmith.data.lines import STDIN
+from seqsmith.display.outputs import OutputFile
 from seqsmith.display.text import metric_value, metrics_line, one_line
 from seqsmith.findings import UserError, counted
 from seqsmith.runs.files import json_text
 from seqsmith.settings.parsing import parse, parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
-from seqsmith.workflows.outputs import OutputFile
 
 if TYPE_CHECKING:
     from seqsmith.inference.predictor import Prediction
@@ -92,13 +92,15 @@ def evaluate(
     per_example: Annotated[
         Path | None, Parameter(help="Write each row's prediction and its target's log-probability, as JSON Lines.")
     ] = None,
+    report: Annotated[Path | None, Parameter(help="Write a .html page of intervals, breakdowns and errors.")] = None,
+    by: Annotated[list[str] | None, Parameter(help="Break the report down by this column too.", negative="")] = None,
     json: Json = False,
     **settings: Any,
 ) -> None:
     from seqsmith.workflows.evaluating import evaluate_with_files
 
     files = required_data(data)
-    _print_scores(evaluate_with_files(load_model(run, settings), files, settings, per_example), json)
+    _print_scores(evaluate_with_files(load_model(run, settings), files, settings, per_example, report, by or []), json)
 
 
 @takes(Scoring)

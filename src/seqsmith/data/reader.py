@@ -1,7 +1,7 @@
 """Read pairs. Every row is kept, or counted with a reason."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,14 +33,22 @@ class _Part:
 class PairReader:
     """Reads `data` once. `known` holds the columns of the training table, to follow wherever they apply.
 
-    For `scoring`, a row with an empty side is kept, since leaving it out would flatter the score.
+    For `scoring`, a row with an empty side is kept, since leaving it out would flatter the score. The cells of
+    the columns in `also` are collected in `other_cells`.
     """
 
     def __init__(
-        self, data: Data, columns: Columns, known: KnownColumns | None = None, *, scoring: bool = False
+        self,
+        data: Data,
+        columns: Columns,
+        known: KnownColumns | None = None,
+        *,
+        scoring: bool = False,
+        also: Sequence[str] = (),
     ) -> None:
         self.tally, self.columns, self._notices = Tally(), KnownColumns(), list[Finding]()
         self._given, self._known, self._scoring, self._later_files = columns, known, scoring, list[Path]()
+        self.other_cells: dict[str, list[str]] = {name: [] for name in also}
         files, notify = as_files(data), self._notices.append
         if files and len(files) == 2:
             if known and known.features:
@@ -87,11 +95,12 @@ class PairReader:
             raise UserError("empty-file", message, "Give a source and a target in each row.")
 
     def _part(self, table: Table, known: KnownColumns | None) -> _Part:
-        layout = read_layout(table, self._given, known, self._notices.append)
+        layout = read_layout(table, self._given, known, self._notices.append, list(self.other_cells))
         return _Part(table, layout, select_like(layout, self._given, known) if known else select(layout, self._given))
 
     def _pairs_of(self, part: _Part, offset: int) -> Iterator[tuple[int, Pair]]:
         header_at = part.layout.header_at or 0
+        others = {name: part.layout.require(name, "--by") for name in self.other_cells}
         for number, row in part.table.rows:
             if number == header_at:
                 continue
@@ -101,6 +110,10 @@ class PairReader:
                 self.tally.drop("it repeats the header", part.table.place(number))
             elif isinstance(pair := self._pair(row, part, number), Pair):
                 self.tally.kept += 1
+                for name, index in others.items():
+                    self.other_cells[name].append(
+                        ";".join(filter(None, _texts(cell_at(row, part.layout.names, index))))
+                    )
                 yield offset + number, pair
             elif self._scoring:
                 raise UserError("bad-row", f"{part.table.place(number)} cannot be scored: {pair}.", "Correct that row.")

@@ -57,6 +57,13 @@ class Tokenizer(ABC):
     def source_names(self, ids: Iterable[int]) -> list[str]:
         return self.names(ids)
 
+    def labels(self, ids: list[int]) -> list[str]:
+        """Like `names`, for people to read."""
+        return self.names(ids)
+
+    def source_labels(self, ids: list[int]) -> list[str]:
+        return self.source_names(ids)
+
     def growing(self) -> AbstractContextManager[None]:
         """While this lasts, a tokenizer that can do so takes each new symbol into its vocabulary."""
         return nullcontext()

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
+from seqsmith.display.notebook import NotebookBar, in_notebook
 from seqsmith.display.text import event_line, sample_line, visible
 from seqsmith.findings import Finding, UserError
 from seqsmith.settings.values import format_duration
@@ -43,7 +44,17 @@ class Reporter:
     """All of it goes to stderr. Text is never read as markup."""
 
     def __init__(self, *, quiet: bool = False) -> None:
-        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=quiet)
+        # A notebook paints standard error red.
+        self._notebook_bar = NotebookBar() if in_notebook() else None
+        self._console = Console(
+            stderr=not self._notebook_bar,
+            force_jupyter=False,
+            markup=False,
+            highlight=False,
+            emoji=False,
+            soft_wrap=True,
+            quiet=quiet,
+        )
         self._bar: Progress | None = None
         self._log: Path | None = None
         self._last_noticed: dict[str, Finding] = {}
@@ -87,7 +98,7 @@ class Reporter:
         line, now = event_line(event), time.monotonic()
         if event["event"] != "train":
             self.say(line, "bold green" if event.get("best") else "")
-        elif not self._console.is_terminal and now - self._last_plain_line > _SECONDS_BETWEEN_PLAIN_LINES:
+        elif not self._shows_progress and now - self._last_plain_line > _SECONDS_BETWEEN_PLAIN_LINES:
             self._last_plain_line = now
             self.say(line)
         else:
@@ -99,19 +110,28 @@ class Reporter:
 
     def progress(self, report: StepReport) -> None:
         step, seconds, seconds_left, means = report.step, report.seconds, report.seconds_left, report.means
-        if not self._console.is_terminal or self._console.quiet or not means:
+        if not self._shows_progress or self._console.quiet or not means:
             return
         left = "until it stops improving" if seconds_left is None else f"{format_duration(seconds_left)} left"
         text = f"step {step:,}  loss {means['loss']:.3f}  {means['tokens_per_second']:,.0f} tokens/s  {left}"
+        total = None if seconds_left is None else seconds + seconds_left
+        if self._notebook_bar:
+            self._notebook_bar.show(text, total and seconds / total)
+            return
         if self._bar is None:
             columns = BarColumn(bar_width=20), TextColumn("{task.description}", markup=False)
             self._bar = Progress(*columns, console=self._console, transient=True, refresh_per_second=4)
             self._bar.add_task(text, total=None)
             self._bar.start()
-        total = None if seconds_left is None else seconds + seconds_left
         self._bar.update(self._bar.task_ids[0], description=text, completed=seconds, total=total)
 
+    @property
+    def _shows_progress(self) -> bool:
+        return self._console.is_terminal or self._notebook_bar is not None
+
     def end_progress(self) -> None:
+        if self._notebook_bar:
+            self._notebook_bar.close()
         if self._bar:
             self._bar.stop()
             self._bar = None

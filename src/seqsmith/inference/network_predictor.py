@@ -87,7 +87,7 @@ class NetworkPredictor(Predictor, Generic[N]):
     def _in_batches(self, costs: np.ndarray, most_tokens: int, compute: Callable[[list[int]], list[T]]) -> list[T]:
         """One result for each row, in order. A batch that runs out of memory is halved."""
         waiting, results = [group.tolist() for group in reversed(group_by_length(costs, most_tokens))], dict[int, T]()
-        with self._inference():
+        with self.inference():
             while waiting:
                 self.between_batches()
                 rows = waiting.pop()
@@ -107,7 +107,7 @@ class NetworkPredictor(Predictor, Generic[N]):
         return _CPU_TOKENS if self.hardware.device.type == "cpu" else _GPU_TOKENS
 
     @contextmanager
-    def _inference(self) -> Iterator[None]:
+    def inference(self) -> Iterator[None]:
         was_training = self.network.training
         self.network.eval()
         try:

@@ -53,9 +53,11 @@ class Predictor(ABC):
     @abstractmethod
     def log_probabilities(self, sources: Ids, targets: Ids) -> list[list[float]]: ...
 
-    def predict(self, inputs: Sequence[Pair], decoding: Decoding) -> list[Prediction]:
+    def predict(
+        self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str] | None = None
+    ) -> list[Prediction]:
         """One prediction for each input. A blank input gives a blank output."""
-        postprocess = load_postprocess(decoding.postprocess)
+        postprocess = postprocess or load_postprocess(decoding.postprocess)
         return (self._by_sentence if decoding.by_sentence else self._whole)(inputs, decoding, postprocess)
 
     def _by_sentence(
@@ -74,7 +76,7 @@ class Predictor(ABC):
         predictions = [Prediction([("", 0.0)])] * len(inputs)
         filled = [index for index, pair in enumerate(inputs) if pair.source.strip()]
         whole = [self.tokenizer.encode_source(inputs[index]) for index in filled]
-        caps = [self._cap(len(ids), decoding) for ids in whole]
+        caps = [self.cap_for(len(ids), decoding) for ids in whole]
         sources = [self._cut(ids, cap + 1) for ids, cap in zip(whole, caps, strict=True)]
         found = self.generate(sources, caps, decoding)
         for row, (index, hypotheses) in enumerate(zip(filled, found, strict=True)):
@@ -102,7 +104,7 @@ class Predictor(ABC):
         target = self.tokenizer.encode_target(pair.target)[: self.limits.target_room(len(source))]
         return self._cut(source, len(target)), target
 
-    def _cap(self, source_length: int, decoding: Decoding) -> int:
+    def cap_for(self, source_length: int, decoding: Decoding) -> int:
         wanted = decoding.max_length or self.cap.for_source(source_length)
         if self.limits.joined and self.limits.positions:
             # The cap gives way before the source does, down to the longest training target.

@@ -65,6 +65,10 @@ class Network(Generator):
         return self.log_probabilities(batch)
 
     @abstractmethod
+    def attention(self, batch: Batch) -> dict[str, Tensor]:
+        """For a batch of one row: the "encoder", "decoder" and "cross" weights, each (layers, heads, queries, keys)."""
+
+    @abstractmethod
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights of the linear layers between the embeddings and the output: those that suit Muon."""
 

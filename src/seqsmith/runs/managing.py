@@ -92,6 +92,13 @@ class LogTail:
         return ""
 
 
+def log_end(file: Path, lines: int = 14) -> str:
+    with suppress(OSError), file.open("rb") as log:
+        log.seek(max(0, file.stat().st_size - 300 * lines))
+        return "\n".join(log.read().decode(errors="replace").splitlines()[-lines:])
+    return ""
+
+
 def follow_log(folder: RunFolder, log: LogTail) -> Iterator[str]:
     """What is added to the log, until the run has ended."""
     while True:

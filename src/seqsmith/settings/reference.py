@@ -67,7 +67,7 @@ def reference_page() -> str:
     lines += ["", "## predict and evaluate", ""]
     lines += ["Both also take the Columns and Decoding settings, which default to the run's own, `--device` and"]
     lines += ["`--precision`. `--metric` belongs to `evaluate` and `score`."]
-    lines += _tables(schema.Output) + _tables(schema.Scoring)
+    lines += _tables(schema.Output) + _tables(schema.Scoring) + ["", "## attention"] + _tables(schema.Picture)
     return "\n".join(lines) + "\n"
 
 

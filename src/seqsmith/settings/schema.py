@@ -271,6 +271,16 @@ class Output(Settings):
     postprocess: str | None = setting(None, "FILE:FUNCTION that rewrites each output.", unset="none")
 
 
+class Picture(Settings):
+    """Attention"""
+
+    kind: Literal["cross", "encoder", "decoder"] = setting(
+        "cross", "Which attention to show; cross is from output to input."
+    )
+    layer: Count | Literal["mean", "all"] = setting("all", "A layer's number, from 1.")
+    head: Count | Literal["mean", "all"] = setting("mean", "A head's number, from 1.")
+
+
 class Machine(Settings):
     """Hardware"""
 

@@ -12,9 +12,9 @@ from seqsmith.models.builder import read_weights
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_model, find_whole_run
-from seqsmith.runs.run import Run
 from seqsmith.workflows.checking import scratch_folder
 from seqsmith.workflows.derived import finish_derived, free_place
+from seqsmith.workflows.run import Run
 from seqsmith.workflows.using import checkpoint_identity, require_same_vocabulary
 
 

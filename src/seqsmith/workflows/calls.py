@@ -17,7 +17,7 @@ from typing import IO, Any
 from seqsmith.findings import UserError
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.processes import RUN_VARIABLE, set_up_own_process
-from seqsmith.runs.run import Run
+from seqsmith.workflows.run import Run
 
 
 def _nothing(_run: Path) -> None:

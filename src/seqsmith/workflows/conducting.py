@@ -13,13 +13,13 @@ from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import remember
 from seqsmith.runs.owner import Ownership, owning
-from seqsmith.runs.run import Run
 from seqsmith.runs.trackers.tracking import tracking
 from seqsmith.settings.schema import Resumable
 from seqsmith.settings.values import parse_duration
 from seqsmith.workflows.calls import Call
 from seqsmith.workflows.going_on import make_ready
 from seqsmith.workflows.launching import launch
+from seqsmith.workflows.run import Run
 from seqsmith.workflows.running import Job
 from seqsmith.workflows.summaries import summary_rows
 

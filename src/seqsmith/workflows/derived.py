@@ -15,11 +15,11 @@ from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import TRAINING, RunFolder, new_record
 from seqsmith.runs.home import home, remember
 from seqsmith.runs.owner import owning
-from seqsmith.runs.run import Run
 from seqsmith.runs.stopping import StopRequest
 from seqsmith.training.device_check import trusted_hardware
 from seqsmith.training.state import serialize
 from seqsmith.workflows.placing import move_in
+from seqsmith.workflows.run import Run
 from seqsmith.workflows.using import build_predictor
 from seqsmith.workflows.validating import build_validator
 

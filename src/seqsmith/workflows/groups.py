@@ -11,7 +11,6 @@ from seqsmith.display.text import mean_line
 from seqsmith.findings import UserError
 from seqsmith.runs.folder import GROUP, RunFolder
 from seqsmith.runs.listing import mean_and_spread
-from seqsmith.runs.run import Run
 from seqsmith.runs.stopping import StopRequest
 from seqsmith.settings.parsing import parse, subset
 from seqsmith.settings.schema import Optimization, Resumable, TrainSettings
@@ -19,6 +18,7 @@ from seqsmith.workflows.calls import Call
 from seqsmith.workflows.checking import scratch_folder
 from seqsmith.workflows.conducting import conduct, refuse_torchrun
 from seqsmith.workflows.placing import destination, leader_record, require_same_leader
+from seqsmith.workflows.run import Run
 from seqsmith.workflows.supervising import supervising
 from seqsmith.workflows.variants import Variants
 

@@ -1,18 +1,16 @@
 """The public face of a trained model."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, overload
 
-from seqsmith.data.columns import no_features
-from seqsmith.data.lines import is_text
-from seqsmith.data.pairs import Data, Pair, split_features
+from seqsmith.data.pairs import Data
+from seqsmith.display.attention import Attention
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Machine
-from seqsmith.workflows.evaluating import evaluate_with_files
-from seqsmith.workflows.using import LoadedModel, Runs
+from seqsmith.workflows.evaluating import File, evaluate_with_files
+from seqsmith.workflows.using import LoadedModel, Runs, texts_of
 
 
 def load(run: Runs, *, device: str | None = None, precision: str | None = None) -> "Model":
@@ -46,12 +44,12 @@ class Model:
         """One string gives one string, and a list gives a list. `features` are tags such as "V;PST"."""
         if decoding.get("nbest", 1) != 1:
             raise UserError("bad-setting", "predict() gives one output for each input.", "Call nbest(text, n).")
-        texts = [prediction.text for prediction in self._loaded.predict(self._inputs(text, features), decoding)]
+        texts = [prediction.text for prediction in self._loaded.predict(self._loaded.inputs(text, features), decoding)]
         return texts[0] if isinstance(text, str) else texts
 
     def nbest(self, text: str, n: int = 5, features: str | None = None, **decoding: Any) -> list[tuple[str, float]]:
         """The `n` best outputs for one input with their scores, best first."""
-        return self._loaded.predict(self._inputs([text], features), decoding | {"nbest": n})[0].nbest
+        return self._loaded.predict(self._loaded.inputs([text], features), decoding | {"nbest": n})[0].nbest
 
     @overload
     def log_probability(self, text: str, target: str, features: str | None = None) -> float: ...
@@ -61,34 +59,28 @@ class Model:
 
     def log_probability(self, text: str, target: str | list[str], features: str | None = None) -> float | list[float]:
         """The natural logarithm of the probability of exactly this target, or of each of several candidates."""
-        (pair,) = self._inputs([text], features)
-        values = self._loaded.log_probabilities([pair._replace(references=(each,)) for each in _texts(target)])
+        (pair,) = self._loaded.inputs([text], features)
+        values = self._loaded.log_probabilities([pair._replace(references=(each,)) for each in texts_of(target)])
         return values[0] if isinstance(target, str) else values
 
     def evaluate(
-        self, data: Data, *, per_example: str | os.PathLike[str] | None = None, **settings: Any
+        self,
+        data: Data,
+        *,
+        per_example: File = None,
+        report: File = None,
+        by: str | Sequence[str] = (),
+        **settings: Any,
     ) -> dict[str, Any]:
         """What `seqsmith evaluate --json` prints: `examples`, `metrics` and `signatures`."""
-        return asdict(evaluate_with_files(self._loaded, data, settings, per_example))
+        return asdict(
+            evaluate_with_files(
+                self._loaded, data, settings, per_example, report, [by] if isinstance(by, str) else list(map(str, by))
+            )
+        )
 
-    def _inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:
-        texts = _texts(text)
-        if features and not self._loaded.known.features:
-            raise UserError("bad-setting", "This run was trained without features.", "Leave them out.")
-        if features is None and self._loaded.known.features:
-            raise no_features("the input", fix='Pass them too, as in features="V;PST".')
-        if isinstance(text, str) and features is not None and not isinstance(features, str):
-            features = ";".join(features)
-        tags = [features or ""] * len(texts) if features is None or isinstance(features, str) else features
-        if len(tags) != len(texts):
-            message = f"There are {len(texts)} inputs but {len(tags)} sets of features."
-            raise UserError("missing-features", message, "Give one set for each input, or one string for all.")
-        return [Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True)]
-
-
-def _texts(given: str | Iterable[str]) -> list[str]:
-    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    for item in texts:
-        if not isinstance(item, str) or not is_text(item):
-            raise UserError("not-text", f"{item!r} is not text.", "Give a string or a list of strings.")
-    return texts
+    def attention(
+        self, text: str, output: str | None = None, features: str | None = None, **decoding: Any
+    ) -> Attention:
+        """What the model attends to while it writes its own output, or the one that is given."""
+        return self._loaded.attention(text, output, features, decoding)

@@ -7,13 +7,13 @@ from typing import Any
 from seqsmith.findings import UserError
 from seqsmith.runs.folder import GROUP, TRAINING, RunFolder
 from seqsmith.runs.home import find_run
-from seqsmith.runs.run import Run
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.parsing import flag, parse
 from seqsmith.settings.schema import Resumable, TrainSettings
 from seqsmith.workflows.calls import Call, perform
 from seqsmith.workflows.conducting import conduct
 from seqsmith.workflows.groups import resume_group
+from seqsmith.workflows.run import Run
 
 
 def resume(run: str | os.PathLike[str], *, detach: bool = False, quiet: bool = False, **settings: Any) -> Run:

@@ -30,13 +30,13 @@ from seqsmith.runs.journal import EventTail
 from seqsmith.runs.managing import SCRIPT_SECONDS, LogTail
 from seqsmith.runs.processes import end, marked_processes, wait_until
 from seqsmith.runs.reporting import script_environment
-from seqsmith.runs.run import Run
 from seqsmith.runs.stopping import StopRequest
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import ScriptSettings
 from seqsmith.settings.values import MetricName
 from seqsmith.workflows.calls import Call, perform
+from seqsmith.workflows.run import Run
 from seqsmith.workflows.supervising import supervising
 
 _LEFTOVER_SECONDS = 3

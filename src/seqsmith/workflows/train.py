@@ -11,7 +11,6 @@ from seqsmith.findings import Findings, UserError
 from seqsmith.ranks import Ranks
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.run import Run
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.schema import Resumable, TrainSettings
 from seqsmith.workflows.calls import Call, perform
@@ -20,6 +19,7 @@ from seqsmith.workflows.conducting import Own, conduct
 from seqsmith.workflows.groups import parse_seeds, train_group
 from seqsmith.workflows.placing import destination, move_in, require_same_run
 from seqsmith.workflows.reading import read_splits, sort_arguments
+from seqsmith.workflows.run import Run
 
 Seeds = str | Iterable[int] | None
 

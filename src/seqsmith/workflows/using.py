@@ -11,11 +11,14 @@ from seqsmith.data.columns import no_features
 from seqsmith.data.corpus import Corpus
 from seqsmith.data.layout import KnownColumns
 from seqsmith.data.length_cap import LengthCap
+from seqsmith.data.lines import is_text
 from seqsmith.data.pairs import Data, Pair, split_features
 from seqsmith.data.row_limits import RowLimits
+from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, Notify, UserError, warning
 from seqsmith.hardware import Hardware
+from seqsmith.inference.attention import attention_of
 from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
 from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.network_predictor import NetworkPredictor
@@ -28,7 +31,7 @@ from seqsmith.models.network import Network
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models
-from seqsmith.settings.parsing import parse, parse_groups
+from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring, Search, TrainSettings
 from seqsmith.training.device_check import trusted_hardware
 from seqsmith.workflows.reading import read_for_scoring
@@ -150,6 +153,20 @@ class LoadedModel:
     def read_pairs(self, data: Data, columns: Columns) -> list[Pair]:
         return read_for_scoring(data, columns, self.known, self.notify)
 
+    def inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:
+        texts = texts_of(text)
+        if features and not self.known.features:
+            raise UserError("bad-setting", "This run was trained without features.", "Leave them out.")
+        if features is None and self.known.features:
+            raise no_features("the input", fix="Give its features too, such as V;PST.")
+        if isinstance(text, str) and features is not None and not isinstance(features, str):
+            features = ";".join(features)
+        tags = [features or ""] * len(texts) if features is None or isinstance(features, str) else features
+        if len(tags) != len(texts):
+            message = f"There are {len(texts)} inputs but {len(tags)} sets of features."
+            raise UserError("missing-features", message, "Give one set for each input, or one string for all.")
+        return [Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True)]
+
     def inputs_for(self, pairs: Sequence[Pair], origin: str) -> list[Pair]:
         """For pairs that were not read by this model's columns."""
         if self.known.features and not any(pair.features for pair in pairs):
@@ -174,10 +191,12 @@ class LoadedModel:
         self._tell_of_targets(pairs, [])
         return [sum(each.log_probabilities) for each in self.predictor.score_targets(pairs)]
 
-    def evaluate(self, data: Data, given: dict[str, Any], *, decode: bool = False) -> Evaluation:
-        columns, decoding, scoring = parse_groups(given, Columns, Decoding, Scoring)
-        pairs = self.read_pairs(data, Columns(**columns))
-        return self.evaluate_pairs(pairs, self.scoring(pairs, scoring), decoding, decode=decode)
+    def attention(self, text: str, output: str | None, features: str | None, given: dict[str, Any]) -> Attention:
+        (pair,) = self.inputs([text], features)
+        pair = pair._replace(references=() if output is None else tuple(texts_of([output])))
+        self._tell(prediction_notices(self.predictor, [pair], []))
+        self._tell(unspellable_notice([self.predictor.tokenizer.unknown_in_target(pair.target)], "outputs"))
+        return attention_of(self.predictor, self.name, pair, self.decoding(given))
 
     def evaluate_pairs(
         self, pairs: Sequence[Pair], scoring: Scoring, decoding: dict[str, Any], *, decode: bool = False
@@ -196,3 +215,11 @@ class LoadedModel:
     def _tell(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
             self.notify(finding)
+
+
+def texts_of(given: str | Iterable[str]) -> list[str]:
+    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for item in texts:
+        if not isinstance(item, str) or not is_text(item):
+            raise UserError("not-text", f"{item!a:.60} is not text.", "Give a string or a list of strings.")
+    return texts

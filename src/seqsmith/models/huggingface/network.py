@@ -60,6 +60,38 @@ class PretrainedNetwork(Network):
             return RecomputedSteps(self, sources)
         return EncoderDecoderSteps(self, sources) if self.decoder_prompt else DecoderOnlySteps(self, sources)
 
+    def attention(self, batch: Batch) -> dict[str, Tensor]:
+        (inputs, predicting), fast = self._inputs(batch), self.model.config._attn_implementation
+        self._set_attention("eager")  # the only kind that gives its weights
+        try:
+            output = self.model(**inputs, output_attentions=True, use_cache=False)
+        finally:
+            self._set_attention(fast)
+        found = [
+            output.get(f"{kind}attentions")
+            for kind in (("encoder_", "decoder_", "cross_") if self.decoder_prompt else [""])
+        ]
+        if not all(found):
+            raise UserError(
+                "model-unsupported", f"{self.model.config.model_type} models do not give their attention weights."
+            )
+        stacks, length = [torch.cat(layers) for layers in found], len(batch.sources.ids)
+        answer = predicting[0].nonzero()[:, 0]
+        encoder, decoder, cross = (
+            stacks if self.decoder_prompt else (stacks[0], stacks[0], stacks[0][..., : length - 1])
+        )
+        return {
+            "encoder": encoder[:, :, :length, :length],
+            "decoder": decoder[:, :, answer][..., answer],
+            "cross": cross[:, :, answer, :length],
+        }
+
+    def _set_attention(self, kind: str) -> None:
+        # T5's two stacks each have a config of their own.
+        for module in self.model.modules():
+            if hasattr(module, "set_attn_implementation"):
+                module.set_attn_implementation(kind)
+
     def hidden_matrices(self) -> list[nn.Parameter]:
         tables = [module.weight for module in self.modules() if isinstance(module, nn.Embedding)]
         others = set(map(id, [*tables, *token_tables(self.model)]))

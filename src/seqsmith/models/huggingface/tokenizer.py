@@ -9,11 +9,13 @@ from pathlib import Path
 import transformers
 
 from seqsmith.data.pairs import Pair
+from seqsmith.data.subwords import SPACE_MARK
 from seqsmith.data.tokenizer import Tokenizer, any_of, tidy_source
 from seqsmith.models.huggingface.loading import quietly
 from seqsmith.models.huggingface.pieces import FastPieces, Pieces, SlowPieces
 
 _FRAMING = "framing.json"
+_MOST_PIECES_OF_A_LETTER = 8
 _SENTINEL = re.compile(r"▁?<extra_id_\d+>")
 
 
@@ -70,6 +72,23 @@ class PretrainedTokenizer(Tokenizer):
 
     def names(self, ids: Iterable[int]) -> list[str]:
         return [self._names[index] for index in ids]
+
+    def labels(self, ids: list[int]) -> list[str]:
+        """A byte-level vocabulary cuts letters up. Each piece of one is labelled with it, and numbered."""
+        labels = list[str]()
+        for end in range(1, len(ids) + 1):
+            piece = ids[len(labels) : end]
+            text = self.pieces.decode(piece)
+            if not text.endswith("\ufffd") or end == len(ids) or len(piece) == _MOST_PIECES_OF_A_LETTER:
+                name = self._names.get(piece[0], text)
+                whole = name.replace(SPACE_MARK, " ") if SPACE_MARK in name else text or name
+                labels += (
+                    [whole] if len(piece) == 1 else [f"{text} {at}/{len(piece)}" for at in range(1, len(piece) + 1)]
+                )
+        return labels
+
+    def source_labels(self, ids: list[int]) -> list[str]:
+        return self.labels(ids)
 
     def unknown_in_source(self, pair: Pair) -> list[str]:
         return self._unknown(self.source_text(pair), target=False)

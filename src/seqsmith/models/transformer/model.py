@@ -15,6 +15,7 @@ from seqsmith.models.dropout import dropout
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
 from seqsmith.models.network import Decoder, Loss, Network
 from seqsmith.models.transformer.incremental import CachedDecoder
+from seqsmith.models.transformer.inspection import attention_weights
 from seqsmith.models.transformer.layers import DecoderLayer, Dropouts, EncoderLayer, sinusoids
 from seqsmith.models.transformer.packing import Packing, to_device
 from seqsmith.settings.plan import Architecture
@@ -72,6 +73,9 @@ class Transformer(Network):
 
     def start_decoding(self, sources: Rows) -> Decoder:
         return CachedDecoder(self, sources)
+
+    def attention(self, batch: Batch) -> dict[str, Tensor]:
+        return attention_weights(self, batch)
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         return [cast(nn.Parameter, module.weight) for module in self.modules() if isinstance(module, nn.Linear)]

@@ -17,12 +17,12 @@ from seqsmith.interop.fairseq.checkpoint import FairseqCheckpoint
 from seqsmith.models.builder import OURS
 from seqsmith.planning.metrics import choose_metrics
 from seqsmith.runs.folder import TRAINING, RunFolder, new_record
-from seqsmith.runs.run import Run
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.workflows.checking import scratch_folder
 from seqsmith.workflows.derived import finish_derived, free_place
 from seqsmith.workflows.fairseq.models import identity_at
+from seqsmith.workflows.run import Run
 from seqsmith.workflows.starts.fairseq import store_as_text
 
 _VALID_ROWS = 500

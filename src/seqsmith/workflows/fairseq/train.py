@@ -9,9 +9,9 @@ from seqsmith.data.fairseq.folder import DataFolder
 from seqsmith.data.fairseq.text import read_sentencepiece
 from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.run import Run
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.workflows.calls import Call, perform
+from seqsmith.workflows.run import Run
 from seqsmith.workflows.starts.fairseq import store_as_text
 from seqsmith.workflows.train import train_settled
 

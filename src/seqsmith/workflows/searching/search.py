@@ -12,7 +12,6 @@ from seqsmith.metrics.scoring import LOWER_IS_BETTER
 from seqsmith.runs.folder import SEARCH, RunFolder
 from seqsmith.runs.owner import live_owner
 from seqsmith.runs.processes import wait_until
-from seqsmith.runs.run import Run
 from seqsmith.runs.stopping import Stopped, stop_requests
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Searching, TrainSettings
@@ -21,6 +20,7 @@ from seqsmith.workflows.checking import planned_hardware, scratch_folder
 from seqsmith.workflows.conducting import refuse_torchrun
 from seqsmith.workflows.placing import destination, essence_of, leader_record, require_same_leader
 from seqsmith.workflows.reading import sort_arguments
+from seqsmith.workflows.run import Run
 from seqsmith.workflows.searching.results import fetch_winner, publish
 from seqsmith.workflows.searching.space import default_space, describe, parse_space, space_texts
 from seqsmith.workflows.searching.storage import open_journal, open_postgresql, reporting_storage_faults

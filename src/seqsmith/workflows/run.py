@@ -5,13 +5,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from seqsmith.findings import UserError
+from seqsmith.display.notebook import facts_html
+from seqsmith.display.text import metrics_line
+from seqsmith.findings import UserError, counted
 from seqsmith.runs import managing
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_run
 from seqsmith.runs.journal import read_events
 from seqsmith.runs.listing import family_rows, list_runs
 from seqsmith.runs.processes import wait_until
+from seqsmith.settings.values import format_duration
 
 
 def ps(*, all: bool = False) -> list[dict[str, Any]]:
@@ -37,6 +40,12 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.name}: {self.status} at step {self.step}>"
+
+    def _repr_html_(self) -> str:
+        row = family_rows(self._folder, self.name)[0]
+        trained = f"{counted(row.step, 'step')} in {format_duration(row.seconds)}"
+        facts = {"status": row.status, "memo": row.memo, "trained": trained, "best": metrics_line(self.best)}
+        return facts_html(self.name, facts | {"folder": row.path})
 
     @property
     def name(self) -> str:

@@ -1,0 +1,49 @@
+"""What a network attends to, for one input and one output."""
+
+from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.pairs import Pair
+from seqsmith.display.attention import Attention, AttentionMap
+from seqsmith.findings import UserError, counted
+from seqsmith.inference.network_predictor import NetworkPredictor
+from seqsmith.inference.predictor import Predictor
+from seqsmith.models.network import Network
+from seqsmith.settings.schema import Decoding
+
+_START = "<start>"
+_LONGEST = 256
+
+
+def attention_of(predictor: Predictor, name: str, pair: Pair, decoding: Decoding) -> Attention:
+    """The output is the pair's target, if it has one, and else the network's own."""
+    if not isinstance(predictor, NetworkPredictor) or not isinstance(predictor.network, Network):
+        raise UserError(
+            "bad-setting", f"{name} is an ensemble or an export, which shows no attention.", "Name one run."
+        )
+    if not pair.source.strip():
+        raise UserError("bad-setting", "The text is empty.", "Give an input for the model.")
+    tokenizer, (source, target) = predictor.tokenizer, predictor.encode(pair)
+    _require_short(source, "input")
+    if not pair.references:
+        cap = min(predictor.cap_for(len(source), decoding), _LONGEST - 1)
+        target = [*predictor.generate([source], [cap], decoding)[0][0].ids, tokenizer.end_id]
+    _require_short(target, "output")
+    with predictor.inference():
+        weights = predictor.network.attention(Batch(Rows.of([source]), Rows.of([target])))
+    arrays = {kind: each.float().cpu().numpy() for kind, each in weights.items()}
+    read, written = tokenizer.source_labels(source), tokenizer.labels(target)
+    # A decoder-only network starts its answer at the source's last token.
+    attended, start = (read[:-1], read[-1]) if predictor.limits.joined else (read, _START)
+    return Attention(
+        name,
+        pair.source,
+        pair.target if pair.references else tokenizer.decode(target),
+        encoder=AttentionMap(arrays["encoder"], read, read),
+        decoder=AttentionMap(arrays["decoder"], written, [start, *written[:-1]]),
+        cross=AttentionMap(arrays["cross"], written, attended),
+    )
+
+
+def _require_short(ids: list[int], what: str) -> None:
+    if len(ids) > _LONGEST:
+        message = f"The {what} has {counted(len(ids), 'token')}, and attention is shown for up to {_LONGEST}."
+        raise UserError("rows-too-long", message, "Give a part of it.")

@@ -1,0 +1,163 @@
+"""`seqsmith ui`: pages that only read the runs' folders."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.responses import FileResponse, HTMLResponse
+from starlette.staticfiles import StaticFiles
+
+from seqsmith.data.stored import stored_pairs
+from seqsmith.display.html import templates
+from seqsmith.findings import UserError
+from seqsmith.runs.boards import board_names
+from seqsmith.runs.files import json_text
+from seqsmith.runs.folder import GROUP, RunFolder
+from seqsmith.runs.home import home, known_runs
+from seqsmith.runs.listing import family_rows, list_runs
+from seqsmith.runs.managing import log_end
+from seqsmith.web.curves import curves_of
+from seqsmith.web.guard import refusal
+from seqsmith.web.hosting import new_app
+from seqsmith.web.trying import Attempt, Trying
+from seqsmith.workflows.boards import Board
+from seqsmith.workflows.compare import compare
+
+_MOST_COMPARED = 12
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self' data:; script-src 'self'; style-src 'self' 'unsafe-inline'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+Names = Annotated[list[str] | None, Query()]
+
+
+def dashboard_app() -> FastAPI:
+    app, trying = new_app(openapi_url=None), Trying()
+
+    @app.middleware("http")
+    async def with_headers(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = await answer(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    @app.exception_handler(UserError)
+    def refused(request: Request, error: UserError) -> Response:
+        status = {"server-busy": 503, "no-such-run": 404, "no-such-board": 404}.get(error.code, 422)
+        is_data = request.url.path.startswith("/private/")
+        return refusal(status, str(error)) if is_data else _page("problem", status, problem=str(error))
+
+    @app.get("/private/curves")
+    def curves(run: Names = None) -> Response:
+        families = [(name, _find(name)) for name in _few(run)]
+        shown = [
+            (each.name if each != folder else name, each)
+            for name, folder in families
+            for each in folder.members() or [folder]
+        ]
+        return _json([{"name": name, "curves": curves_of(folder)} for name, folder in shown[: 3 * _MOST_COMPARED]])
+
+    @app.post("/private/try")
+    def attempt(body: Attempt) -> Response:
+        return _json(trying(_find(body.run), body))
+
+    for path, page in {"/": _runs, "/run": _run, "/compare": _comparison, "/boards": _boards}.items():
+        app.get(path)(page)
+    app.get("/health")(lambda: {"status": "ok"})
+    app.get("/private/plotly.js")(lambda: FileResponse(_plotly(), headers={"Cache-Control": "max-age=86400"}))
+    app.mount("/private", StaticFiles(packages=[("seqsmith.web", "assets"), ("seqsmith.display", "assets")]))
+    return app
+
+
+def _runs() -> Response:
+    rows = list_runs()
+    members = {name for row in rows for name in row.members}
+    leaders = [row for row in reversed(rows) if row.name not in members]
+    # Two folders in different places may have one name.
+    names = Counter(row.name for row in leaders)
+    listed = [
+        (row, row.name if names[row.name] == 1 else row.path)
+        for row in sorted(leaders, key=lambda row: row.status != "running")
+    ]
+    return _page("runs", rows=listed, counts=Counter(row.status for row in leaders), home=home().absolute())
+
+
+def _run(name: str) -> Response:
+    folder = _find(name)
+    row, *members = family_rows(folder, folder.name)
+    facts: dict[str, Any] = {"key": name, "row": row, "members": members, "log": log_end(folder.log_file)}
+    try:
+        trained, record = folder.winner() or folder, folder.record()
+        first = next(iter(folder.members()), folder) if row.kind == GROUP else trained
+        has_model = bool(first.checkpoints.all())
+        return _page(
+            "run",
+            **facts,
+            search=folder.search_results(),
+            checkpoints=trained.checkpoints.listing(),
+            settings=first.shown_settings(),
+            automatic=first.config()[1] if first.config_file.exists() else [],
+            test=(record.get("test") or {}).get("metrics", {}),
+            example=stored_pairs(first.data / "valid.jsonl")[:1] if has_model and first.data.exists() else [],
+            can_try=has_model,
+            takes_features=has_model and bool(first.record()["columns"].get("features")),
+        )
+    except (AttributeError, KeyError, TypeError):
+        raise UserError("damaged-run", f"{folder.record_file} is damaged.", "Copy the run again.") from None
+
+
+def _comparison(run: Names = None) -> Response:
+    names = _few(run)
+    folders = list(map(_find, names))
+    result = compare(*(folder.path for folder in folders)) if folders else {"runs": [], "comparable": True}
+    metrics = list(dict.fromkeys(name for each in result["runs"] for name in each["metrics"]))
+    return _page("compare", keys=names, metrics=metrics, **result)
+
+
+def _boards() -> Response:
+    boards = []
+    for name in board_names():
+        try:
+            boards.append({"name": name, "metric": Board(name).metric, "ranking": Board(name).ranking, "problem": None})
+        except UserError as error:
+            boards.append({"name": name, "problem": str(error)})
+    return _page("boards", boards=boards)
+
+
+def _find(name: str) -> RunFolder:
+    """Only among the runs that are listed: a request never names a path of its own choosing."""
+    top, _, last = name.rpartition("/")
+    for folder in known_runs():
+        keys = folder.path.name, str(folder.path.absolute())
+        if name in keys:
+            return folder
+        for member in folder.members() if top in keys else ():
+            if member.path.name == last:
+                return member
+    raise UserError("no-such-run", f"There is no run {name!r}.", "It may have been deleted.")
+
+
+def _few(names: list[str] | None) -> list[str]:
+    if len(names or ()) > _MOST_COMPARED:
+        raise UserError("bad-setting", f"Up to {_MOST_COMPARED} runs can be shown together.", "Choose fewer.")
+    return list(dict.fromkeys(names or ()))
+
+
+def _plotly() -> Path:
+    """The chart library's own file, from its Python package, which is slow to import."""
+    spec = find_spec("plotly")
+    assert spec is not None and spec.origin is not None
+    return Path(spec.origin).with_name("package_data") / "plotly.min.js"
+
+
+def _page(template: str, status: int = 200, /, **values: Any) -> Response:
+    text = templates("seqsmith.web").get_template(f"{template}.html").render(page=template, **values)
+    return HTMLResponse(text.encode(errors="replace"), status, {"Cache-Control": "no-store"})
+
+
+def _json(value: Any) -> Response:
+    return Response(json_text(value).encode(errors="replace"), media_type="application/json")

@@ -1,0 +1,67 @@
+"""Put an application on a port."""
+
+import ipaddress
+import os
+import re
+import secrets
+import socket
+from collections.abc import Callable
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+
+from seqsmith._version import __version__
+from seqsmith.findings import UserError
+from seqsmith.web.guard import Guard, refusal
+
+_MOST_CONNECTIONS = 512
+
+
+def new_app(**options: Any) -> FastAPI:
+    app = FastAPI(version=__version__, redoc_url=None, **options)
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(_request: Request, error: RequestValidationError) -> Any:
+        # FastAPI's own answer repeats the input, which may be a megabyte, or not be text.
+        problem = max(error.errors(), key=lambda each: not each["type"].endswith("_type"))
+        place = next((part[:80] for part in problem["loc"][1:] if isinstance(part, str)), "The body")
+        hint = " Send JSON, with Content-Type: application/json." * (place == "The body")
+        return refusal(422, f"{place}: {problem['msg']}.{hint}")
+
+    @app.exception_handler(UserError)
+    def refused(_request: Request, error: UserError) -> Any:
+        return refusal(503 if error.code == "server-busy" else 422, str(error))
+
+    return app
+
+
+def host(
+    make_app: Callable[[], FastAPI], address: str, port: int, token: str | None, announce: Callable[[str], None]
+) -> None:
+    """The port is taken first, so that a busy one is told before a model loads. It ends with a signal."""
+    token = token or os.environ.get("SEQSMITH_TOKEN")
+    if token and not re.fullmatch(r"[\w.~-]+", token, re.ASCII):
+        raise UserError("bad-setting", "The token may hold only letters, digits, and . _ ~ -.")
+    try:
+        listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+    except (OSError, OverflowError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", None) or error).split(" (while")[0].rstrip(".")
+        raise UserError(
+            "port-unavailable", f"Cannot listen on {address}, port {port}: {cause}.", "Give another --port or --host."
+        ) from None
+    with listener:
+        listener.setsockopt(
+            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
+        )  # or each answer waits 40 ms for an acknowledgement
+        bound, port = listener.getsockname()[:2]
+        ip, is_made_up = ipaddress.ip_address(bound), False
+        if not token and not ip.is_loopback:
+            token, is_made_up = secrets.token_urlsafe(24), True
+        app = Guard(make_app(), token, address)
+        name = socket.gethostname() if ip.is_unspecified else f"[{address}]" if ":" in address else address
+        announce(f"http://{name}:{port}/{f'?token={token}' * is_made_up}")
+        options = {"lifespan": "off", "ws": "none", "log_level": "error", "server_header": False}
+        config = uvicorn.Config(app, limit_concurrency=_MOST_CONNECTIONS, timeout_graceful_shutdown=10, **options)  # type: ignore[arg-type]
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,87 @@
+"""`seqsmith serve`: one model behind a JSON route."""
+
+import asyncio
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from seqsmith.findings import UserError
+from seqsmith.inference.postprocess import load_postprocess
+from seqsmith.web.batching import MOST_INPUTS, Batcher
+from seqsmith.web.hosting import new_app
+from seqsmith.workflows.using import LoadedModel
+
+MOST_BEAM, MOST_LENGTH = 16, 1024
+
+_Texts = str | Annotated[list[str], Field(min_length=1, max_length=MOST_INPUTS)]
+_Beam = Annotated[int, Field(ge=1, le=MOST_BEAM)]
+
+
+class PredictionRequest(BaseModel):
+    """Decoding settings that are left out are the server's."""
+
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, json_schema_extra={"examples": [{"inputs": ["한국어"]}]}
+    )
+
+    inputs: _Texts = Field(description=f"One text, or up to {MOST_INPUTS}.")
+    features: _Texts | None = Field(None, description="Tags such as V;PST: one string for all, or one for each input.")
+    beam: _Beam | None = None
+    nbest: _Beam | None = None
+    max_length: Annotated[int, Field(ge=1, le=MOST_LENGTH)] | None = None
+    length_penalty: Annotated[float, Field(ge=-10, le=10)] | None = None
+    no_repeat_ngram: Annotated[int, Field(ge=0, le=MOST_LENGTH)] | None = None
+
+
+class Candidate(BaseModel):
+    prediction: str
+    score: float | None
+
+
+class Answer(Candidate):
+    nbest: list[Candidate]
+    cut: bool = Field(description="Whether the input or the output was cut short at a limit.")
+
+
+class Answers(BaseModel):
+    model: str
+    predictions: list[Answer] = Field(description="One for each input, in order.")
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
+    own = model.decoding(defaults)
+    if max(own.beam, own.nbest) > MOST_BEAM:
+        raise UserError("bad-setting", f"A server's beam is {MOST_BEAM} at most, not {own.beam}.", "Lower --beam.")
+    # The function's file is read once, and a fault in it shows now.
+    batcher = Batcher(partial(model.predictor.predict, postprocess=load_postprocess(own.postprocess)))
+    app = new_app(title="seqsmith", summary="Predictions of one model.")
+    refusals: dict[int | str, dict[str, Any]] = {status: {"model": Refusal} for status in (401, 403, 413, 422, 503)}
+
+    @app.post("/predict", responses=refusals)
+    async def predict(request: PredictionRequest) -> Answers:
+        """Requests that arrive together are decoded together. 503 means that the queue is full."""
+        inputs = model.inputs(request.inputs, request.features)
+        decoding = model.decoding(defaults | request.model_dump(exclude={"inputs", "features"}, exclude_none=True))
+        answers = []
+        for each in await asyncio.wrap_future(batcher.submit(inputs, decoding)):
+            nbest = [Candidate(prediction=text, score=round(score, 6)) for text, score in each.nbest]
+            answers.append(Answer(**nbest[0].model_dump(), nbest=nbest, cut=each.hit_cap or each.source_cut))
+        return Answers(model=model.name, predictions=answers)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """It needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def front() -> RedirectResponse:
+        return RedirectResponse("docs")
+
+    return app
