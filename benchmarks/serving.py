@@ -57,9 +57,8 @@ def main() -> None:
                     statistics.quantiles([each for _, each in results], n=100),
                 )
                 outcomes = dict(Counter(outcome for outcome, _ in results))
-                print(
-                    f"{clients} clients: {rate:.0f} requests/s, median {cuts[49] * 1e3:.0f} ms, 99% {cuts[98] * 1e3:.0f} ms, {outcomes}"
-                )
+                latency = f"median {cuts[49] * 1e3:.0f} ms, 99% within {cuts[98] * 1e3:.0f} ms"
+                print(f"{clients} clients: {rate:.0f} requests/s, {latency}, {outcomes}")
         finally:
             server.terminate()
 

@@ -36,6 +36,7 @@ def test_labelled_arrays_show_what_a_model_has_learned(trained):
     assert (found.decoder.columns[:2], np.array(found.encoder).shape) == (["<start>", "E"], (1, 4, 6, 6))
     assert found.cross.weights.mean((0, 1))[:5].argmax(-1).tolist() == [4, 3, 2, 1, 0]
     assert model.attention("abcde", output="A A").cross.rows == ["A", "A", "</s>"]
+    assert model.attention("abcde", max_length=2).cross.rows[2:] == ["<cut>"]
 
 
 @pytest.mark.parametrize("name", ["t5", "kobart", "gpt2", "llama"])

@@ -105,6 +105,7 @@ def test_a_model_is_tried_trials_and_boards_are_shown_and_no_run_changes(browser
     with visiting(browser, dashboard) as page:
         page.get_by_role("link", name="<b>&marked").click()
         expect(page.locator("#checkpoints")).to_contain_text("best")
+        expect(page.locator(".plot").first).to_be_visible()
         page.get_by_label("Input").fill(f"ab {MARKUP}")
         page.get_by_label("Input").press("Enter")
         expect(page.locator("#nbest tr")).to_have_count(6)

@@ -8,7 +8,7 @@ import os
 import resource
 import unicodedata
 import zipfile
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 
 import openpyxl
@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 from toy import SMALL_FLAGS, reversals, run_process, write_tsv
 
 import seqsmith
+from seqsmith.data.inputs import read_inputs
 from seqsmith.data.reader import PairReader
 from seqsmith.settings.config_file import with_config
 from seqsmith.settings.schema import Columns
@@ -128,6 +129,13 @@ def test_decomposed_sources_are_the_same_pairs(cli):
         ("languages.csv", table([("id", "ko", "en"), *((str(7 * at), *row) for at, row in enumerate(KOREAN))])),
         ("titled.csv", "대화 자료, 2024\n".replace(",", "") + ",\n" + table(HEADER + KOREAN)),
         ("notes.csv", table([("Exported by", "me"), ("Date", "today"), (), *HEADER, *KOREAN])),
+        ("index.csv", table([("", "x", "y"), *((str(3 * at), *row) for at, row in enumerate(KOREAN))])),
+        (
+            "r-default.tsv",
+            '"단어"\t"발음"\n'
+            + bare([f'"{cell}"' for cell in (at, q.replace('"', '\\"'), a)] for at, (q, a) in enumerate(KOREAN, 1)),
+        ),
+        ("meta.json", json.dumps({"source": "ko", "target": "en", "data": [{"Q": q, "A": a} for q, a in KOREAN]})),
         ("grouped.csv", table([("from", "to"), *HEADER, *KOREAN])),
         ("comments.tsv", "# made by a script\n#\tversion 2\n" + bare(HEADER + KOREAN)),
         ("gaps.csv", table([*HEADER, (), *KOREAN[:2], ("", ""), *KOREAN[2:], (), ()])),
@@ -231,6 +239,43 @@ def test_a_folder_is_one_set_unless_it_mixes_splits(cli):
     for split in ("train", "dev"):
         save(f"splits/kor_{split}.tsv", bare(KOREAN))
     assert cli("pairs", "splits").is_refusal("mixes splits", "--valid splits/kor_dev.tsv")
+
+
+def test_what_would_be_misread_in_silence_is_told(cli):
+    assert cli("pairs", save("a.csv", table(WESTERN * 2).encode("cp1252") + "café,x\n".encode())).is_refusal("line 11")
+    assert cli("pairs", save("b.tsv", "a\tb\n" * 300 + 'c\t"one\ntwo"\n'), "--header").err.count("--quotes") == 1
+    assert pairs(cli, save("c.csv", "Hund,Hunde,N;NOM;PL;DEF\nTag,Tage,N;ACC;PL;DEF\n"))[0] == ("Hund", "Hunde")
+    assert pairs(cli, save("d.tsv", "a\t b\nc\t d\n")) == [("a", " b"), ("c", " d")]
+    assert "[list-targets]" in cli("pairs", save("e.jsonl", '{"word": "ab", "phones": ["a", "b"]}')).err
+    assert cli("pairs", save("f.json", '{"train": [{"Q": "a", "A": "b"}]}'), "--sheet=test").is_refusal(
+        "no list 'test'"
+    )
+    assert cli(
+        "pairs", Path(save("g/TrainData.tsv", "a\tb\n") and save("g/newstest2014.tsv", "a\tb\n")).parent
+    ).is_refusal("mixes")
+
+
+def test_later_inputs_are_cut_as_the_training_table_was():
+    known = PairReader(save("train.txt", "a ||| b\n"), Columns(delimiter=" ||| ")).columns
+    for text in ("c ||| d\n", "c\n"):
+        assert read_inputs(Path(save("test.txt", text)), Columns(), known, print).pairs[0].source == "c"
+
+
+@pytest.mark.parametrize(
+    ("value", "shown", "text"),
+    [
+        (0.5, "0%", "50%"),
+        (1000, '#,##0"원"', "1,000원"),
+        (1012345678, "000\\-0000\\-0000", "010-1234-5678"),
+        (time(3, 5), "h:mm", "3:05"),
+    ],
+)
+def test_number_formats(value, shown, text):
+    book = openpyxl.Workbook()
+    book.active.append((value, "x"))
+    book.active["A1"].number_format = shown
+    book.save("a.xlsx")
+    assert read("a.xlsx") == [(text, "x")]
 
 
 def test_numbered_references_need_no_flags(cli):

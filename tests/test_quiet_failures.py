@@ -4,12 +4,16 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+import safetensors.torch
+import torch
 from toy import SMALL, reversals, train
 
 import seqsmith
+from seqsmith import hardware
 from seqsmith.data.pairs import Pair
 from seqsmith.inference.notices import quality_notices
 from seqsmith.inference.predictor import Prediction
+from seqsmith.training.state import serialize
 
 
 def findings(pairs, **settings):
@@ -58,3 +62,24 @@ def test_the_built_model_has_the_settings_that_were_given():
     assert (len(network.encoder), len(network.decoder), network.dropouts) == (3, 2, (0.2, 0.1, 0))
     assert (network.decoder[1].feed_forward.expand.weight.shape, network.shape.heads) == ((40, 24), 3)
     assert ("head" in network.weights(), "encoder_norm.weight" in network.weights()) == (True, False)
+
+
+@pytest.mark.parametrize(("has_bf16", "precision"), [(True, "bf16"), (False, "fp16")])
+def test_mixed_precision_is_on_by_default_on_a_gpu(monkeypatch, has_bf16, precision):
+    monkeypatch.setattr(hardware, "present_devices", lambda: ["cuda:0", "cpu"])
+    monkeypatch.setattr(hardware, "has_fast_bf16", lambda _: has_bf16)
+    assert hardware.choose_hardware(None, None, print).precision == precision
+
+
+def test_a_transposed_weight_is_saved():
+    weight = torch.arange(6.0).view(2, 3).T
+    assert safetensors.torch.load(serialize({"weight": weight}))["weight"].equal(weight)
+
+
+def test_evaluation_never_holds_the_logits_of_a_whole_set(trained, monkeypatch):
+    sizes, linear = [], torch.nn.functional.linear
+    monkeypatch.setattr(
+        torch.nn.functional, "linear", lambda rows, *rest: sizes.append(len(rows)) or linear(rows, *rest)
+    )
+    assert seqsmith.load(trained).evaluate(reversals(3000), metric="loss")["examples"] == 3000
+    assert max(sizes) <= 2048

@@ -41,6 +41,7 @@ def test_predictions_health_and_docs(client, trained):
         ({"json": {"inputs": "a", "beam": 17}}, 422, "beam"),
         ({"json": {"inputs": "a", "nbest": 17}}, 422, "nbest"),
         ({"json": {"inputs": "a", "postprocess": "x.py:f"}}, 422, "postprocess"),
+        ({"json": {"inputs": "a", "features": "V;" * 999}}, 422, "at most 1000"),
         ({"json": {"inputs": "a", "features": "V"}}, 422, "without features"),
         ({"content": '{"inputs": "\\ud800"}', "headers": JSON}, 422, ""),
         ({"content": "[" * 100_000, "headers": JSON}, 400, "pars"),

@@ -88,6 +88,8 @@ def run(arguments: list[str]) -> int:
     except CycloptsError as error:
         command = " ".join(["seqsmith", *(error.command_chain or ())])
         fix = f"See `{command} --help`."
+        if command == "seqsmith run" and isinstance(error, UnknownOptionError):
+            fix += " The script's own arguments go after --."
         if command == "seqsmith resume" and isinstance(error, UnknownOptionError):
             fix += " To go on with other settings, start a new run from this one with `train --model RUN`."
         return _fail(UserError("bad-command", without_passwords(" ".join(str(error).split())), fix))

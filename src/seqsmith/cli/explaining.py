@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -32,17 +32,17 @@ def explain(what: What = "-", /, *, json: Json = False) -> None:
     if what == "-" or (os.path.exists(what) and not os.path.isdir(what)):  # noqa: PTH110, PTH112 (pathlib raises on long text)
         diagnosis = diagnose(log_lines(None if what == "-" else Path(what)))
     else:
-        diagnosis = diagnose(
-            what.splitlines() if " " in what and not what.endswith((".log", ".txt")) else _log_of_run(what, catalogue)
-        )
+        diagnosis = diagnose(_log_of_run_or_text(what, catalogue))
     print_json(telling.diagnosis_record(diagnosis)) if json else print(
         *map(visible, telling.diagnosis_text(diagnosis)), sep="\n"
     )
 
 
-def _log_of_run(name: str, catalogue: Iterable[str]) -> Iterator[str]:
+def _log_of_run_or_text(name: str, catalogue: Iterable[str]) -> Iterable[str]:
     try:
         return log_lines(find_run(name)[0].log_file)
     except UserError:
+        if " " in name and not name.endswith((".log", ".txt")):
+            return name.splitlines()
         fix = suggestion(name, catalogue) + "docs/troubleshooting.md lists the codes."
         raise UserError("unreadable-file", f"{name!r} is no code, no file and no run.", fix) from None

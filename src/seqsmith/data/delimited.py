@@ -12,6 +12,8 @@ from seqsmith.findings import UserError
 
 SEPARATOR_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _ENCLOSED = re.compile(r'"(?:[^"]|"")*"')
+_ALL_ENCLOSED = re.compile(r'"(?:[^"\t]|(?<=\\)")*"(?:\t"(?:[^"\t]|(?<=\\)")*")+')
+_ESCAPED_QUOTE = re.compile(r'\\"(?!"|\t|$)|\\"(?="(?:\t|$))')
 _EXCEL_TEXT = re.compile(r'="([^"]*)"')
 
 
@@ -21,18 +23,25 @@ class Dialect:
     quoted: bool
     padded: bool = False  # a space follows every separator
     escapes: bool = False  # quotes are text, but for a cell that a program has plainly escaped
+    backslashes: bool = False
 
     def rows(self, lines: Iterable[str], name: str, first: int = 1) -> Iterator[tuple[int, list[str]]]:
-        rows = self._quoted_rows(lines, name, first) if self.quoted else self._plain_rows(lines, first)
+        rows = self._quoted_rows(lines, name, first) if self.quoted else self._plain_rows(lines, name, first)
         return ((number, [cell.strip(" ") for cell in row]) for number, row in rows) if self.padded else rows
 
-    def _plain_rows(self, lines: Iterable[str], first: int) -> Iterator[tuple[int, list[str]]]:
+    def _plain_rows(self, lines: Iterable[str], name: str, first: int) -> Iterator[tuple[int, list[str]]]:
+        is_open = False
         for number, line in enumerate(lines, first):
             cells = line.split(self.separator)
+            if is_open and len(cells) == 1 and line.endswith('"'):
+                message = f"{name}, line {number - 1} seems to open a quoted cell that runs on into the next line."
+                raise UserError("ambiguous-table", message, "Give --quotes or --no-quotes.")
+            is_open = self.escapes and cells[-1].startswith('"') and cells[-1].count('"') % 2 == 1
             yield number, [_unescaped(cell) for cell in cells] if self.escapes and '""' in line else cells
 
     def _quoted_rows(self, lines: Iterable[str], name: str, first: int) -> Iterator[tuple[int, list[str]]]:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        lines = (_ESCAPED_QUOTE.sub('""', line) for line in lines) if self.backslashes else lines
         ended = (f"{line.rstrip(' ') if self.padded else line}\n" for line in lines)
         reader, start = csv.reader(ended, delimiter=self.separator, skipinitialspace=self.padded, strict=True), first
         try:
@@ -65,25 +74,27 @@ def find_separator(lines: Sequence[str], name: str, declared: str | None) -> str
     fitting = [separator for separator, (share, _) in shares.items() if share == best]
     # Punctuation has a space after it, and a separator has none.
     tight = [each for each in fitting if each == "\t" or sum(f"{each} " in line for line in lines) < len(lines) / 2]
-    first, *others = sorted(tight or fitting, key=lambda each: (each != "\t", -shares[each][1]))
+    first, *others = sorted(
+        tight or fitting, key=lambda each: (each != "\t", each != declared or not tight, -shares[each][1])
+    )
     if others and first != "\t" and shares[others[0]][1] == shares[first][1]:
         message = f"{name} could be separated by {SEPARATOR_NAMES[first]} or by {SEPARATOR_NAMES[others[0]]}."
         raise UserError("ambiguous-table", message, f"Give --delimiter '{first}' or --delimiter '{others[0]}'.")
     return first if tight or declared else None
 
 
-def find_dialect(lines: Sequence[str], separator: str, quotes: bool | None) -> Dialect:
-    rows = [row for row in _loosely(lines, separator) if len(row) > 1]
-    later = [cell for row in rows for cell in row[1:] if cell]
-    cells = [cell for line in lines if separator in line for cell in line.split(separator)[1:] if cell]
-    padded = bool(later) and (
-        all(cell.startswith(" ") for cell in cells)
-        or (len(rows) > 2 and all(line.endswith(" ") for line in lines if separator in line))
-    )
-    if len(separator) > 1 or quotes is not None:
-        return Dialect(separator, len(separator) == 1 and bool(quotes), padded)
-    if separator != "\t":
-        return Dialect(separator, True, padded)
+def find_dialect(lines: Sequence[str], separator: str, quotes: bool | None, *, may_be_padded: bool) -> Dialect:
+    rows = [line for line in lines if separator in line]
+    later = [cell for line in rows for cell in line.split(separator)[1:] if cell]
+    # After a tab, a space is meant: completions for GPT-2 start with one.
+    after_separators = separator != "\t" and bool(later) and all(cell.startswith(" ") for cell in later)
+    padded = may_be_padded and (after_separators or (len(rows) > 2 and all(line.endswith(" ") for line in rows)))
+    if len(separator) > 1 or quotes is False:
+        return Dialect(separator, False, padded)
+    # R puts a backslash before a quote within a cell.
+    backslashes = bool(rows) and separator == "\t" and all(_ALL_ENCLOSED.fullmatch(line) for line in rows)
+    if quotes or separator != "\t" or backslashes:
+        return Dialect(separator, True, padded, backslashes=backslashes)
     return Dialect(separator, _has_enclosed_cells(lines), padded, escapes=True)
 
 

@@ -9,10 +9,12 @@ from seqsmith.settings.schema import Columns
 
 _SPLITS = {
     "train": "train(ing)?|학습|훈련",
-    "valid": "dev|val|valid|validation|eval|검증",
-    "test": "test|testing|평가|테스트",
+    "valid": "(news)?dev|val|valid|validation|eval|검증",
+    "test": "(news|dev)?test|testing|tst|평가|테스트",
 }
-_NOT_DATA = re.compile(r"(?i)[.~].*|__macosx|(readme|licen[cs]e|citation|dataset_info|state|thumbs|desktop)(\..*)?")
+_NOT_DATA = re.compile(
+    r"(?i)[.~].*|__macosx|(readme|licen[cs]e)(\.(md|txt|rst))?|(dataset_info|state)\.json|thumbs\.db|desktop\.ini"
+)
 
 
 def tables_in(folder: Path, columns: Columns, notify: Notify) -> list[Path]:
@@ -31,7 +33,7 @@ def tables_in(folder: Path, columns: Columns, notify: Notify) -> list[Path]:
         raise UserError(
             "two-tables", message, f"Name them apart, as in: {splits.get('train') or splits.get(None, 'TRAIN')}{flags}"
         )
-    if others := [file.name for file in files if file not in tables]:
+    if others := sorted(file.name for file in set(files) - set(tables)):
         notify(
             warning(
                 "files-skipped",
@@ -49,7 +51,12 @@ def _looks_like_a_table(file: Path, columns: Columns) -> bool:
 
 
 def _split_of(path: Path) -> str | None:
-    text = "/".join((*path.parts[:-1], path.name)).lower()
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path.as_posix()).lower()
     return next(
-        (split for split, words in reversed(_SPLITS.items()) if re.search(rf"(?<![a-z])({words})(?![a-z])", text)), None
+        (
+            split
+            for split, words in reversed(_SPLITS.items())
+            if re.search(rf"(?<![a-z])({words})(set|data)?(?![a-z])", text)
+        ),
+        None,
     )

@@ -44,10 +44,26 @@ USUAL_PAIRS = (
 FEATURE_NAMES = ("features", "feats", "tags", "msd")
 _COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
     *FEATURE_NAMES,
+    *(
+        "철자",
+        "표기",
+        "표준_발음",
+        "표준어",
+        "방언",
+        "기저형",
+        "표면형",
+        "원형",
+        "활용형",
+        "발화",
+        "응답",
+        "문장",
+        "번역",
+        "의미",
+    ),
     *("id", "label", "translation", "reference", "sentence"),
     *("english", "korean", "german", "french", "spanish", "japanese", "chinese", "한국어", "영어"),
 }
-ID_NAMES = ("id", "idx", "index", "no", "no.", "#", "fname", "unnamed:_0", "__index_level_0__", "번호", "순번")
+ID_NAMES = ("id", "idx", "index", "no", "no.", "#", "fname", "unnamed:_0", "__index_level_0__", "번호", "순번", "연번")
 # Two of these side by side are a header, even above single words.
 _LANGUAGES = {
     "ar",
@@ -100,6 +116,9 @@ def looks_like_header(first: list[str], others: list[list[str]]) -> bool:
     if has_usual_names(first, others):
         return True
     others = [row for row in others if len(row) == len(first)]
+    is_numbered = len(first) > 2 and len(others) > 1 and all(row[0].strip().isdecimal() for row in others)
+    if is_numbered and plain_name(first[0]) in ("", *ID_NAMES):
+        return True
     # pandas leaves the name of its index column empty.
     names = first[1:] if len(first) > 2 and not first[0] else first
     if len(others) < _FEWEST_TO_COMPARE or len(names) < 2 or not all(_NAME.fullmatch(cell.strip()) for cell in names):

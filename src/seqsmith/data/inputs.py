@@ -26,7 +26,7 @@ def read_inputs(
     """One input for each line or row, blank ones included, so that outputs line up."""
     # A run that learned from whole lines reads whole lines, in which a tab or a brace is text.
     may_be_table = known.source or columns.source or columns.delimiter or id_column or declared_format(path)
-    table = open_table(path, columns, notify, expect="either" if may_be_table else "lines")
+    table = open_table(path, columns, notify, expect="either" if may_be_table else "lines", like=known)
     if all(is_blank(row) for _, row in table.peek()) or table.format == "lines":
         if id_column:
             message = f"{table.name} is plain lines, so it has no column {id_column!r}."

@@ -57,6 +57,12 @@ def document_records(lines: Iterable[str], name: str, given: Columns) -> Iterato
 
 
 def _records_in(document: dict[str, Any], name: str, given: Columns) -> list[Any]:
+    lists = {path: found for path in paths_in(document) if _holds_records(found := cell_at(document, [path], 0))}
+    if given.sheet is not None and lists:
+        if given.sheet not in lists:
+            message = f"{name} has no list {given.sheet!r}, but {', '.join(list(lists)[:8])}."
+            raise UserError("ambiguous-table", message, "Name one with --sheet. A list within a list cannot be read.")
+        return lists[given.sheet]
     if isinstance(document.get("columns"), list) and _holds_records(document.get("data")):  # pandas, orient="split"
         return [
             dict(zip(map(str, document["columns"]), row, strict=False))
@@ -69,11 +75,8 @@ def _records_in(document: dict[str, Any], name: str, given: Columns) -> list[Any
         isinstance(each, dict) and each.keys() == next(iter(document.values())).keys() for each in document.values()
     ):
         return list(document.values())  # records by their ids
-    lists = {path: found for path in paths_in(document) if _holds_records(found := cell_at(document, [path], 0))}
-    if given.sheet in lists:
-        return lists[given.sheet]
-    ends = {plain_name(path.rpartition(".")[2]) for path in paths_in(document)}
-    if not lists or any(ends.issuperset(pair) for pair in USUAL_PAIRS) or given.source in paths_in(document):
+    is_record = _holds_a_pair(document, given) and not any(_holds_a_pair(each[0], given) for each in lists.values())
+    if not lists or is_record:
         return [document]
     if len(lists) > 1:
         raise UserError(
@@ -82,6 +85,12 @@ def _records_in(document: dict[str, Any], name: str, given: Columns) -> list[Any
             "Name one with --sheet.",
         )
     return lists.popitem()[1]
+
+
+def _holds_a_pair(record: Any, given: Columns) -> bool:
+    paths = paths_in(record) if isinstance(record, dict) else []
+    ends = {plain_name(path.rpartition(".")[2]) for path in paths}
+    return given.source in paths or any(ends.issuperset(pair) for pair in USUAL_PAIRS)
 
 
 def _holds_records(value: Any) -> bool:

@@ -100,6 +100,10 @@ def read_layout(
         at = _find_header(sample, columns, known, also_named)
     if at is not None:
         names = [str(cell).strip() for cell in rows[at][: filled_width(rows[at])]]
+        # R gives the column of its row numbers no name.
+        below = rows[at + 1 :]
+        if below and all(filled_width(row) == len(names) + 1 and str(row[0]).isdecimal() for row in below):
+            names = ["", *names]
         return Layout(table.name, names, sample[at][0])
     if columns.header is None and table.may_have_header and could_be_header(rows[0]):
         shown = ", ".join(map(str, rows[0][:4]))

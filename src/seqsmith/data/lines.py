@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from seqsmith.charsets import NAMES, guess_charset
+from seqsmith.charsets import NAMES, WESTERN, guess_charset
 from seqsmith.findings import Finding, Notify, UserError
 
 STDIN = Path("-")
@@ -135,6 +135,8 @@ def _decoded(lines: NumberedLines, name: str, encoding: str | None, notify: Noti
         try:
             text = line if is_utf8 or line.isascii() else _again(line, encoding or "")
             text.encode()
+            if encoding == WESTERN and text != line and is_text(line):
+                raise UnicodeError  # a line of UTF-8 among the others, which would only be garbled
         except UnicodeError:
             kind = "UTF-8" if is_utf8 else encoding
             fix = 'Correct that line, or save the file as UTF-8 (in Excel: "CSV UTF-8").'

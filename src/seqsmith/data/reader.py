@@ -48,6 +48,7 @@ class PairReader:
     ) -> None:
         self.tally, self.columns, self._notices = Tally(), KnownColumns(), list[Finding]()
         self._given, self._known, self._scoring, self._later_files = columns, known, scoring, list[Path]()
+        self._saw_lists = False
         self.other_cells: dict[str, list[str]] = {name: [] for name in also}
         files, notify = as_files(data), self._notices.append
         if files and len(files) == 2:
@@ -61,9 +62,9 @@ class PairReader:
             first, *self._later_files = tables_in(files[0], columns, notify)
         else:
             first = files[0] if files else Path()
-        table = open_table(first, columns, notify, expect="table") if files else python_table(data, notify)
+        table = open_table(first, columns, notify, expect="table", like=known) if files else python_table(data, notify)
         self._parts, self.name = [self._part(table, known)], name_of(files[0]) if files else table.name
-        self.columns = _columns_used(self._parts[0])
+        self.columns = _columns_used(self._parts[0], columns)
         if not (known or (columns.target and not self._parts[0].layout.named)):
             self._mention_unused(self._parts[0])
 
@@ -86,7 +87,7 @@ class PairReader:
     def numbered(self) -> Iterator[tuple[int, Pair]]:
         yield from self._pairs_of(self._parts[0], 0)
         for index, file in enumerate(self._later_files, 1):
-            table = open_table(file, self._given, self._notices.append, expect="table")
+            table = open_table(file, self._given, self._notices.append, expect="table", like=self._known)
             self._parts.append(self._part(table, self._known or self.columns))
             yield from self._pairs_of(self._parts[index], index << _ROW_BITS)
         if not self.tally.kept:
@@ -127,6 +128,14 @@ class PairReader:
             return pair
         if len(pair.source) > LONGEST_LINE or len(pair.target) > LONGEST_LINE:
             raise UserError("line-too-long", f"{part.table.place(number)} has a cell over 1 MB long.", "Split it up.")
+        if len(pair.references) > len(part.selection.targets) and not self._saw_lists:
+            self._saw_lists = True
+            message = (
+                f"{part.table.place(number)} has a list as its target: each item is taken for a whole right answer."
+            )
+            self._notices.append(
+                warning("list-targets", message, "If they are the symbols of one, join them with spaces.")
+            )
         if self._scoring:
             return pair
         return "the source is empty" if not pair.source.strip() else pair if pair.references else "the target is empty"
@@ -142,7 +151,7 @@ class PairReader:
             self._notices.append(warning("unused-column", message, fix))
 
 
-def _columns_used(part: _Part) -> KnownColumns:
+def _columns_used(part: _Part, given: Columns) -> KnownColumns:
     names, chosen = part.layout.names, part.selection
     return KnownColumns(
         names=names,
@@ -150,6 +159,9 @@ def _columns_used(part: _Part) -> KnownColumns:
         target=[names[index] for index in chosen.targets],
         features=None if chosen.features is None else names[chosen.features],
         header=part.layout.has_header,
+        delimiter=part.table.separator,
+        quotes=given.quotes,
+        encoding=given.encoding,
     )
 
 

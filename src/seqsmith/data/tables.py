@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from seqsmith.data import json_records
-from seqsmith.data.delimited import SEPARATOR_NAMES, find_dialect, find_separator
+from seqsmith.data.delimited import SEPARATOR_NAMES, Dialect, find_dialect, find_separator
 from seqsmith.data.frames import parquet_rows, rows_of
 from seqsmith.data.lines import LONGEST_LINE, STDIN, name_of, read_lines
 from seqsmith.data.workbooks import is_workbook, sheet_rows
-from seqsmith.findings import Finding, Notify
+from seqsmith.findings import Finding, Notify, counted
 from seqsmith.settings.schema import Columns
 
 # A row is a list of cells, or a mapping from JSON or Python.
 NumberedRow = tuple[int, Any]
+T = TypeVar("T")
 
 SAMPLE_ROWS = 200
 _FORMATS = {".tab": "tsv", ".ndjson": "jsonl", ".pq": "parquet", ".xlsm": "xlsx"} | {
@@ -29,6 +30,7 @@ class Table:
     name: str
     format: str  # tsv, csv, xlsx, json, jsonl, parquet, list, or lines for plain text, which has one cell a row
     rows: Iterator[NumberedRow]
+    separator: str | None = None
 
     @property
     def may_have_header(self) -> bool:
@@ -53,35 +55,65 @@ def declared_format(path: Path) -> str | None:
     return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def open_table(path: Path, given: Columns, notify: Notify, *, expect: str = "either") -> Table:
-    """Open a file as what its name or its first lines show it to be.
+def open_table(
+    path: Path, given: Columns, notify: Notify, *, expect: str = "either", like: Columns | None = None
+) -> Table:
+    """Open a file as what its name or its first lines show it to be, or as the training table was, if it is `like` it.
 
     To `expect` "lines" is to read any text as plain lines; a "table" may have commas, whatever its name.
     """
-    name, skipped = name_of(path), given.skip_rows or 0
+    name, like = name_of(path), like or Columns()
     if binary := _binary_table(path, given):
-        return Table(name, binary.format, islice(binary.rows, skipped, None))
+        rows = _below(binary.rows, given, name, notify) if binary.may_have_header else binary.rows
+        return Table(name, binary.format, rows)
     declared = None if expect == "lines" else declared_format(path)
     longest = json_records.LARGEST_DOCUMENT if declared == "json" else LONGEST_LINE
-    lines: Iterator[str] = islice(read_lines(path, given.encoding, notify, longest=longest), skipped, None)
+    lines = read_lines(path, given.encoding or like.encoding, notify, longest=longest)
+    if declared not in ("json", "jsonl"):
+        lines = _below(lines, given, name, notify)
+    first = 1 if declared in ("json", "jsonl") else 1 + (given.skip_rows or 0)
     head = _first_lines(lines)
     filled, lines = [line for line in head if line.strip()], chain(head, lines)
-    if expect != "lines" and filled and not given.delimiter and (kind := json_records.kind_of(declared, filled)):
-        if kind == "json":
-            return Table(name, kind, json_records.document_records(lines, name, given))
-        return Table(name, kind, json_records.line_records(lines, name, skipped + 1))
-    separator = None if expect == "lines" or not filled else given.separator
-    if declared == "csv" and filled and head[0].lower().startswith("sep=") and len(head[0]) == 5:  # Excel's own hint
-        separator, filled, skipped = separator or next(lines)[4], filled[1:], skipped + (not separator)
-    if not separator and filled and expect != "lines":
-        separator = _separator(filled, name, declared, notify, any_kind=expect == "table")
-    if not separator:
-        return Table(name, "lines", enumerate(([line] for line in lines), skipped + 1))
-    dialect = find_dialect(filled, separator, given.quotes)
-    if separator == "\t" and dialect.quoted and given.quotes is None:
+    if expect == "lines" or not filled:
+        return Table(name, "lines", enumerate(([line] for line in lines), first))
+    if (kind := json_records.kind_of(declared, filled)) == "json":
+        return Table(name, kind, json_records.document_records(lines, name, given))
+    if kind:
+        return Table(name, kind, json_records.line_records(lines, name, first))
+    separator = given.separator
+    if declared == "csv" and head[0].lower().startswith("sep=") and len(head[0]) == 5:  # Excel's own hint
+        hinted = next(lines)[4]
+        separator, filled, first = separator or hinted, filled[1:], first + 1
+    if not declared and like.separator and all(like.separator in line and "\t" not in line for line in filled):
+        separator = separator or like.separator
+    if not (separator := separator or _separator(filled, name, declared, notify, any_kind=expect == "table")):
+        return Table(name, "lines", enumerate(([line] for line in lines), first))
+    dialect = _dialect(filled, separator, given, like, name, notify)
+    return Table(name, "tsv" if separator == "\t" else "csv", dialect.rows(lines, name, first), separator)
+
+
+def _below(rows: Iterator[T], given: Columns, name: str, notify: Notify) -> Iterator[T]:
+    if given.skip_rows:
+        notify(
+            Finding(
+                "rows-dropped",
+                "repaired",
+                f"Left out the first {counted(given.skip_rows, 'line')} of {name}, for --skip-rows.",
+            )
+        )
+    return islice(rows, given.skip_rows, None)
+
+
+def _dialect(lines: list[str], separator: str, given: Columns, like: Columns, name: str, notify: Notify) -> Dialect:
+    quotes = like.quotes if given.quotes is None and separator == like.separator else given.quotes
+    dialect = find_dialect(lines, separator, quotes, may_be_padded=not given.delimiter)
+    if separator == "\t" and dialect.quoted and quotes is None:
         message = f"The quotes in {name} are taken to enclose its cells."
         notify(Finding("table-guessed", "repaired", message, "If they are part of the text, give --no-quotes."))
-    return Table(name, "tsv" if separator == "\t" else "csv", dialect.rows(lines, name, skipped + 1))
+    if dialect.padded:
+        message = f"Every row of {name} has spaces round its cells, and they are dropped."
+        notify(Finding("table-guessed", "repaired", message, "To keep them, name the --delimiter."))
+    return dialect
 
 
 def _binary_table(path: Path, given: Columns) -> Table | None:

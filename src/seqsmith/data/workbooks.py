@@ -4,7 +4,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from datetime import date, datetime, time
+from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ def _choose(book: Any, name: str | None, path: Path) -> Any:
     filled = [
         sheet for sheet in shown if any(cell.value is not None for row in islice(_rows(sheet), 200) for cell in row)
     ]
-    if len(filled) > 1:
+    if name is not None or len(filled) > 1:
         problem = f"no sheet {name!r}, but" if name else "several sheets:"
         message = f"{path} has {problem} {', '.join(each.title for each in filled)}."
         raise UserError("ambiguous-table", message, "Name one with --sheet.")
@@ -74,9 +74,18 @@ def _shown(cell: Any) -> Any:
         return str(value).upper()
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    if isinstance(value, date | time):
-        return str(value)
-    if isinstance(value, int | float) and (digits := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or "")):
-        decimals = len(digits[2] or "")
-        return f"{value:0{len(digits[1]) + decimals + bool(decimals)}.{decimals}f}"
+    shown = re.sub(r'["\\]|_.|\[.*?\]', "", (cell.number_format or "").split(";")[0])
+    if isinstance(value, time) and "s" not in shown:
+        return f"{value.hour:0{1 + ('hh' in shown)}}:{value.minute:02}"
+    return _number(value, shown) if isinstance(value, int | float) else str(value)
+
+
+def _number(value: float, shown: str) -> str:
+    """In a format such as 000, 0.0%, #,##0원 or 000-0000-0000; in any other, plainly."""
+    if plain := re.fullmatch(r"([^\d#?@]*)(#,##)?(0+)(?:\.(0+))?([^\d#?@]*)", shown):
+        before, grouped, whole, fraction, after = plain.groups("")
+        width = len(whole) + len(fraction) + bool(fraction)
+        return f"{before}{value * 100 ** ('%' in after):0{width}{',' * bool(grouped)}.{len(fraction)}f}{after}"
+    if re.fullmatch(r"0+([- ]0+)+", shown) and len(digits := f"{value:0{shown.count('0')}.0f}") == shown.count("0"):
+        return shown.replace("0", "{}").format(*digits)
     return f"{value:.15g}" if isinstance(value, float) else str(value)

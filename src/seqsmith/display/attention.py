@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from seqsmith.settings.parsing import flag, parse
 from seqsmith.settings.schema import Picture
 
 KINDS = ("cross", "encoder", "decoder")
+_MOST_LIVE_WEIGHTS = 1_000_000
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -54,7 +55,7 @@ class Attention:
     def _repr_html_(self) -> str:
         # In a frame, so that its styles and the notebook's leave each other alone.
         height = min(900, 300 + 26 * len(self.cross.rows))
-        page = html.escape(_page([self], Picture()))
+        page = html.escape(_page([within_budget(self)], Picture()))
         return (
             f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width:100%;height:{height}px;border:0"></iframe>'
         )
@@ -91,6 +92,16 @@ class AttentionFile:
 
             panels = [(each.model, shown(getattr(each, self._picture.kind))) for each in attentions]
             self._file.write(picture_bytes(panels, self._picture, self._suffix[1:], Reporter().notice))
+
+
+def within_budget(attention: Attention) -> Attention:
+    """For the dashboard and notebooks: where there would be millions of numbers, means stand in."""
+    for axis, what in ((1, "heads"), (0, "layers")):
+        maps = {kind: getattr(attention, kind) for kind in KINDS}
+        if sum(each.weights.size for each in maps.values()) > _MOST_LIVE_WEIGHTS:
+            means = {kind: replace(each, weights=each.weights.mean(axis, keepdims=True)) for kind, each in maps.items()}
+            attention = replace(attention, model=f"{attention.model}, mean of {what}", **means)
+    return attention
 
 
 def record_of(attention: Attention, digits: int, *, for_reading: bool = False) -> dict[str, Any]:

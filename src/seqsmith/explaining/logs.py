@@ -18,7 +18,9 @@ _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _RANK = re.compile(r"^(\[(?:rank|default)\d+\]:|\d+:) ?")
 _FRAME = re.compile(r'\s*File ".*", line \d+')
 _NOTEBOOK_SOURCE = re.compile(r"\s*(-+>\s*)?\d+ {4,}|-+> *\d+ |│")
-_EXCEPTION = re.compile(r"(?:\w+\.)*(?:\w*(?:Error|Exception)|KeyboardInterrupt|StopIteration)(?::|$)|[\w.-]+: error: ")
+_EXCEPTION = re.compile(
+    r"(?:\w+\.)*(?:\w*(?:Error|Exception)|KeyboardInterrupt|StopIteration)(?::(?! [\d.]+$)|$)|[\w.-]+: error: "
+)
 _OUR_FINDING = re.compile(r"(error|warning|repaired): .* \[([a-z-]+)\]$")
 
 
@@ -36,6 +38,12 @@ class Diagnosis:
     faults: list[Sighting] = field(default_factory=list)  # the likeliest root first
     unknown: list[Sighting] = field(default_factory=list)  # errors that the catalogue lacks, the last first
     harmless: list[Sighting] = field(default_factory=list)
+
+    @property
+    def knows_the_root(self) -> bool:
+        """A known warning is not what ended a run that raised something unknown."""
+        known = [each for each in self.faults if each.entry and each.entry.kind == "fault"]
+        return any(_EXCEPTION.search(each.text) or not self.unknown for each in known)
 
 
 def log_lines(file: Path | None) -> Iterator[str]:

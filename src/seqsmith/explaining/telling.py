@@ -33,7 +33,7 @@ def entry_text(entry: Entry) -> list[str]:
 
 def diagnosis_text(diagnosis: Diagnosis) -> list[str]:
     lines = []
-    has_root = any(each.entry and each.entry.kind == "fault" for each in diagnosis.faults)
+    has_root = diagnosis.knows_the_root
     unknown = [
         line for each in diagnosis.unknown for line in ("This error is not one that seqsmith knows:", _where(each), "")
     ]
@@ -48,7 +48,7 @@ def diagnosis_text(diagnosis: Diagnosis) -> list[str]:
         assert each.entry is not None
         lines += [f"Harmless: {each.entry.title} [{each.entry.id}]", _where(each), *entry_text(each.entry), ""]
     if not diagnosis.faults and not diagnosis.unknown:
-        lines.append("No error that seqsmith knows is in this log. If the run just stopped, it may have been killed.")
+        lines.append("No error that seqsmith knows is in this log.")
     return lines if lines[-1] else lines[:-1]
 
 

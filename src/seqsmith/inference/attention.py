@@ -9,7 +9,7 @@ from seqsmith.inference.predictor import Predictor
 from seqsmith.models.network import Network
 from seqsmith.settings.schema import Decoding
 
-_START = "<start>"
+_START, _CUT = "<start>", "<cut>"
 _LONGEST = 256
 
 
@@ -23,14 +23,17 @@ def attention_of(predictor: Predictor, name: str, pair: Pair, decoding: Decoding
         raise UserError("bad-setting", "The text is empty.", "Give an input for the model.")
     tokenizer, (source, target) = predictor.tokenizer, predictor.encode(pair)
     _require_short(source, "input")
+    is_cut = False
     if not pair.references:
         cap = min(predictor.cap_for(len(source), decoding), _LONGEST - 1)
-        target = [*predictor.generate([source], [cap], decoding)[0][0].ids, tokenizer.end_id]
+        target = predictor.generate([source], [cap], decoding)[0][0].ids
+        is_cut, target = len(target) >= cap, [*target, tokenizer.end_id]
     _require_short(target, "output")
     with predictor.inference():
         weights = predictor.network.attention(Batch(Rows.of([source]), Rows.of([target])))
     arrays = {kind: each.float().cpu().numpy() for kind, each in weights.items()}
     read, written = tokenizer.source_labels(source), tokenizer.labels(target)
+    written[-1] = _CUT if is_cut else written[-1]
     # A decoder-only network starts its answer at the source's last token.
     attended, start = (read[:-1], read[-1]) if predictor.limits.joined else (read, _START)
     return Attention(

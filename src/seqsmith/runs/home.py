@@ -3,8 +3,10 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from seqsmith.findings import UserError, suggestion
 from seqsmith.runs.folder import GROUP, SCRIPT, SEARCH, RunFolder
@@ -45,6 +47,11 @@ def known_runs() -> list[RunFolder]:
         with suppress(OSError, ValueError):
             paths.append((home() / os.fsdecode(note.read_bytes())).resolve())
     return [folder for folder in map(RunFolder, dict.fromkeys(paths)) if folder.exists() or folder.has_remains()]
+
+
+def spread_out(arguments: Iterable[Any]) -> list[Any]:
+    """A list may be given in place of its items."""
+    return [item for each in arguments for item in (each if isinstance(each, list | tuple) else [each])]
 
 
 def run_names() -> list[str]:

@@ -55,6 +55,7 @@ class Trainer:
         self._eval_every, self._save_every = Interval.parse(recipe.eval_every), Interval.parse(recipe.save_every)
         self._patience, self._is_timed = recipe.patience, seconds is not None
         self._closing_validations = 1 + recipe.average + test_rows * ranks.size / validator.rows
+        self._bests_are_interim = recipe.fairseq is not None  # fairseq has one checkpoint_best.pt
         self._best_merit: list[float] = []
         self._saved_step, self._saved_at = 0, 0.0
 
@@ -181,7 +182,7 @@ class Trainer:
         if may_save and self._is_due(self._save_every, self._saved_at):
             self._save(validation)
         elif self._is_best(validation):
-            self._save(validation, interim=not by_clock)
+            self._save(validation, interim=self._bests_are_interim)
         elif may_save and not by_clock and progress.seconds - self._saved_at >= _LONGEST_UNSAVED:
             self._save(validation, interim=True)
 

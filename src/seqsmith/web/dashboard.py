@@ -53,13 +53,9 @@ def dashboard_app() -> FastAPI:
 
     @app.get("/private/curves")
     def curves(run: Names = None) -> Response:
-        families = [(name, _find(name)) for name in _few(run)]
-        shown = [
-            (each.name if each != folder else name, each)
-            for name, folder in families
-            for each in folder.members() or [folder]
-        ]
-        return _json([{"name": name, "curves": curves_of(folder)} for name, folder in shown[: 3 * _MOST_COMPARED]])
+        names = _few(run)
+        shown = [each for name in names for each in _with_curves(_find(name), is_alone=len(names) == 1)]
+        return _json([{"name": folder.name, "curves": curves_of(folder)} for folder in shown])
 
     @app.post("/private/try")
     def attempt(body: Attempt) -> Response:
@@ -128,16 +124,32 @@ def _boards() -> Response:
     return _page("boards", boards=boards)
 
 
+def _with_curves(folder: RunFolder, *, is_alone: bool) -> list[RunFolder]:
+    """Beside other runs, a search is its winner. Alone, it is that and its latest trials."""
+    members = folder.members()
+    if not members or folder.kind() == GROUP:
+        return members or [folder]
+    paths = [each.path for each in (*filter(None, [folder.winner()]), *reversed(members))]
+    return list(map(RunFolder, sorted(list(dict.fromkeys(paths))[: _MOST_COMPARED if is_alone else 1])))
+
+
 def _find(name: str) -> RunFolder:
     """Only among the runs that are listed: a request never names a path of its own choosing."""
     top, _, last = name.rpartition("/")
+    found = []
     for folder in known_runs():
         keys = folder.path.name, str(folder.path.absolute())
-        if name in keys:
-            return folder
-        for member in folder.members() if top in keys else ():
-            if member.path.name == last:
-                return member
+        found += (
+            [folder]
+            if name in keys
+            else [each for each in folder.members() if each.path.name == last]
+            if top in keys
+            else []
+        )
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise UserError("no-such-run", f"Several runs are named {name!r}.", "Choose one from the list of runs.")
     raise UserError("no-such-run", f"There is no run {name!r}.", "It may have been deleted.")
 
 

@@ -63,7 +63,7 @@ class Guard:
             response = RedirectResponse(f"/{path}{'?' * bool(rest)}{rest}", 303)
             response.set_cookie(cookie, self._token, httponly=True, samesite="lax")
             return response
-        return refusal(401, "Send the token as `Authorization: Bearer TOKEN`, or open the address that was printed.")
+        return refusal(401, "Send the token as `Authorization: Bearer TOKEN`, or add ?token=TOKEN to the address.")
 
     def _is_token(self, given: str) -> bool:
         return secrets.compare_digest(given.encode(errors="replace"), (self._token or "").encode())

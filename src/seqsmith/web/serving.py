@@ -4,8 +4,9 @@ import asyncio
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from seqsmith.findings import UserError
@@ -17,6 +18,7 @@ from seqsmith.workflows.using import LoadedModel
 MOST_BEAM, MOST_LENGTH = 16, 1024
 
 _Texts = str | Annotated[list[str], Field(min_length=1, max_length=MOST_INPUTS)]
+_Tags = Annotated[str, Field(max_length=1000)]
 _Beam = Annotated[int, Field(ge=1, le=MOST_BEAM)]
 
 
@@ -28,7 +30,9 @@ class PredictionRequest(BaseModel):
     )
 
     inputs: _Texts = Field(description=f"One text, or up to {MOST_INPUTS}.")
-    features: _Texts | None = Field(None, description="Tags such as V;PST: one string for all, or one for each input.")
+    features: _Tags | Annotated[list[_Tags], Field(max_length=MOST_INPUTS)] | None = Field(
+        None, description="Tags such as V;PST: one string for all, or one for each input."
+    )
     beam: _Beam | None = None
     nbest: _Beam | None = None
     max_length: Annotated[int, Field(ge=1, le=MOST_LENGTH)] | None = None
@@ -64,7 +68,7 @@ def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
     app = new_app(title="seqsmith", summary="Predictions of one model.")
     refusals: dict[int | str, dict[str, Any]] = {status: {"model": Refusal} for status in (401, 403, 413, 422, 503)}
 
-    @app.post("/predict", responses=refusals)
+    @app.post("/predict", responses=refusals, dependencies=[Depends(HTTPBearer(auto_error=False))])
     async def predict(request: PredictionRequest) -> Answers:
         """Requests that arrive together are decoded together. 503 means that the queue is full."""
         inputs = model.inputs(request.inputs, request.features)

@@ -41,7 +41,7 @@ class Trying:
             self._room.release()
 
     def _answer(self, folder: RunFolder, attempt: Attempt) -> dict[str, Any]:
-        from seqsmith.display.attention import record_of
+        from seqsmith.display.attention import record_of, within_budget
         from seqsmith.inference.attention import attention_of
         from seqsmith.inference.notices import prediction_notices
 
@@ -56,7 +56,11 @@ class Trying:
         (prediction,) = model.predictor.predict(inputs, decoding)
         notes, attention = [str(each) for each in prediction_notices(model.predictor, inputs, [prediction])], []
         try:
-            attention = [record_of(attention_of(model.predictor, model.name, inputs[0], decoding), 3, for_reading=True)]
+            attention = [
+                record_of(
+                    within_budget(attention_of(model.predictor, model.name, inputs[0], decoding)), 3, for_reading=True
+                )
+            ]
         except UserError as error:
             notes.append(str(error))
         return {"nbest": prediction.nbest, "attention": attention, "notes": notes}

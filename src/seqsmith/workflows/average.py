@@ -11,7 +11,7 @@ from seqsmith.findings import UserError, counted, warning
 from seqsmith.models.builder import read_weights
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.home import find_model, find_whole_run
+from seqsmith.runs.home import find_model, find_whole_run, spread_out
 from seqsmith.workflows.checking import scratch_folder
 from seqsmith.workflows.derived import finish_derived, free_place
 from seqsmith.workflows.run import Run
@@ -25,7 +25,7 @@ def average(
     quiet: bool = False,
 ) -> Run:
     """Of one run, all the checkpoints that it kept, or the `last` few; else those named, as in `"name@epoch-3"`."""
-    chosen = _choose(checkpoints, last)
+    chosen = _choose(tuple(spread_out(checkpoints)), last)
     (first, _), newest = chosen[0], max((checkpoint for _, checkpoint in chosen), key=lambda each: each.step)
     require_same_vocabulary([folder for folder, _ in chosen])
     place = free_place(out, f"{first.name.replace('/', '-')}-average")

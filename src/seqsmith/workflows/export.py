@@ -27,6 +27,7 @@ from seqsmith.workflows.using import EXPORTED_RUN, LoadedModel
 _ROWS, _ROWS_IF_PRETRAINED = 200, 24
 # Rounding may tip a near tie. More than this is a fault of the conversion.
 _MOST_GREEDY_CHANGES = 0.02
+_NOTABLE_CHANGES = 0.1
 
 Outputs = tuple[list[str], list[str]]  # greedy, and with the run's own decoding
 
@@ -140,6 +141,10 @@ class _Export:
         )
         greedy, own = (len(_changes(*both)) for both in zip(self._own, outputs, strict=True))
         scores = {"before": before.metrics, "after": after.metrics} if any(references) else {"before": {}, "after": {}}
+        if own > _NOTABLE_CHANGES * len(self._pairs) + 1:
+            message = f"With the run's own decoding, the export changes {own} of {len(self._pairs)} outputs."
+            fix = "Compare the scores: an undertrained model is the most sensitive to beam rules and int8."
+            self._model.notify(warning("export-differs", message, fix))
         return {"examples": len(self._pairs), "changed_greedy": greedy, "changed": own} | scores
 
     def _facts(self, check: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from seqsmith.findings import UserError
-from seqsmith.runs.folder import GROUP, TRAINING, RunFolder
+from seqsmith.runs.folder import GROUP, SEARCH, TRAINING, RunFolder
 from seqsmith.runs.home import find_run
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.parsing import flag, parse
@@ -42,7 +42,9 @@ def resume_from(run: str, given: dict[str, Any], call: Call) -> Run:
 def _require_resumable(folder: RunFolder) -> None:
     if (kind := folder.kind()) != TRAINING:
         winner = folder.winner()
-        fix = "Type its command again." + (f" To train its winner further, resume {winner.path}." if winner else "")
+        fix = ("Type its command again." if kind == SEARCH else "Run it again, as a new run.") + (
+            f" To train its winner further, resume {winner.path}." if winner else ""
+        )
         raise UserError("bad-setting", f"{folder.name} is a {kind}, which `resume` cannot go on with.", fix)
     if not folder.config_file.exists():
         message = f"{folder.path} was cut short before it was set up."

@@ -25,7 +25,7 @@ from seqsmith.findings import UserError, without_passwords
 from seqsmith.metrics.scoring import LOWER_IS_BETTER
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import SCRIPT, RunFolder, new_record
-from seqsmith.runs.home import home
+from seqsmith.runs.home import home, spread_out
 from seqsmith.runs.journal import EventTail
 from seqsmith.runs.managing import SCRIPT_SECONDS, LogTail
 from seqsmith.runs.processes import end, marked_processes, wait_until
@@ -49,7 +49,7 @@ def run_script(
     """Run a Python file, or any program. A script that fails raises nothing: its run's status is `failed`."""
     given = parse(ScriptSettings, settings)
     require_trackers(given.track)
-    command = [*_program(os.fspath(script)), *map(str, arguments)]
+    command = [*_program(os.fspath(script)), *map(str, spread_out(arguments))]
     return perform(partial(_supervise, Path(script).stem, command, given), Call(quiet=quiet, detach=detach))
 
 

@@ -118,7 +118,11 @@ class LoadedModel:
         exported = RunFolder(Path(references[0], EXPORTED_RUN).expanduser())
         self.predictor: Predictor
         if len(references) == 1 and exported.exists():
-            self.folder, self.identity = exported, exported.record()["exported"]
+            origins, name = exported.record()["exported"], exported.path.resolve().parent.name
+            self.folder, self.identity = (
+                exported,
+                [each | {"run": f"{name} (exported from {each['run']})"} for each in origins],
+            )
             self.predictor = _exported_predictor(exported, machine)
         else:
             found = [each for reference in references for each in find_models(reference)]

@@ -53,7 +53,13 @@ def _train(flags: Namespace) -> None:
         name: getattr(flags, name) for name in ("log_format", "log_interval", "criterion", "eval_bleu_print_samples")
     }
     settings = train_settings(flags, Reporter().notice)
-    run = train_like_fairseq(settings, flags.sentencepiece_model, replace(call, fairseq_log=shown))
+    try:
+        run = train_like_fairseq(settings, flags.sentencepiece_model, replace(call, fairseq_log=shown))
+    except UserError as error:
+        if error.code != "other-run":
+            raise
+        fix = "Those are seqsmith's names for the flags. Give a new --save-dir, or the flags as they were."
+        raise UserError(error.code, error.message, fix) from None
     if flags.detach:
         print_run(run)
     else:

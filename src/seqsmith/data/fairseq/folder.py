@@ -49,7 +49,11 @@ class DataFolder:
     def side(self, split: str, language: str) -> BinarySide:
         if (prefix := self._prefix(split, language)) is None:
             message = f"{self.path} has no {split}.{self.source}-{self.target}.{language}.idx."
-            raise UserError("unreadable-file", message, f"Preprocess with --{split.rstrip('0123456789')}pref.")
+            raise UserError(
+                "unreadable-file",
+                message,
+                "Splits are named train, valid and test; preprocess makes each from its --*pref.",
+            )
         return read_side(prefix, len(self.dictionaries[language != self.source]))
 
     def split(self, name: str) -> BinarySplit:

@@ -113,4 +113,4 @@ find("#try textarea")?.addEventListener("keydown", (event) => {
 });
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => find("#curves") && drawCurves());
 addEventListener("pageshow", () => find("#runs") && filterRuns());
-keepFresh(true);
+addEventListener("DOMContentLoaded", () => keepFresh(true)); // by then the chart library is there

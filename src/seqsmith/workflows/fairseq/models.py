@@ -45,6 +45,8 @@ def network_at(path: str, tokenizer: DictionaryTokenizer) -> Transformer:
     if (own.source.symbols, own.target.symbols) != (tokenizer.source.symbols, tokenizer.target.symbols):
         message = f"{folder.name} was trained with other dictionaries than the data's."
         fix = f"Preprocess with --srcdict and --tgtdict, giving those in {folder.tokenizer}."
+        if (own.source.symbols, own.target.symbols) == (tokenizer.target.symbols, tokenizer.source.symbols):
+            fix = "Swap --source-lang and --target-lang."
         raise UserError("bad-dictionary", message, fix)
     network = build_network(folder, folder.config()[0], own, folder.checkpoints.find(selector).path / WEIGHTS)
     assert isinstance(network, Transformer)

@@ -25,6 +25,10 @@ _FORMS = "Write it as lr=1e-4..1e-2:log, warmup=100..1000 or dropout=0.1,0.3."
 def space_texts(given: GivenSpace) -> list[str]:
     if not isinstance(given, Mapping):
         return [given] if isinstance(given, str) else list(given)
+    for name in (name for name, values in given.items() if isinstance(values, tuple)):
+        raise UserError(
+            "bad-space", f"The tuple for {name} could be a range or choices.", 'Give "LOW..HIGH", or a list.'
+        )
     return [
         f"{name}={','.join(map(str, values)) if isinstance(values, list | tuple) else values}"
         for name, values in given.items()
