@@ -90,3 +90,13 @@ def test_where_no_font_has_hangul_one_is_named(cli, korean, monkeypatch):
     monkeypatch.setattr(heatmaps.font_manager, "findSystemFonts", list)
     said = cli("attention", korean, "--text=한", "--output=a̠", "--out=a.png").err
     assert ("has ㄴ ㅎ ㅏ," in said, "fonts-noto-cjk" in said, "Glyph" in said) == (True, True, False)
+
+
+def test_a_forced_output_that_cannot_be_spelled_says_how_to_write_it(trained, cli):
+    said = cli("attention", trained, "--text", "abc", "--output", "☃", "--out", "a.json").err
+    assert "lacks '☃'" in said and "as the training targets are written" in said
+
+
+def test_attention_is_for_one_input(trained):
+    with pytest.raises(seqsmith.UserError, match="one input and one output"):
+        seqsmith.load(trained).attention(["abc", "cde"])

@@ -64,3 +64,12 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_plain_lines(cli, toy_fil
     plain = cli(*arguments, "--out=plain").err
     assert "\x1b" not in plain
     assert all(part in plain for part in ("Plan", "tokens/s", "→", "seqsmith predict plain"))
+
+
+def test_a_signal_during_the_exit_handlers_prints_no_traceback():
+    program = (
+        "import atexit, signal; from seqsmith.runs.processes import set_up_own_process; set_up_own_process();"
+        "atexit.register(lambda: signal.raise_signal(signal.SIGTERM))"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert (ended.returncode, ended.stderr) == (0, "")

@@ -45,6 +45,8 @@ def test_predictions_health_and_docs(client, trained):
         ({"json": {"inputs": "a", "features": "V"}}, 422, "without features"),
         ({"content": '{"inputs": "\\ud800"}', "headers": JSON}, 422, ""),
         ({"content": "[" * 100_000, "headers": JSON}, 400, "pars"),
+        ({"json": {"inputs": ["a", None]}}, 422, "inputs[1]"),
+        ({"json": ["a"]}, 422, "a JSON object such as"),
         ({"content": "inputs=a"}, 422, "Content-Type"),
         ({"json": {"inputs": "a" * 2**20}}, 413, "1 MB"),
         ({"content": (b"a" * 2**16 for _ in range(17))}, 413, "1 MB"),

@@ -42,8 +42,8 @@ def picture_bytes(panels: Sequence[tuple[str, AttentionMap]], picture: Picture, 
     widths = [max(2.2, _CELL_INCHES * len(labelled.columns)) + 1 for labelled, _ in columns]
     size = sum(widths) + 0.8, rows * (_CELL_INCHES * max(len(each.rows) for _, each in panels) + 1.4)
     shrink = min(1.0, _MOST_INCHES / max(size))
-    style = {"font.family": _fonts_for(letters, notify), "font.size": _LABEL_POINTS * shrink, "text.parse_math": False}
-    with rc_context(style), warnings.catch_warnings():
+    fonts, points = _fonts_for(letters, notify), _LABEL_POINTS * shrink
+    with rc_context({"font.family": fonts, "font.size": points, "text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(size[0] * shrink, size[1] * shrink), layout="constrained")
         grid = figure.subplots(rows, len(columns), squeeze=False, width_ratios=widths)
@@ -52,7 +52,7 @@ def picture_bytes(panels: Sequence[tuple[str, AttentionMap]], picture: Picture, 
                 image = _draw(grid[row, column], title, weights, labelled, picture.kind)
             for unused in grid[len(cells) :, column]:
                 unused.set_visible(False)
-        figure.colorbar(image, ax=grid[0], shrink=0.7, aspect=12).outline.set_visible(False)  # type: ignore[operator]
+        figure.colorbar(image, ax=grid[0], shrink=0.7, aspect=12).outline.set_visible(False)
         file = io.BytesIO()
         figure.savefig(file, format=kind, dpi=150)
     return file.getvalue()
@@ -99,9 +99,9 @@ def _fonts_for(letters: set[str], notify: Notify) -> list[str]:
                 families, letters = [*families, font.name], letters - found
     if letters:
         is_korean = any(unicodedata.name(letter, "").startswith(("HANGUL", "CJK")) for letter in letters)
-        font, package = ("Noto Sans CJK", "fonts-noto-cjk") if is_korean else ("Noto Sans", "fonts-noto-core")
+        name, package = ("Noto Sans CJK", "fonts-noto-cjk") if is_korean else ("Noto Sans", "fonts-noto-core")
         message = f"No installed font has {' '.join(sorted(letters)[:8])}, so the picture shows boxes for them."
         notify(
-            warning("missing-font", message, f"Install {font} (on Debian, Ubuntu and Colab: apt install {package}).")
+            warning("missing-font", message, f"Install {name} (on Debian, Ubuntu and Colab: apt install {package}).")
         )
     return families

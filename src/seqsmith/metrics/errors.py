@@ -63,7 +63,7 @@ def analyse(
         wanted = min(
             (split(comparable(text)) for text in texts or [""]), key=lambda each: Levenshtein.distance(each, written)
         )
-        edits = Levenshtein.editops(wanted, written).as_list()
+        edits = [(edit.tag, edit.src_pos, edit.dest_pos) for edit in Levenshtein.editops(wanted, written)]
         confusions.update(
             ("" if kind == "insert" else wanted[at], "" if kind == "delete" else written[to]) for kind, at, to in edits
         )

@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -19,10 +20,17 @@ RUN_VARIABLE = "SEQSMITH_RUN"
 
 def set_up_own_process() -> None:
     """For a process that is seqsmith's own, not a user's program that imports it."""
-    # As an exception, so that temporary files are cleared away. Training has its own handler.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _leave)
     # Collecting PyTorch's objects at exit takes most of a second, and gains nothing.
     atexit.register(gc.freeze)
+
+
+def _leave(number: int, _frame: object) -> None:
+    """By an exception, so that temporary files are cleared away. Training has its own handler."""
+    if threading.main_thread().is_alive():
+        sys.exit(128 + number)
+    # The exit handlers are running already, and an exception in one would print a traceback.
+    signal.signal(number, signal.SIG_DFL)
 
 
 def marked_processes(folder: Path) -> list[psutil.Process]:

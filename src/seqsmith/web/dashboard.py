@@ -61,8 +61,10 @@ def dashboard_app() -> FastAPI:
     def attempt(body: Attempt) -> Response:
         return _json(trying(_find(body.run), body))
 
-    for path, page in {"/": _runs, "/run": _run, "/compare": _comparison, "/boards": _boards}.items():
-        app.get(path)(page)
+    app.get("/")(_runs)
+    app.get("/run")(_run)
+    app.get("/compare")(_comparison)
+    app.get("/boards")(_boards)
     app.get("/health")(lambda: {"status": "ok"})
     app.get("/private/plotly.js")(lambda: FileResponse(_plotly(), headers={"Cache-Control": "max-age=86400"}))
     app.mount("/private", StaticFiles(packages=[("seqsmith.web", "assets"), ("seqsmith.display", "assets")]))
@@ -109,7 +111,9 @@ def _run(name: str) -> Response:
 def _comparison(run: Names = None) -> Response:
     names = _few(run)
     folders = list(map(_find, names))
-    result = compare(*(folder.path for folder in folders)) if folders else {"runs": [], "comparable": True}
+    result: dict[str, Any] = (
+        compare(*(folder.path for folder in folders)) if folders else {"runs": [], "comparable": True}
+    )
     metrics = list(dict.fromkeys(name for each in result["runs"] for name in each["metrics"]))
     return _page("compare", keys=names, metrics=metrics, **result)
 

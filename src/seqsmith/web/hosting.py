@@ -25,10 +25,13 @@ def new_app(**options: Any) -> FastAPI:
     @app.exception_handler(RequestValidationError)
     def invalid(_request: Request, error: RequestValidationError) -> Any:
         # FastAPI's own answer repeats the input, which may be a megabyte, or not be text.
-        problem = max(error.errors(), key=lambda each: not each["type"].endswith("_type"))
+        problem = max(error.errors(), key=lambda each: (not each["type"].endswith("_type"), len(each["loc"])))
         place = next((part[:80] for part in problem["loc"][1:] if isinstance(part, str)), "The body")
-        hint = " Send JSON, with Content-Type: application/json." * (place == "The body")
-        return refusal(422, f"{place}: {problem['msg']}.{hint}")
+        if place == "The body":
+            cure = 'Send a JSON object such as {"inputs": ["text"]}, with Content-Type: application/json.'
+            return refusal(422, f"{place}: {problem['msg']}. {cure}")
+        indices = "".join(f"[{part}]" for part in problem["loc"] if isinstance(part, int))
+        return refusal(422, f"{place}{indices}: {problem['msg']}.")
 
     @app.exception_handler(UserError)
     def refused(_request: Request, error: UserError) -> Any:

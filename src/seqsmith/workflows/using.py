@@ -196,10 +196,15 @@ class LoadedModel:
         return [sum(each.log_probabilities) for each in self.predictor.score_targets(pairs)]
 
     def attention(self, text: str, output: str | None, features: str | None, given: dict[str, Any]) -> Attention:
+        if not isinstance(text, str) or not isinstance(output, str | None):
+            raise UserError("not-text", "Attention is drawn for one input and one output.", "Give each as a string.")
         (pair,) = self.inputs([text], features)
         pair = pair._replace(references=() if output is None else tuple(texts_of([output])))
         self._tell(prediction_notices(self.predictor, [pair], []))
-        self._tell(unspellable_notice([self.predictor.tokenizer.unknown_in_target(pair.target)], "outputs"))
+        if unknown := self.predictor.tokenizer.unknown_in_target(pair.target):
+            message = f"The vocabulary lacks {', '.join(map(repr, unknown[:8]))}, so those rows read <unk>."
+            cure = "Write the output as the training targets are written, with the same spaces."
+            self.notify(warning("unknown-target-symbols", message, cure))
         return attention_of(self.predictor, self.name, pair, self.decoding(given))
 
     def evaluate_pairs(
