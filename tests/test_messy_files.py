@@ -388,3 +388,12 @@ def test_bare_tsv_comes_back(rows, tmp_path_factory):
 
 def test_damaged_files_of_every_format_give_pairs_or_a_message(tmp_path):
     assert len(list(fuzz(tmp_path, range(600)))) == 600
+
+
+@pytest.mark.parametrize(
+    ("quoted", "targets"),
+    [(',"x, y"', ["b", "x, y", "f"]), (', "x,y"', ["b", "x,y", "f"]), ('," x, y"', [" b", " x, y", " f"])],
+)
+def test_spaces_after_commas_are_padding_unless_a_quoted_cell_keeps_one(cli, quoted, targets):
+    Path("a.csv").write_text(f"src, tgt\na, b\nc{quoted}\ne, f\n")
+    assert [json.loads(line)["target"] for line in cli("pairs", "a.csv").out.splitlines()] == targets

@@ -14,6 +14,7 @@ SEPARATOR_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _ENCLOSED = re.compile(r'"(?:[^"]|"")*"')
 _ALL_ENCLOSED = re.compile(r'"(?:[^"\t]|(?<=\\)")*"(?:\t"(?:[^"\t]|(?<=\\)")*")+')
 _ESCAPED_QUOTE = re.compile(r'\\"(?!"|\t|$)|\\"(?="(?:\t|$))')
+_QUOTED_TIGHTLY = re.compile(r'"(?! )(?:[^"]|"")*+"')
 _EXCEL_TEXT = re.compile(r'="([^"]*)"')
 
 
@@ -85,7 +86,8 @@ def find_separator(lines: Sequence[str], name: str, declared: str | None) -> str
 
 def find_dialect(lines: Sequence[str], separator: str, quotes: bool | None, *, may_be_padded: bool) -> Dialect:
     rows = [line for line in lines if separator in line]
-    later = [cell for line in rows for cell in line.split(separator)[1:] if cell]
+    # A quoted cell says nothing of padding, unless it keeps a space of its own within the quotes.
+    later = [cell for line in rows for cell in _QUOTED_TIGHTLY.sub("", line).split(separator)[1:] if cell]
     # After a tab, a space is meant: completions for GPT-2 start with one.
     after_separators = separator != "\t" and bool(later) and all(cell.startswith(" ") for cell in later)
     padded = may_be_padded and (after_separators or (len(rows) > 2 and all(line.endswith(" ") for line in rows)))
