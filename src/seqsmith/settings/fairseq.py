@@ -44,3 +44,9 @@ class FairseqWays(LengthRule):
     @property
     def batches_per_update(self) -> int:
         return self.update_freq * self.distributed_world_size
+
+    def selecting_score(self, metric: str) -> str:
+        """The key, in a validation's metrics, of the score that chooses the best checkpoint."""
+        if metric == "bleu":
+            return metric
+        return "objective" if self.smoothed_loss_selects else "loss"

@@ -55,9 +55,8 @@ def host(
             "port-unavailable", f"Cannot listen on {address}, port {port}: {cause}.", "Give another --port or --host."
         ) from None
     with listener:
-        listener.setsockopt(
-            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
-        )  # or each answer waits 40 ms for an acknowledgement
+        # Or each answer waits 40 ms for an acknowledgement.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         bound, port = listener.getsockname()[:2]
         ip, is_made_up = ipaddress.ip_address(bound), False
         if not token and not ip.is_loopback:

@@ -14,6 +14,7 @@ from seqsmith.findings import Finding
 from seqsmith.settings.schema import TrainSettings
 
 Stats = dict[str, float]
+_FAIRSEQ_NAMES = {"bleu": "bleu", "objective": "loss", "loss": "nll_loss"}
 
 
 def log_line(logger: str, message: str) -> None:
@@ -70,13 +71,7 @@ class FairseqLog:
         stats |= {name: round(event[name], 1) for name in ("wps", "wpb", "bsz")} | {"num_updates": event["step"]}
         had_best, self._best = bool(self._best), dict(event) if event["best"] else self._best
         if had_best:
-            name = (
-                "bleu"
-                if self._settings.metric[0] == "bleu"
-                else "loss"
-                if self._ways.smoothed_loss_selects
-                else "nll_loss"
-            )
+            name = _FAIRSEQ_NAMES[self._ways.selecting_score(self._settings.metric[0])]
             best = self._losses(self._best["objective"], self._best["loss"])
             stats[f"best_{name}"] = round(self._best["bleu"], 2) if name == "bleu" else best.get(name, best["loss"])
         self._write_summary(str(self._ways.valid_subset), math.ceil(event["epoch"]), stats)

@@ -60,13 +60,7 @@ class FairseqValidator(Validator):
         self.seconds = self.ranks.gather_numbers([time.monotonic() - started])[0][0]
         count = len(self._batches)
         details |= {"wps": tokens / self.seconds, "wpb": tokens / count, "bsz": self.rows / count}
-        first = (
-            "bleu"
-            if self._settings.metric[0] == "bleu"
-            else "objective"
-            if self._ways.smoothed_loss_selects
-            else "loss"
-        )
+        first = self._ways.selecting_score(self._settings.metric[0])
         # As fairseq rounds them, so that a smaller gain is none.
         score = round(metrics[first], 2) if first == "bleu" else -round(metrics[first] / math.log(2), 3)
         merit = [score] if math.isfinite(metrics["objective"]) else None
