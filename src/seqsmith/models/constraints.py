@@ -16,9 +16,8 @@ class Constraints:
             never, self._least, self._unknown_penalty = [PAD], decoding.min_length, decoding.unknown_penalty
         self._never = torch.tensor(never, dtype=torch.long, device=network.device)
 
-    def log_probabilities(self, logits: Tensor, history: Tensor, caps: Tensor) -> Tensor:
-        """From logits (rows, hypotheses, vocabulary) after `history` (rows, hypotheses, length)."""
-        scores = logits.log_softmax(-1, dtype=torch.float32)
+    def applied(self, scores: Tensor, history: Tensor, caps: Tensor) -> Tensor:
+        """Changes the scores (rows, hypotheses, vocabulary) of what follows `history` (rows, hypotheses, length)."""
         scores.index_fill_(2, self._never, -torch.inf)
         if self._unknown_penalty:
             scores[:, :, UNK] -= self._unknown_penalty

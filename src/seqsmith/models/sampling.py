@@ -25,7 +25,7 @@ def sample(
     drawn: dict[int, Hypothesis] = {}
     while len(rows):
         logits = decoder.step(history[:, :, -1] if history.shape[2] else None)
-        scores = constraints.log_probabilities(logits, history, row_caps)[:, 0]
+        scores = constraints.applied(logits.log_softmax(-1, dtype=torch.float32), history, row_caps)[:, 0]
         luck = torch.tensor([generators[row].random() for row in rows.tolist()], device=device)
         tokens = _draw(scores, luck, decoding)
         totals += scores.gather(1, tokens)[:, 0]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from seqsmith.data.batch import Rows
+from seqsmith.models.candidates import best_candidates, log_normalizers
 from seqsmith.models.constraints import Constraints
 from seqsmith.models.network import Generator
 from seqsmith.settings.schema import Decoding, FairseqDecoding
@@ -27,10 +28,10 @@ def beam_search(network: Generator, sources: Rows, caps: list[int], decoding: De
     history = torch.empty(len(rows), 1, 0, dtype=torch.long, device=device)
     totals = torch.zeros(len(rows), 1, device=device)
     while True:
-        logits = decoder.step(history[:, :, -1] if history.shape[2] else None)
-        candidates = constraints.log_probabilities(logits, history, row_caps).add_(totals[:, :, None])
+        logits = decoder.step(history[:, :, -1] if history.shape[2] else None).float()
+        offsets = totals - log_normalizers(logits)
         # Twice the beam, so that a full beam goes on even if every hypothesis could end here.
-        totals, parents, tokens = _best(candidates, 2 * beam)
+        totals, parents, tokens = best_candidates(constraints.applied(logits, history, row_caps), offsets, 2 * beam)
         ends = tokens == network.end_id
         finished.add(rows, history, parents, totals, ends)
 
@@ -48,13 +49,6 @@ def beam_search(network: Generator, sources: Rows, caps: list[int], decoding: De
             history, totals, parents, row_caps = history[kept], totals[kept], parents[kept], row_caps[kept]
         if beam > 1 or kept is not None:
             decoder.select(parents.flatten(), kept)
-
-
-def _best(candidates: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The best of (rows, hypotheses, vocabulary) in each row: their totals, hypotheses and tokens."""
-    _, hypotheses, vocabulary = candidates.shape
-    totals, places = candidates.flatten(1).topk(min(count, hypotheses * vocabulary))
-    return totals, places // vocabulary, places % vocabulary
 
 
 class _Finished:
