@@ -68,3 +68,9 @@ def test_a_device_whose_update_is_wrong_is_given_up_for_the_cpu(monkeypatch):
     monkeypatch.setattr(Optimizer, "step", lambda *arguments: working and working.pop()(*arguments))
     assert device_check.trusted_hardware("cpu", None, told.append).device.type == "cpu"
     assert [(each.code, "in an update" in each.message) for each in told] == [("device-mismatch", True)]
+
+
+def test_a_cpu_predicts_in_fp32_whatever_is_asked(trained, capsys):
+    half, exact = (seqsmith.load(trained, device="cpu", precision=each) for each in ("bf16", "fp32"))
+    assert "predicts in fp32" in capsys.readouterr().err
+    assert half.log_probability("abc", "c b a") == exact.log_probability("abc", "c b a")

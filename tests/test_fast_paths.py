@@ -11,6 +11,7 @@ from toy import random_batch, random_network
 
 from seqsmith.data.few_shapes import with_filler_rows
 from seqsmith.models import dropout as cheap
+from seqsmith.models.candidates import best_candidates, log_normalizers
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
 from seqsmith.models.transformer.attention import LONGEST_FOR_PRODUCTS, attend
 
@@ -113,3 +114,37 @@ def test_hundreds_of_batches_come_to_a_few_shapes():
         rows = with_filler_rows(random_batch(lengths, lengths), 2).sources
         shapes.add((len(rows), len(rows.ids)))
     assert len(shapes) <= 8
+
+
+@pytest.mark.parametrize(("hypotheses", "vocabulary"), [(1, 7), (5, 1024), (5, 3001), (1, 9000), (200, 50)])
+def test_picking_by_chunks_equals_topk_of_log_softmax(hypotheses, vocabulary):
+    torch.manual_seed(0)
+    logits, totals = 5 * torch.randn(6, hypotheses, vocabulary), torch.randn(6, hypotheses)
+    logits[0, :, -1], logits[1, :, :3], totals[2, 1:] = 40, -torch.inf, -torch.inf
+    expected, places = (logits.log_softmax(-1) + totals[..., None]).flatten(1).topk(min(10, vocabulary))
+    found, parents, tokens = best_candidates(logits, totals - log_normalizers(logits), 10)
+    assert_close(found, expected)
+    assert (parents * vocabulary + tokens)[found.isfinite()].tolist() == places[found.isfinite()].tolist()
+
+
+def test_bf16_on_a_cpu_keeps_the_loss_and_the_gradient_of_fp32():
+    network, batch = random_network(), random_batch([5, 1, 9, 3, 11], [2, 7, 1, 4, 13])
+    exact = network(batch, 0.1)
+    with torch.autocast("cpu", torch.bfloat16):
+        half = network(batch, 0.1)
+    assert (half.tokens, half.nll.item()) == (exact.tokens, pytest.approx(exact.nll.item(), rel=0.01))
+    expected, actual = (
+        torch.cat([each.flatten() for each in torch.autograd.grad(loss.objective, list(network.parameters()))])
+        for loss in (exact, half)
+    )
+    assert (actual - expected).norm() < 0.1 * expected.norm()
+
+
+def test_filling_only_the_tokens_gives_few_counts_and_wastes_little():
+    generator, counts = random.Random(0), set()
+    for _ in range(300):
+        lengths = [generator.randint(4, 20) for _ in range(generator.randint(80, 100))]
+        rows = with_filler_rows(random_batch(lengths, lengths), 2, tokens_only=True).sources
+        assert (len(rows.ids) < 1.14 * sum(lengths), rows.lengths.max()) == (True, max(lengths))
+        counts.add(len(rows.ids))
+    assert len(counts) <= 8

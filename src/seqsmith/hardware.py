@@ -29,6 +29,10 @@ class Hardware:
             return nullcontext()
         return torch.autocast(self.device.type, _HALF_TYPES[self.precision])
 
+    def for_predicting(self) -> "Hardware":
+        """Decoding has too many shapes to gain from half precision on a CPU, which compiles a kernel for each."""
+        return replace(self, precision="fp32") if self.device.type == "cpu" else self
+
     def safe_for(self, network: Mapping[str, Any], *, asked: bool, notify: Notify) -> "Hardware":
         """`network` holds the facts that run.json has of it."""
         model_type = network.get("type")
@@ -98,7 +102,7 @@ class Hardware:
             return torch.cuda.get_device_properties(self.device).multi_processor_count * 1e11 * self.count
         if self.device.type == "mps":
             return 5e11
-        return 6.5e10 * torch.get_num_threads() ** 0.7
+        return (9e10 if self.precision == "bf16" else 6.5e10) * torch.get_num_threads() ** 0.7
 
 
 def choose_hardware(device: str | None, precision: str | None, notify: Notify) -> Hardware:
@@ -138,7 +142,7 @@ def has_fast_bf16(device: torch.device) -> bool:
         # Emulation does not count, or a T4 would choose bf16.
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and getattr(torch.cpu, "_is_amx_tile_supported", lambda: False)()
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
 
 
 def _choose_precision(device: torch.device, requested: str | None, notify: Notify) -> str:

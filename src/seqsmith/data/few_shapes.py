@@ -12,12 +12,16 @@ def rounded_up(size: int, steps_an_octave: int) -> int:
     return math.ceil(size / step) * step
 
 
-def with_filler_rows(batch: Batch, filler_id: int) -> Batch:
-    """Rows of nothing but `filler_id` come last, and round up the rows and each side's tokens."""
-    extra = rounded_up(len(batch.sources) + 1, 2) - len(batch.sources)
+def with_filler_rows(batch: Batch, filler_id: int, *, tokens_only: bool = False) -> Batch:
+    """Rows of nothing but `filler_id` come last, and round up the rows and each side's tokens.
+
+    With `tokens_only`, the steps are finer, and there are just enough rows that none needs to be long.
+    """
+    count, steps = len(batch.sources), 8 if tokens_only else 4
+    extra = 1 + count // steps if tokens_only else rounded_up(count + 1, 2) - count
 
     def filled(rows: Rows) -> Rows:
-        tokens = rounded_up(len(rows.ids) + extra, 4) - len(rows.ids)
+        tokens = rounded_up(len(rows.ids) + extra, steps) - len(rows.ids)
         lengths = tokens // extra + (np.arange(extra) < tokens % extra)
         return Rows(np.append(rows.ids, np.full(tokens, filler_id)), np.append(rows.lengths, lengths))
 

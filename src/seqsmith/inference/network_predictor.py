@@ -111,7 +111,7 @@ class NetworkPredictor(Predictor, Generic[N]):
         was_training = self.network.training
         self.network.eval()
         try:
-            with torch.no_grad(), self.hardware.autocast():
+            with torch.no_grad(), self.hardware.for_predicting().autocast():
                 yield
         finally:
             self.network.train(was_training)

@@ -1,5 +1,6 @@
 """The output layer and the smoothed loss together, a block of rows at a time: full logits never exist."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,9 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from seqsmith.data.few_shapes import rounded_up
+
 # Logits in a block: on a CPU they should stay in cache; a GPU wants few, large kernels.
-_CPU_BLOCK, _GPU_BLOCK = 1 << 21, 1 << 27
+_CPU_BLOCK, _GPU_BLOCK = 1 << 22, 1 << 27
 _FEWEST_ROWS = 128
+_LN_2 = math.log(2)
 
 
 def smoothed_loss(hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
@@ -26,9 +30,9 @@ def target_log_probabilities(hidden: Tensor, weight: Tensor, targets: Tensor) ->
 
 
 def _blocks(hidden: Tensor, weight: Tensor) -> Iterator[slice]:
-    size = max(
-        _FEWEST_ROWS, weight.shape[1] // 2, (_CPU_BLOCK if hidden.device.type == "cpu" else _GPU_BLOCK) // len(weight)
-    )
+    logits = _CPU_BLOCK if hidden.device.type == "cpu" else _GPU_BLOCK
+    blocks = 1 + len(hidden) // max(_FEWEST_ROWS, weight.shape[1], logits // len(weight))
+    size = rounded_up(1 + len(hidden) // blocks, 4)
     return (slice(start, start + size) for start in range(0, len(hidden), size))
 
 
@@ -71,19 +75,21 @@ def _softmax_terms(hidden: Tensor, weight: Tensor, targets: Tensor, dtype: torch
         torch.empty_like(hidden),
         torch.zeros_like(weight if weight.requires_grad else weight[:0]),
     )
-    cast_hidden, cast_weight = hidden.to(dtype), weight.to(dtype)
+    cast_weight = weight.to(dtype)
     for rows in _blocks(hidden, weight):
-        logits = cast_hidden[rows] @ cast_weight.T
-        probabilities = logits.softmax(-1, dtype=weight.dtype)
-        # The largest probability cannot underflow, so it gives the normalizer without a second exponential.
-        normalizers[rows] = logits.amax(-1) - probabilities.amax(-1).log()
+        # In bits, since exp2 is twice as fast as exp on a CPU.
+        logits = (hidden[rows] / _LN_2).to(dtype) @ cast_weight.T
+        largest = logits.amax(-1, keepdim=True)
         gold[rows] = logits.gather(1, targets[rows, None]).squeeze(1)
-        probabilities = probabilities.to(dtype)
-        hidden_grad[rows] = probabilities @ cast_weight
-        if not weight.requires_grad:
-            continue
-        if dtype == weight.dtype:
-            weight_grad.addmm_(probabilities.T, hidden[rows])
-        else:
-            weight_grad += probabilities.T @ cast_hidden[rows]
-    return normalizers, gold, hidden_grad, weight_grad
+        odds = logits.sub_(largest).exp2_()
+        totals = odds.sum(-1, keepdim=True, dtype=weight.dtype if dtype == torch.float16 else dtype).to(weight.dtype)
+        normalizers[rows] = (largest + totals.log2()).squeeze(1)
+        # Dividing the products is far less work than dividing the odds, but fp16 lacks the range for it.
+        if dtype == torch.float16:
+            odds, totals = odds.div_(totals), torch.ones_like(totals)
+        hidden_grad[rows] = odds @ cast_weight / totals
+        if weight.requires_grad and dtype == weight.dtype:
+            weight_grad.addmm_(odds.T, hidden[rows] / totals)
+        elif weight.requires_grad:
+            weight_grad += odds.T @ (hidden[rows] / totals).to(dtype)
+    return normalizers * _LN_2, gold * _LN_2, hidden_grad, weight_grad

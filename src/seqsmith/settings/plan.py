@@ -65,6 +65,7 @@ class Recipe(_Resolved):
     save_every: str
     keep: int | str
     fairseq: FairseqWays | None
+    join_rows: float = 0.0
 
     def step_limit(self, steps_per_epoch: int) -> int | None:
         return min(filter(None, (self.steps, self.epochs and self.epochs * steps_per_epoch)), default=None)

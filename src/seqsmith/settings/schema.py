@@ -207,6 +207,7 @@ class Optimization(Settings):
     dropout: Share | None = setting(None, "The dropout rate. A pretrained model otherwise keeps its own.")
     attention_dropout: Share | None = setting(None, "Dropout on our Transformer's attention weights.", unset="0")
     activation_dropout: Share | None = setting(None, "Dropout within its feed-forward blocks.", unset="0")
+    join_rows: Share | None = setting(None, "The share of updates in which our Transformer reads two rows as one.")
     label_smoothing: Share | None = setting(None, "Probability spread evenly over the vocabulary.")
     weight_decay: NonNegative | None = setting(None, "Decoupled decay of the matrices.")
     clip_norm: NonNegative = setting(1.0, "The largest gradient norm; 0 turns clipping off.")

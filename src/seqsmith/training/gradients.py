@@ -12,6 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 from seqsmith.data.batch import Batch
 from seqsmith.data.batching import group_by_length
 from seqsmith.data.corpus import Corpus
+from seqsmith.data.joining import batch_of
 from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.hardware import is_out_of_memory
 from seqsmith.ranks import Ranks
@@ -28,12 +29,11 @@ class Gradients:
             with ranks.talking():
                 self._synchronizer = DistributedDataParallel(_EveryWeight(list(updater.optimizer.parameters.values())))
 
-    def compute(self, rows: np.ndarray, seed: Sequence[int]) -> tuple[float, float]:
+    def compute(self, examples: np.ndarray, seed: Sequence[int]) -> tuple[float, float]:
         """This rank's share. Dropout follows from `seed` alone, so there is no random state to save."""
-        costs = self._corpus.costs
         # DDP takes the mean over the ranks.
-        tokens = int(self._corpus.target_lengths[rows].sum()) / self._ranks.size
-        own = rows[np.argsort(-costs[rows], kind="stable")][self._ranks.rank :: self._ranks.size]
+        tokens = int(self._corpus.target_lengths[examples].sum()) / self._ranks.size
+        own = examples[np.argsort(-self._costs(examples), kind="stable")][self._ranks.rank :: self._ranks.size]
         while True:
             begun: list[np.ndarray] = []
             self._updater.hardware.seed(int(np.random.SeedSequence([*seed, self._ranks.rank]).generate_state(1)[0]))
@@ -43,7 +43,7 @@ class Gradients:
                 if not is_out_of_memory(error):
                     raise
             # Out here, where the exception no longer holds the failed pass's tensors.
-            self._use_less_memory(len(begun[-1]), int(costs[begun[-1][0]]))
+            self._use_less_memory(len(begun[-1]), int(self._costs(begun[-1])[0]))
 
     def synchronize(self) -> None:
         """Average the ranks' gradients, in a backward pass of its own.
@@ -54,10 +54,13 @@ class Gradients:
             with self._ranks.talking():
                 self._synchronizer(0.0).backward()
 
-    def _parts(self, rows: np.ndarray, begun: list[np.ndarray]) -> Iterator[Batch]:
-        for group in group_by_length(self._corpus.costs[rows], self._part_tokens):
-            begun.append(rows[group])
-            yield self._corpus.batch(begun[-1])
+    def _costs(self, examples: np.ndarray) -> np.ndarray:
+        return self._corpus.costs[examples].sum(axis=1)
+
+    def _parts(self, examples: np.ndarray, begun: list[np.ndarray]) -> Iterator[Batch]:
+        for group in group_by_length(self._costs(examples), self._part_tokens):
+            begun.append(examples[group])
+            yield batch_of(self._corpus, begun[-1])
 
     def _use_less_memory(self, rows: int, longest: int) -> None:
         """A part of this many rows, and this long, did not fit."""

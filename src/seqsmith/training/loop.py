@@ -41,7 +41,7 @@ class Trainer:
         """The `test_rows` are scored after training by one rank, within the same budget of time."""
         self._validator, self._recorder, self._clock, self._ranks = validator, recorder, clock, ranks
         network, hardware = validator.predictor.network, validator.predictor.hardware
-        optimizer = Optimizer(network, Rule.of(recipe))
+        optimizer = Optimizer(network, Rule.of(recipe), hardware.precision)
         self._state = TrainingState(
             Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm),
             WeightAverage(optimizer.parameters) if recipe.average else None,

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 
-from seqsmith.hardware import has_fast_bf16
 from seqsmith.models.network import Network
 from seqsmith.settings.plan import Recipe
 from seqsmith.training.muon import Muon
@@ -59,7 +58,7 @@ class AdamW:
 
 
 class Optimizer:
-    def __init__(self, network: Network, rule: Rule) -> None:
+    def __init__(self, network: Network, rule: Rule, precision: str = "fp32") -> None:
         trained: dict[str, Tensor] = {name: value for name, value in network.named_parameters() if value.requires_grad}
         for_muon = set(map(id, network.hidden_matrices())) if rule.kind == "muon" else set()
         hidden = {name: value for name, value in trained.items() if id(value) in for_muon}
@@ -72,7 +71,7 @@ class Optimizer:
         decayed = {name for name, value in others.items() if id(value) in decaying_ids}
         self.parameters = trained
         self._parts: list[Muon | AdamW] = [
-            Muon(hidden, rule.weight_decay, torch.bfloat16 if has_fast_bf16(network.device) else torch.float32),
+            Muon(hidden, rule.weight_decay, torch.bfloat16 if precision == "bf16" else torch.float32),
             AdamW({name: value for name, value in others.items() if name in decayed}, rule),
             AdamW(
                 {name: value for name, value in others.items() if name not in decayed},

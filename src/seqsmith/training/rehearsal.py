@@ -49,7 +49,7 @@ class Rehearsal:
             plain = network.turn_off_unequal_paths(self.corpus.probe())
 
         with stage("a training step"):
-            optimizer = Optimizer(network, Rule.of(recipe))
+            optimizer = Optimizer(network, Rule.of(recipe), hardware.precision)
             updater = Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
             gradients = Gradients(updater, self.corpus, recipe.micro_batch_tokens, Ranks(), self.notify)
             if not math.isfinite(gradients.compute(self._rows_from(0), [0])[1]):
@@ -96,7 +96,7 @@ class Rehearsal:
         longest_first, recipe = np.argsort(-self.corpus.costs, kind="stable")[rank:], self.recipe
         longest = int(self.corpus.costs[longest_first[0]])
         in_batch = math.ceil(recipe.batch_tokens / longest) if recipe.batch_tokens else recipe.batch_size or 1
-        return longest_first[: max(1, min(in_batch, recipe.micro_batch_tokens // longest))]
+        return longest_first[: max(1, min(in_batch, recipe.micro_batch_tokens // longest)), None]
 
     def _save_and_reload(self, file: Path) -> int:
         network = self.predictor.network

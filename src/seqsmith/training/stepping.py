@@ -6,6 +6,7 @@ from typing import Any
 
 from seqsmith.data.batching import batch_order
 from seqsmith.data.corpus import Corpus
+from seqsmith.data.joining import choose_examples
 from seqsmith.findings import Notify
 from seqsmith.ranks import Ranks
 from seqsmith.settings.plan import Recipe
@@ -32,12 +33,13 @@ class Stepper:
         self._state, self._corpus, self._seed, self._clock, self._ranks = state, corpus, recipe.seed, clock, ranks
         self.order = batch_order(corpus, recipe, padded=state.updater.network.pads)
         self._gradients = Gradients(state.updater, corpus, recipe.micro_batch_tokens, ranks, notify)
-        self._applying_seconds = 0.0
+        self._joining, self._applying_seconds = recipe.join_rows, 0.0
 
     def step(self, signal: int, save_seconds: float) -> Agreed:
         started, state, progress = time.monotonic(), self._state, self._state.progress
-        rows = self.order.rows_at(progress.step)
-        sums = self._gradients.compute(rows, seed=(self._seed, progress.step))
+        seed = self._seed, progress.step
+        rows = choose_examples(self.order.rows_at(progress.step), self._joining, seed)
+        sums = self._gradients.compute(rows, seed)
 
         computed = time.monotonic()
         times = self._clock.seconds, computed - started + self._applying_seconds, save_seconds
@@ -58,4 +60,4 @@ class Stepper:
             raise Diverged(progress.step - progress.faulty_streak + 1)
         facts = {name: getattr(update, name) for name in ("nll", "objective", "tokens", "gradient_norm", "skipped")}
         scale = state.updater.scale.value if state.updater.hardware.precision == "fp16" else None
-        return Agreed(took, save_seconds, int(max(signals)), facts | {"rows": len(rows), "loss_scale": scale})
+        return Agreed(took, save_seconds, int(max(signals)), facts | {"rows": rows.size, "loss_scale": scale})

@@ -90,6 +90,8 @@ def _network_predictor(parts: list[tuple[RunFolder, Checkpoint]], machine: Machi
     require_same_vocabulary([folder for folder, _ in parts])
     hardware = trusted_hardware(machine.device, machine.precision, notify)
     hardware = hardware.safe_for(parts[0][0].record()["network"], asked=bool(machine.precision), notify=notify)
+    if machine.precision and hardware.for_predicting() != hardware:
+        notify(warning("precision-unavailable", "A CPU predicts in fp32, whatever --precision says."))
     first, *others = (
         build_predictor(folder, folder.config()[0], hardware, each.path / WEIGHTS) for folder, each in parts
     )

@@ -9,6 +9,7 @@ import torch
 
 from seqsmith.data.fairseq.folder import DataFolder
 from seqsmith.findings import Notify, UserError, warning
+from seqsmith.hardware import has_fast_bf16
 from seqsmith.interop.fairseq.architectures import model_settings, unsupported
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.fairseq import LengthRule
@@ -51,6 +52,7 @@ def train_settings(flags: Namespace, notify: Notify) -> TrainSettings:
         **machine(flags, notify).model_dump(),
         **search,
         "fairseq": ways,
+        "join_rows": 0.0,
         "data": flags.data,
         "model": _first_weights(flags),
         "epochs": _positive(flags.max_epoch),
@@ -81,7 +83,8 @@ def machine(flags: Namespace, notify: Notify) -> Machine:
     """Without a flag it is fp32, as in fairseq."""
     asked = "bf16" if flags.bf16 else "fp16" if flags.fp16 else "fp32"
     if asked != "fp32" and (flags.cpu or not torch.cuda.is_available()):
-        notify(warning("precision-unavailable", f"--{asked} needs CUDA, so this machine's best precision is used."))
+        if asked == "fp16" or not has_fast_bf16(torch.device("cpu")):
+            notify(warning("precision-unavailable", f"--{asked} needs CUDA, so this machine's best precision is used."))
         return parse(Machine, {"device": "cpu" if flags.cpu else None})
     return parse(Machine, {"device": "cpu" if flags.cpu else None, "precision": asked})
 

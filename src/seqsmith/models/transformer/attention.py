@@ -22,9 +22,11 @@ def attend(
     if causal:
         mask = queries.new_full((length, length), -torch.inf).triu_(1)
     else:
-        mask = queries.new_zeros(()) if mask is None else mask.flatten(0, 1).to(queries.dtype)
-    scores = torch.baddbmm(mask, queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=width**-0.5)
-    return torch.bmm(dropout(scores.softmax(-1), rate), values.flatten(0, 1)).view(rows, heads, length, width)
+        mask = queries.new_zeros(1, 1) if mask is None else mask.flatten(0, 1)
+    with torch.autocast("cpu", enabled=False):
+        # The keys come first: over a short last dimension, softmax is not vectorised.
+        scores = torch.add(mask.mT, torch.bmm(keys.flatten(0, 1), queries.flatten(0, 1).mT), alpha=width**-0.5)
+        return torch.bmm(dropout(scores.softmax(1), rate).mT, values.flatten(0, 1)).view(rows, heads, length, width)
 
 
 class SelfAttention(nn.Module):

@@ -58,9 +58,12 @@ class Transformer(Network):
         self._recomputing = True
 
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
-        tokens, batch = len(batch.targets.ids), with_filler_rows(batch, EOS) if self.few_shapes else batch
+        # In half precision a CPU compiles a kernel for each new count of tokens, which costs several products' time.
+        tokens, fills = len(batch.targets.ids), self.few_shapes or torch.is_autocast_enabled("cpu")
+        if fills:
+            batch = with_filler_rows(batch, EOS, tokens_only=not self.few_shapes)
         targets, hidden = to_device(batch.targets.ids, self.device), self.decode(batch)
-        if self.few_shapes:
+        if fills:
             # A zero state has no gradient, and the loss of a blind guess, which is taken off again.
             hidden = hidden * (torch.arange(len(targets), device=self.device) < tokens)[:, None]
         objective, nll = smoothed_loss(hidden, self.output_weight, targets, smoothing)

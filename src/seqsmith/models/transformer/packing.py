@@ -35,6 +35,8 @@ class Packing:
     def to_heads(self, packed: Tensor, parts: int) -> tuple[Tensor, ...]:
         """(tokens, parts * width) to `parts` tensors of (rows, heads, longest, head width)."""
         vectors = packed.view(len(packed) * parts * self.heads, -1)
+        if torch.is_autocast_enabled("cpu"):
+            vectors = vectors.float()  # attention's many shapes would each cost a CPU a new half-precision kernel
         return _ToHeads.apply(vectors, *self._gather_for(parts), (parts, self.rows, self.heads, self.longest, -1))
 
     def from_heads(self, padded: Tensor) -> Tensor:

@@ -49,6 +49,7 @@ class _HuggingFaceStart(TextStart):
                 "source_units",
                 "target_units",
                 "attention_dropout",
+                "join_rows",
                 "activation_dropout",
             ],
             f"{settings.model} fixes it",

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from toy import SMALL, reversals
+
+import seqsmith
+from seqsmith.data.corpus import Corpus, write_corpus
+from seqsmith.data.joining import batch_of, choose_examples
+
+
+def test_two_rows_become_one_with_a_mark_between_them(tmp_path):
+    write_corpus(tmp_path, [([4, 5, 2], [6, 2]), ([7, 2], [2]), ([8, 2], [9, 9, 2])])
+    corpus = Corpus(tmp_path)
+    joined = batch_of(corpus, np.array([[2, 0], [1, 2]]))
+    assert joined.sources.lists() == [[8, 0, 4, 5, 2], [7, 0, 8, 2]]
+    assert joined.targets.lists() == [[9, 9, 0, 6, 2], [0, 9, 9, 2]]
+    assert batch_of(corpus, np.array([[2]])).targets.lists() == [[9, 9, 2]]
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 8])
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_the_share_of_updates_is_joined_and_no_row_is_lost(count, share):
+    chosen = [choose_examples(np.arange(count), share, (1, step)) for step in range(500)]
+    assert all(set(each.ravel()) == set(range(count)) and each.size <= count + 1 for each in chosen)
+    assert np.mean([each.shape[1] == 2 for each in chosen]) == pytest.approx(share * (count > 1), abs=0.05)
+
+
+def test_joining_changes_training_but_micro_batches_still_do_not():
+    def loss(**settings):
+        given = {"steps": 8, "batch_tokens": 200, "dropout": 0, "quiet": True} | SMALL | settings
+        return [each for each in seqsmith.train(reversals(200), **given).events if each["event"] == "train"][-1]["loss"]
+
+    joined = loss(join_rows=0.9, out="whole")
+    assert joined == pytest.approx(loss(join_rows=0.9, micro_batch_tokens=40, out="parts"), rel=1e-4)
+    assert joined != pytest.approx(loss(join_rows=0, out="plain"), rel=1e-3)
