@@ -31,7 +31,7 @@ def main() -> int:
         return 1
     if python("-c", HAS_GPU):
         print("PyTorch sees no GPU here, so what follows checks only the CPU.", flush=True)
-    return python("-m", "pytest", "tests/test_devices.py") or python("benchmarks/device_timing.py")
+    return python("-m", "pytest", "tests/test_devices.py") or python("benchmarks/gpu_timing.py")
 
 
 if __name__ == "__main__":

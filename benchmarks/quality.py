@@ -23,6 +23,13 @@ TASKS = {
     "greek": (g2p("gre"), []),
     "finnish": ([f"inflection/finnish-{split}" for split in ("train-high", "dev", "uncovered-test")], ["--features=3"]),
     "multi30k": ([f"multi30k/{name}.en.gz multi30k/{name}.de.gz" for name in ("train", "val", "test_2016_flickr")], []),
+    "multi30k-tok": (
+        [
+            f"multi30k/tok/{name}.lc.norm.tok.en multi30k/tok/{name}.lc.norm.tok.de"
+            for name in ("train", "val", "test_2016_flickr")
+        ],
+        [],
+    ),
     "samsum": (
         [f"samsum/{split}.json" for split in ("train", "val", "test")],
         ["--model=google-t5/t5-small", "--prefix=summarize: "],

@@ -1,0 +1,41 @@
+"""Seconds from the start of a process, beside those of the imports that it cannot do without."""
+
+import shutil
+import sys
+from functools import partial
+
+from measuring import SEQSMITH, Bench, Figures, Results, alternate, run
+
+import seqsmith
+
+
+def _whole(bench: Bench, *command: object) -> Figures:
+    finished = run(*command, cwd=bench.scratch)
+    return {"seconds": finished.seconds}
+
+
+def _import_torch() -> Figures:
+    """Without the exit, which is slow too."""
+    return {"seconds": run([sys.executable, "-c", "import torch; print()"]).lines[-1][0]}
+
+
+def _first_step(bench: Bench) -> Figures:
+    out, (train, valid) = (
+        bench.scratch / "runs/first",
+        (bench.data / f"g2p/kor_{each}.tsv" for each in ("train", "dev")),
+    )
+    shutil.rmtree(out, ignore_errors=True)
+    flags = "--model tiny --batch-tokens 1024 --steps 1 --metric accuracy --out"
+    run(SEQSMITH, "train", train, "--valid", valid, flags, out, cwd=bench.scratch)
+    return {"seconds": next(each["seconds"] for each in seqsmith.Run(out).events if each["event"] == "train")}
+
+
+def startup(bench: Bench) -> Results:
+    programs = {
+        "import torch": _import_torch,
+        "the end of the first step": partial(_first_step, bench),
+        "import pydantic": partial(_whole, bench, [sys.executable, "-c", "import pydantic"]),
+        "seqsmith --help": partial(_whole, bench, SEQSMITH, "--help"),
+        "seqsmith ps -a": partial(_whole, bench, SEQSMITH, "ps -a"),
+    }
+    return alternate(programs, bench.rounds)
