@@ -1,5 +1,6 @@
 """Run programs in turns, and sum up what they took."""
 
+import math
 import os
 import shlex
 import statistics
@@ -18,6 +19,7 @@ from seqsmith.hardware import has_fast_bf16
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 SEQSMITH = [sys.executable, "-m", "seqsmith"]
+ENVIRONMENT = os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
 Figures = dict[str, float]
 Results = dict[str, Any]
@@ -49,15 +51,13 @@ def run(*parts: object, cwd: Path | None = None) -> Finished:
         for part in parts
         for word in (shlex.split(part) if isinstance(part, str) else part if isinstance(part, list) else [part])
     ]
-    environment, started = os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": ""}, time.monotonic()
+    watched, started = [sys.executable, "-S", PROGRAMS / "peak.py", *command], time.monotonic()
     with subprocess.Popen(
-        command, cwd=cwd, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+        watched, cwd=cwd, env=ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
     ) as process:
-        lines = [(time.monotonic() - started, line) for line in process.stdout]
-        _, status, usage = os.wait4(process.pid, 0)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    finished = Finished(lines, time.monotonic() - started, peak / 1e9)
-    if status:
+        *lines, (seconds, peak) = [(time.monotonic() - started, line) for line in process.stdout]
+    finished = Finished(lines, seconds, int(peak) / 1e9 if peak.strip().isdecimal() else math.nan)
+    if process.returncode:
         sys.exit(f"{finished.text[-4000:]}\nThis failed: {shlex.join(command)}")
     return finished
 

@@ -1,22 +1,27 @@
 """Seconds from the start of a process, beside those of the imports that it cannot do without."""
 
 import shutil
+import subprocess
 import sys
+import time
 from functools import partial
 
-from measuring import SEQSMITH, Bench, Figures, Results, alternate, run
+from measuring import ENVIRONMENT, SEQSMITH, Bench, Figures, Results, alternate, run
 
 import seqsmith
 
 
-def _whole(bench: Bench, *command: object) -> Figures:
-    finished = run(*command, cwd=bench.scratch)
-    return {"seconds": finished.seconds}
+def _whole(bench: Bench, command: list[str]) -> Figures:
+    """The second of two runs, so that files are cached."""
+    for _ in range(2):
+        started = time.monotonic()
+        subprocess.run(command, cwd=bench.scratch, env=ENVIRONMENT, capture_output=True, check=True)
+    return {"seconds": time.monotonic() - started}
 
 
 def _import_torch() -> Figures:
     """Without the exit, which is slow too."""
-    return {"seconds": run([sys.executable, "-c", "import torch; print()"]).lines[-1][0]}
+    return {"seconds": run([sys.executable, "-c", "import torch; print()"]).lines[0][0]}
 
 
 def _first_step(bench: Bench) -> Figures:
@@ -35,7 +40,7 @@ def startup(bench: Bench) -> Results:
         "import torch": _import_torch,
         "the end of the first step": partial(_first_step, bench),
         "import pydantic": partial(_whole, bench, [sys.executable, "-c", "import pydantic"]),
-        "seqsmith --help": partial(_whole, bench, SEQSMITH, "--help"),
-        "seqsmith ps -a": partial(_whole, bench, SEQSMITH, "ps -a"),
+        "seqsmith --help": partial(_whole, bench, [*SEQSMITH, "--help"]),
+        "seqsmith ps -a": partial(_whole, bench, [*SEQSMITH, "ps", "-a"]),
     }
     return alternate(programs, bench.rounds)
