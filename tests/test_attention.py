@@ -15,7 +15,7 @@ from seqsmith.models.transformer import attention
 
 def test_the_weights_are_those_that_the_network_computes_with(monkeypatch):
     used, dropout = [], attention.dropout
-    monkeypatch.setattr(attention, "dropout", lambda weights, rate: used.append(weights) or dropout(weights, rate))
+    monkeypatch.setattr(attention, "dropout", lambda weights, rate: used.append(weights.mT) or dropout(weights, rate))
     with torch.no_grad():
         found = random_network().attention(random_batch([5], [3]))
     in_order = [

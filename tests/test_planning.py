@@ -27,13 +27,19 @@ def test_more_budget_gives_a_larger_model_but_never_for_little_data(budgets):
     ((name, values),) = budgets.items()
     widths = [plan(2_000_000, **{name: value})["width"] for value in values]
     assert widths[0] < widths[1] < widths[2]
-    assert {plan(800, **{name: value})["width"] for value in values} == {64}
+    assert [plan(800, **{name: value})["width"] for value in values[1:]] == [128, 128]
 
 
 def test_rows_that_come_round_often_are_regularised():
     once, often = plan(100_000, epochs=1), plan(800, epochs=200)
     assert once["dropout"] == 0 < 0.2 < often["dropout"]
     assert once["weight_decay"] < often["weight_decay"]
+
+
+def test_rows_are_joined_only_if_short_and_seen_often_over_many_steps():
+    assert plan(800, epochs=200)["join_rows"] == 0.5
+    others = plan(100_000, epochs=10), plan(100, steps=300), plan(800, 200, epochs=200)
+    assert [each["join_rows"] for each in others] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("steps", [1, 200, 500_000])

@@ -9,6 +9,7 @@ from seqsmith.settings.values import format_duration, parse_duration
 
 _MOST_VALID_ROWS = 2000
 _VALIDATIONS = 8
+_LONGEST_TO_JOIN = 64  # tokens in an average row
 
 
 def plan_recipe(workload: Workload, profile: Profile) -> dict[str, Any]:
@@ -32,8 +33,9 @@ def plan_recipe(workload: Workload, profile: Profile) -> dict[str, Any]:
         "batch_tokens": None if settings.batch_size else round(batch),
         "micro_batch_tokens": micro_batch_tokens(profile.width, on_cpu=workload.on_cpu),
         "dropout": _dropout(epochs),
+        "join_rows": _joined_share(epochs, likely_steps, workload.row_tokens) if profile.ours else None,
         "label_smoothing": 0.1,
-        "weight_decay": round(_between(0.1, 0.1 * (epochs / 8) ** 0.5, 0.5), 2),
+        "weight_decay": round(_between(0.1, 0.1 * (epochs / 8) ** 0.75, 1.0), 2),
         "average": profile.source_weights + profile.target_weights < 3e8,
         "patience": None if steps else 3 if fine_tuning else 5,
         "eval_every": _eval_every(workload, steps, steps_per_epoch, validation_seconds),
@@ -58,8 +60,8 @@ def _batch_tokens(workload: Workload, seen: float) -> int:
 
 def _rate(optimizer: str, profile: Profile, steps: float, *, lora: bool) -> float:
     """Wider networks and longer runs want lower rates."""
-    at_width_128 = 8e-3 if optimizer == "muon" else 2.5e-3
-    from_scratch = at_width_128 * (128 / max(64, profile.width)) ** 0.5 * min(1, 2000 / steps) ** 0.25
+    at_width_128, fewest_steps = (8e-3, 500) if optimizer == "muon" else (2.5e-3, 2000)
+    from_scratch = at_width_128 * (128 / max(64, profile.width)) ** 0.5 * (2000 / max(fewest_steps, steps)) ** 0.25
     if profile.ours:
         return from_scratch if profile.weight_scale is None else from_scratch / 2
     if profile.weight_scale is None:
@@ -72,6 +74,13 @@ def _rate(optimizer: str, profile: Profile, steps: float, *, lora: bool) -> floa
 def _dropout(epochs: float) -> float:
     """Dropout only pays once rows come round again and again."""
     return round(_between(0.0, 0.07 * math.log(max(epochs, 1) / 3), 0.3), 2)
+
+
+def _joined_share(epochs: float, steps: float, row_tokens: float) -> float:
+    """Joined rows take longer to learn, so they only pay where the rows would otherwise be learned by heart."""
+    if row_tokens > _LONGEST_TO_JOIN:
+        return 0.0
+    return round(0.5 * _between(0, min((epochs - 25) / 35, (steps - 400) / 500), 1), 2)
 
 
 def _eval_every(workload: Workload, steps: float | None, steps_per_epoch: int, validation_seconds: float) -> str:

@@ -13,8 +13,9 @@ SIZES = {
     "base": Architecture(encoder_layers=6, decoder_layers=6, width=512, ffn_width=2048, heads=8),
     "big": Architecture(encoder_layers=6, decoder_layers=6, width=1024, ffn_width=4096, heads=16),
 }
-# What `auto` chooses from, smallest first. Below `tiny` it narrows that size.
-_LADDER = [("tiny", replace(SIZES["tiny"], width=width, ffn_width=4 * width)) for width in (64, 96)] + [*SIZES.items()]
+# What `auto` chooses from, smallest first: `tiny` at several widths, and then the others.
+_LADDER = [("tiny", replace(SIZES["tiny"], width=width, ffn_width=4 * width)) for width in (64, 96, 128, 192)]
+_LADDER += [*SIZES.items()][1:]
 # A shape is chosen only if the corpus, and what the budget lets it see, hold this many tokens for each weight.
 # Against a clock a larger shape also costs steps, so there it must see more.
 _IN_CORPUS, _SEEN_IN_TIME, _SEEN_IN_STEPS = 0.05, 2.5, 0.5
@@ -51,6 +52,8 @@ def _largest_that_pays(workload: Workload, vocab_size: int) -> tuple[str, Archit
         seen = workload.tokens_seen(cost)
         needed = _SEEN_IN_STEPS if seen and not workload.settings.time else _SEEN_IN_TIME
         seen = seen or _SECONDS_WITHOUT_A_BUDGET * workload.flops_per_second / cost
-        return workload.tokens >= _IN_CORPUS * weights and seen >= needed * weights
+        # Even a few hundred rows do better with `tiny` than with anything narrower.
+        fits_corpus = shape.width <= SIZES["tiny"].width or workload.tokens >= _IN_CORPUS * weights
+        return fits_corpus and seen >= needed * weights
 
     return next(((name, shape) for name, shape in reversed(_LADDER) if pays(shape)), _LADDER[0])

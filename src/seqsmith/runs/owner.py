@@ -168,9 +168,10 @@ def _locked(folder: Path) -> Iterator[bool]:
     from filelock import FileLock, Timeout
 
     # A soft lock would outlive a killed owner, and shut the run for good.
-    lock = FileLock(folder / LOCK_FILE, blocking=False, fallback_to_soft=False)
+    lock = FileLock(folder / LOCK_FILE, fallback_to_soft=False)
     try:
-        lock.acquire()
+        # A killed process shows as dead a moment before its last thread lets go of the lock.
+        lock.acquire(timeout=0 if live_owner(folder) else BEAT_SECONDS)
     except Timeout:
         raise _in_use(folder, Owner.of(folder)) from None
     except OSError as error:

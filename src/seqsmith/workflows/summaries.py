@@ -20,6 +20,7 @@ def plan_rows(record: dict[str, Any], settings: TrainSettings, ranks: int, *, es
         batch = f"{settings.fairseq.batches_per_update} × {batch}"
     unbudgeted = "until validation stops improving" if settings.patience else "until it is stopped"
     dropout = "" if settings.dropout is None else f", dropout {settings.dropout:g}"
+    joined = f", rows joined in {settings.join_rows:.0%} of steps" if settings.join_rows else ""
     patience = f", patience {settings.patience}" if settings.patience else ""
     every = f"{settings.eval_every} steps" if str(settings.eval_every).isdecimal() else settings.eval_every
     metrics, valid_rows = ", ".join(settings.metric), min(record["rows"]["valid"], settings.valid_rows or 0)
@@ -30,7 +31,8 @@ def plan_rows(record: dict[str, Any], settings: TrainSettings, ranks: int, *, es
         "units": "{source} → {target}, vocabulary {size:,}".format(**record["vocabulary"]),
         "model": _model_row(record, settings),
         "budget": " or ".join(str(budget) for budget in budgets if budget) or unbudgeted,
-        "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}, batch {batch}{dropout}",
+        "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}, batch {batch}{dropout}"
+        + joined,
         "validation": f"{metrics} on {valid_rows:,} rows every {every}, beam {settings.beam}{patience}"
         if valid_rows
         else "none",

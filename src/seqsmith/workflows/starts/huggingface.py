@@ -43,17 +43,9 @@ class _HuggingFaceStart(TextStart):
 
     def __init__(self, settings: TrainSettings, notify: Notify, config: Any) -> None:
         super().__init__(settings, notify)
-        self.refuse(
-            [
-                *Architecture.__dataclass_fields__,
-                "source_units",
-                "target_units",
-                "attention_dropout",
-                "join_rows",
-                "activation_dropout",
-            ],
-            f"{settings.model} fixes it",
-        )
+        fixed = ["source_units", "target_units", "attention_dropout", "activation_dropout"]
+        self.refuse([*Architecture.__dataclass_fields__, *fixed], f"{settings.model} fixes it")
+        self.refuse(["join_rows"], "only seqsmith's own Transformer trains on joined rows")
         if settings.lora:
             require_extra("lora", "peft", "--lora")
         self._config = config
