@@ -26,7 +26,7 @@ def sentence_pairs(count):
 
 
 def test_clean_data_gives_a_plan_no_findings_and_no_run(cli, toy_file):
-    report = cli("check", toy_file, "--steps=100", "--out=run", "--json").json
+    report = cli("check", toy_file, "--steps=100", "--out=run", "--seeds=1,2", "--detach", "--json").json
     assert report["findings"] == []
     assert (report["plan"]["source_units"], report["plan"]["rows"]["train"]) == ("char", 276)
     assert all(report["plan"]["estimate"][name] > 0 for name in ("seconds", "memory_bytes", "disk_bytes"))

@@ -210,7 +210,7 @@ def test_the_translation_recipe_runs_as_written_and_takes_raw_text_given_its_mod
         "--lr 2e-2 --warmup-updates 10 --max-epoch 60 --validate-interval 30 --save-interval 30"
     )
     result = fairseq(recipe)
-    assert "--fp16 needs CUDA" in result.err
+    assert "--fp16 is not fast without CUDA" in result.err
     assert ("example reference: die Katze saß" in result.out, "valid_best_bleu" in result.out) == (True, True)
     assert seqsmith.load("model_output").predict("▁the ▁ c a t").startswith("▁")
     assert fairseq(f"train {TINY} --sentencepiece-model spm.model").is_refusal("of the source dictionary's")

@@ -127,8 +127,9 @@ def test_picking_by_chunks_equals_topk_of_log_softmax(hypotheses, vocabulary):
     assert (parents * vocabulary + tokens)[found.isfinite()].tolist() == places[found.isfinite()].tolist()
 
 
-def test_bf16_on_a_cpu_keeps_the_loss_and_the_gradient_of_fp32():
-    network, batch = random_network(), random_batch([5, 1, 9, 3, 11], [2, 7, 1, 4, 13])
+@pytest.mark.parametrize("longest", [11, LONG])
+def test_bf16_on_a_cpu_keeps_the_loss_and_the_gradient_of_fp32(longest):
+    network, batch = random_network(), random_batch([5, 1, 9, 3, longest], [2, 7, 1, 4, longest + 2])
     exact = network(batch, 0.1)
     with torch.autocast("cpu", torch.bfloat16):
         half = network(batch, 0.1)
@@ -138,6 +139,14 @@ def test_bf16_on_a_cpu_keeps_the_loss_and_the_gradient_of_fp32():
         for loss in (exact, half)
     )
     assert (actual - expected).norm() < 0.1 * expected.norm()
+
+
+def test_in_bf16_the_loss_of_confident_tokens_is_within_a_rounding():
+    weight, targets = torch.eye(40), torch.arange(40)
+    hidden = weight * torch.linspace(6, 14, 40)
+    with torch.autocast("cpu", torch.bfloat16):
+        _, nll = smoothed_loss(hidden, weight, targets, 0.0)
+    assert nll.item() / 40 == pytest.approx(F.cross_entropy(hidden, targets).item(), abs=2**-9)
 
 
 def test_filling_only_the_tokens_gives_few_counts_and_wastes_little():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from filelock import FileLock
 from processes import ended, training, wait_for_step
 from safetensors.torch import load
 from torch.testing import assert_close
@@ -182,6 +183,14 @@ def no_locks(monkeypatch):
     monkeypatch.setattr(owner, "BEAT_SECONDS", 0.2)
     for module, name in [(fcntl, "flock"), (os, "symlink"), (os, "link")]:
         monkeypatch.setattr(module, name, refuse)
+
+
+def test_a_lock_that_outlives_its_owner_for_a_moment_is_waited_for(tmp_path):
+    lock = FileLock(tmp_path / owner.LOCK_FILE, thread_local=False)
+    lock.acquire()
+    threading.Timer(0.2, lock.release).start()
+    with owner.owning(tmp_path):
+        assert owner.live_owner(tmp_path).pid == os.getpid()
 
 
 @pytest.mark.usefixtures("no_locks")

@@ -99,6 +99,22 @@ def test_each_family_learns_an_added_token_and_stops_with_nothing_but_its_run_at
     assert record(run)["network"]["plain"] == ([BLOCKWISE_LOSS] if name == "gemma2" else [])
 
 
+@pytest.mark.parametrize("name", ["t5", "kobart", "gpt2"])
+def test_bf16_on_a_cpu_keeps_the_loss_and_the_gradient_of_fp32(name, untrained):
+    predictor = predictor_of(untrained(name))
+    network, batch = predictor.network.train(), batch_for(predictor.tokenizer)
+    network.dropout_strength = 0
+    exact = network(batch)
+    with torch.autocast("cpu", torch.bfloat16):
+        half = network(batch)
+    assert half.nll.item() == pytest.approx(exact.nll.item(), rel=0.01)
+    expected, actual = (
+        torch.cat([each.flatten() for each in torch.autograd.grad(loss.objective, network.hidden_matrices())])
+        for loss in (exact, half)
+    )
+    assert (actual - expected).norm() < 0.1 * expected.norm()
+
+
 @pytest.mark.parametrize("name", MAKERS)
 def test_batched_output_equals_one_at_a_time_and_the_uncached(name, untrained):
     model, words = seqsmith.load(untrained(name)), ["a", "abcdefgh abcdefgh", "hgf", "bb ccc"]

@@ -32,3 +32,17 @@ def test_joining_changes_training_but_micro_batches_still_do_not():
     joined = loss(join_rows=0.9, out="whole")
     assert joined == pytest.approx(loss(join_rows=0.9, micro_batch_tokens=40, out="parts"), rel=1e-4)
     assert joined != pytest.approx(loss(join_rows=0, out="plain"), rel=1e-3)
+
+
+def test_a_run_that_is_extended_joins_the_same_rows_as_an_unbroken_one():
+    given = {"batch_tokens": 200, "join_rows": 0.5, "schedule": "inverse-sqrt", "warmup": 2, "lr": 0.01, "quiet": True}
+    given |= SMALL | {"dropout": 0.1, "weight_decay": 0.1, "average": False}
+    whole = seqsmith.train(reversals(200), steps=12, out="whole", **given)
+    extended = seqsmith.resume(seqsmith.train(reversals(200), steps=5, out="parts", **given), steps=12, quiet=True)
+    assert len({seqsmith.load(f"{run}@last").log_probability("abc", "C B A") for run in (whole, extended)}) == 1
+
+
+def test_a_hugging_face_model_refuses_it_even_in_a_search(tiny):
+    run = seqsmith.search(reversals(50), model=tiny("t5"), space={"join_rows": [0.3, 0.5]}, steps=1, trials=2)
+    assert [trial["state"] for trial in run.search["trials"]] == ["COMPLETE", "FAIL"]
+    assert "--join-rows has no effect" in run.log

@@ -71,6 +71,12 @@ def test_from_python_bad_input_is_raised_and_a_frozen_or_killed_run_is_told_as_i
     assert seqsmith.ps(all=True) == []
 
 
+def test_a_checkpoint_is_not_taken_for_its_whole_run(trained):
+    with pytest.raises(seqsmith.UserError, match="whole run") as raised:
+        seqsmith.Run(f"{trained}@last")
+    assert (raised.value.code, raised.value.fix) == ("bad-setting", "Leave that out.")
+
+
 def test_stop_reaches_a_run_in_a_thread_and_leaves_its_program_alive(cli, toy_file):
     def work():
         with pytest.raises(SystemExit):

@@ -39,7 +39,8 @@ def test_rows_that_come_round_often_are_regularised():
 def test_rows_are_joined_only_if_short_and_seen_often_over_many_steps():
     assert plan(800, epochs=200)["join_rows"] == 0.5
     others = plan(100_000, epochs=10), plan(100, steps=300), plan(800, 200, epochs=200)
-    assert [each["join_rows"] for each in others] == [0, 0, 0]
+    others += plan(800, epochs=200, batch_size=1), plan(2_000_000)
+    assert [each["join_rows"] for each in others] == [0] * 5
 
 
 @pytest.mark.parametrize("steps", [1, 200, 500_000])

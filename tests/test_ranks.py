@@ -32,6 +32,7 @@ def arguments(toy_file):
         "--valid",
         valid,
         "--dropout=0",
+        "--join-rows=0.5",
         "--batch-size=23",
         "--lr=0.005",
         "--warmup=3",

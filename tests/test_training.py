@@ -98,7 +98,9 @@ def test_a_run_starts_from_another_with_its_vocabulary_grown(trained):
     model = seqsmith.load(child)
     assert json.loads((child.path / "run.json").read_bytes())["parent"]["run"] == "run"
     assert model.predict(["abc", "hgfe"], features="") == ["C B A", "E F G H"]
-    assert model.log_probability("abß", "Ω B A", "NEW") != model.log_probability("abß", "Ж B A", "NEW")
+    assert model.log_probability("abß", "Ω B A", features="NEW") != model.log_probability(
+        "abß", "Ж B A", features="NEW"
+    )
     with pytest.raises(seqsmith.UserError, match="--width has no effect here"):
         seqsmith.train(pairs, model=trained, width=32)
 
@@ -128,7 +130,7 @@ def test_features_are_learned_and_remembered(cli):
     rows = [(word, word[0] + end, tag) for word, _ in reversals(200) for tag, end in (("V;PST", "ed"), ("N;PL", "s"))]
     run = train(write_tsv(Path("forms"), rows), features=3, steps=200, test="forms")
     assert json.loads((run.path / "run.json").read_bytes())["test"]["metrics"]["accuracy"] > 90
-    assert seqsmith.load(run).predict(["cab", "cab"], ["V;PST", "N;PL"]) == ["ced", "cs"]
+    assert seqsmith.load(run).predict(["cab", "cab"], features=["V;PST", "N;PL"]) == ["ced", "cs"]
     assert cli("predict", run, write_tsv(Path("new"), [("cab", "N;PL")])).out == "cs\n"
     assert cli("predict", run, write_tsv(Path("bare"), [("cab",)])).is_refusal("trained with features")
 

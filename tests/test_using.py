@@ -97,7 +97,7 @@ def test_candidates_are_ranked_in_one_call_and_a_mistyped_one_is_told(model, cap
     assert right > wrong
     assert "lacks 'CBA'" in capsys.readouterr().err
     with pytest.raises(seqsmith.UserError, match="trained without features"):
-        model.predict("abc", "V;PST")
+        model.predict("abc", features="V;PST")
 
 
 def test_a_terminal_gets_each_answer_before_the_next_line(trained):

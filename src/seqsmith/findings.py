@@ -32,11 +32,14 @@ class UserError(Exception):
 
     def __init__(self, code: str, message: str, fix: str = "") -> None:
         super().__init__(code, message, fix)
-        self.code, self.message = code, message
-        self._finding = Finding(code, "error", message, fix)
+        self.code, self.message, self.fix = code, message, fix
 
     def __str__(self) -> str:
-        return str(self._finding)
+        return str(finding_of(self))
+
+
+def finding_of(error: UserError) -> Finding:
+    return Finding(error.code, "error", error.message, error.fix)
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,8 @@ class Findings:
         return [finding for finding in self.all if finding.severity == "error"]
 
     def add_error(self, error: UserError) -> None:
-        if error._finding not in self.all:
-            self.all.append(error._finding)
+        if (finding := finding_of(error)) not in self.all:
+            self.all.append(finding)
 
     def raise_any_error(self) -> None:
         if self.errors:

@@ -8,7 +8,7 @@ import sys
 from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
 from seqsmith._version import __version__
-from seqsmith.findings import UserError, without_passwords
+from seqsmith.findings import UserError, finding_of, without_passwords
 from seqsmith.runs.processes import set_up_own_process
 
 app = App(
@@ -108,5 +108,5 @@ def run(arguments: list[str]) -> int:
 def _fail(error: UserError) -> int:
     from seqsmith.display.reporter import Reporter
 
-    Reporter().notice(error._finding)
+    Reporter().notice(finding_of(error))
     return 2

@@ -16,7 +16,7 @@ def compare(
     *runs: Annotated[str, Parameter(help="Runs or checkpoints. The others are tested against the first.")],
     data: Annotated[
         list[Path] | None,
-        Parameter(help="Score them on these pairs.", consume_multiple=(1, 2), negative="", alias="--test"),
+        Parameter(help="Score them on these pairs.", consume_multiple=(1, 2), negative=""),
     ] = None,
     json: Json = False,
     **settings: Any,

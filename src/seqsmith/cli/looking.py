@@ -10,7 +10,7 @@ from seqsmith.cli.flags import takes
 from seqsmith.cli.using import load_model
 from seqsmith.findings import UserError, require_extra
 from seqsmith.settings.parsing import parse_groups
-from seqsmith.settings.schema import Decoding, Machine, Picture, Search
+from seqsmith.settings.schema import Beam, Decoding, Machine, Picture
 
 Text = Parameter(allow_leading_hyphen=True)
 Host = Annotated[str, Parameter(help="Any address but this machine's own needs a token.")]
@@ -20,7 +20,7 @@ Token = Annotated[
 ]
 
 
-@takes(Picture, Search, Machine, defaults_from_run=True)
+@takes(Picture, Beam, Machine, defaults_from_run=True)
 def attention(
     *runs: Annotated[str, Parameter(help="Runs or checkpoints, which stand side by side.")],
     text: Annotated[str, Text, Parameter(help="The input.")],
@@ -33,7 +33,7 @@ def attention(
 
     if not runs:
         raise UserError("no-such-run", "No run was given.", "`seqsmith ps -a` lists the runs.")
-    picture, search, machine = parse_groups(settings, Picture, Search, Machine)
+    picture, search, machine = parse_groups(settings, Picture, Beam, Machine)
     file = AttentionFile(out, Picture(**picture))
     attentions = [load_model(run, dict(machine)).attention(text, output, features, search) for run in runs]
     file.write(attentions)

@@ -45,10 +45,18 @@ def pairs(*data: Data, **settings: Any) -> None:
 
 
 @takes(TrainSettings, without=("data",))
-def check(*data: Data, config: Config = None, json: Json = False, **settings: Any) -> None:
+def check(
+    *data: Data,
+    config: Config = None,
+    seeds: Seeds = None,
+    detach: Detach = False,
+    quiet: Quiet = False,
+    json: Json = False,
+    **settings: Any,
+) -> None:
     from seqsmith.workflows.check import check
 
-    report = check(list(data) or None, config=config, **settings)
+    report = check(list(data) or None, config=config, seeds=seeds, detach=detach, quiet=quiet, **settings)
     if json:
         print_json(asdict(report))
     if not report.ok:

@@ -38,12 +38,12 @@ def write_batches(folder: Path, split: str, batches: Iterable[Batch]) -> None:
 
 
 class Corpus:
-    def __init__(self, folder: Path, split: str = "train", *, joined: bool = False) -> None:
-        """`joined` is for a network that reads both sides as one sequence."""
+    def __init__(self, folder: Path, split: str = "train", *, decoder_only: bool = False) -> None:
+        """`decoder_only` is for a network that reads both sides as one sequence."""
         lengths = np.fromfile(folder / f"{split}.lengths", _DTYPE).reshape(-1, 2)
         self.source_lengths, self.target_lengths = lengths[:, 0], lengths[:, 1]
         # What a row counts for in a batch's budget of tokens.
-        self.costs = lengths.sum(axis=1, dtype=np.int32) if joined else lengths.max(axis=1)
+        self.costs = lengths.sum(axis=1, dtype=np.int32) if decoder_only else lengths.max(axis=1)
         totals = lengths.sum(axis=1, dtype=np.int64)
         self._starts = totals.cumsum() - totals
         self._file = folder / f"{split}.ids"

@@ -35,7 +35,7 @@ def attention_of(predictor: Predictor, name: str, pair: Pair, decoding: Decoding
     read, written = tokenizer.source_labels(source), tokenizer.labels(target)
     written[-1] = _CUT if is_cut else written[-1]
     # A decoder-only network starts its answer at the source's last token.
-    attended, start = (read[:-1], read[-1]) if predictor.limits.joined else (read, _START)
+    attended, start = (read[:-1], read[-1]) if predictor.limits.decoder_only else (read, _START)
     return Attention(
         name,
         pair.source,

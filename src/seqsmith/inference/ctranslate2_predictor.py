@@ -19,19 +19,19 @@ class Engine:
     model: Any
     source_names: list[str]
     target_names: list[str]
-    joined: bool  # a decoder-only model
+    decoder_only: bool
 
     @classmethod
-    def load(cls, folder: Path, device: str | None, threads: int, *, joined: bool) -> "Engine":
+    def load(cls, folder: Path, device: str | None, threads: int, *, decoder_only: bool) -> "Engine":
         require_extra("ctranslate2", "ctranslate2", f"The exported model {folder}")
         import ctranslate2
 
         kind, _, index = (device or "auto").partition(":")
         try:
-            engine = ctranslate2.Generator if joined else ctranslate2.Translator
+            engine = ctranslate2.Generator if decoder_only else ctranslate2.Translator
             model = engine(str(folder), kind, device_index=int(index or 0), intra_threads=threads)
             files = sorted(folder.glob("*vocabulary.json"))
-            return cls(model, json.loads(files[0].read_bytes()), json.loads(files[-1].read_bytes()), joined)
+            return cls(model, json.loads(files[0].read_bytes()), json.loads(files[-1].read_bytes()), decoder_only)
         except (RuntimeError, ValueError, IndexError, OSError) as error:
             message = f"CTranslate2 cannot load {folder}: {str(error).rstrip('.')}."
             raise UserError("model-unreadable", message, "Check --device, or export it again.") from None
@@ -56,7 +56,7 @@ class CTranslate2Predictor(Predictor):
 
     def log_probabilities(self, sources: Ids, targets: Ids) -> list[list[float]]:
         engine, options = self.engine, {"max_batch_size": _ROWS_AT_ONCE // 4, "max_input_length": 0}
-        if engine.joined:
+        if engine.decoder_only:
             whole = [self._named(source + target) for source, target in zip(sources, targets, strict=True)]
             results = engine.model.score_batch(whole, **options)
         else:
@@ -90,7 +90,7 @@ class CTranslate2Predictor(Predictor):
 
     def _run(self, sources: Ids, cap: int, options: dict[str, Any]) -> list[tuple[list[list[str]], list[float]]]:
         model, named = self.engine.model, [self._source(ids) for ids in sources]
-        if self.engine.joined:
+        if self.engine.decoder_only:
             # One at a time: in a batch, the longer prompts' tails would count as output.
             results = [
                 model.generate_batch([tokens], max_length=cap, include_prompt_in_result=False, **options)[0]

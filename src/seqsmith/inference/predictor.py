@@ -106,7 +106,7 @@ class Predictor(ABC):
 
     def cap_for(self, source_length: int, decoding: Decoding) -> int:
         wanted = decoding.max_length or self.cap.for_source(source_length)
-        if self.limits.joined and self.limits.positions:
+        if self.limits.decoder_only and self.limits.positions:
             # The cap gives way before the source does, down to the longest training target.
             wanted = min(wanted, max(self.limits.positions - source_length, self.cap.longest) - 1)
         return min(wanted, self.limits.target_room(source_length) - 1)

@@ -76,13 +76,15 @@ def _softmax_terms(hidden: Tensor, weight: Tensor, targets: Tensor, dtype: torch
         torch.zeros_like(weight if weight.requires_grad else weight[:0]),
     )
     cast_weight = weight.to(dtype)
+    # A CPU would copy the block to sum it in fp32. Rounding the sum to bf16 moves a token's loss by under 0.004.
+    summed_in = dtype if hidden.is_cpu and dtype == torch.bfloat16 else weight.dtype
     for rows in _blocks(hidden, weight):
         # In bits, since exp2 is twice as fast as exp on a CPU.
         logits = (hidden[rows] / _LN_2).to(dtype) @ cast_weight.T
         largest = logits.amax(-1, keepdim=True)
         gold[rows] = logits.gather(1, targets[rows, None]).squeeze(1)
         odds = logits.sub_(largest).exp2_()
-        totals = odds.sum(-1, keepdim=True, dtype=weight.dtype if dtype == torch.float16 else dtype).to(weight.dtype)
+        totals = odds.sum(-1, keepdim=True, dtype=summed_in).to(weight.dtype)
         normalizers[rows] = (largest + totals.log2()).squeeze(1)
         # Dividing the products is far less work than dividing the odds, but fp16 lacks the range for it.
         if dtype == torch.float16:

@@ -16,7 +16,7 @@ def plan_recipe(workload: Workload, profile: Profile) -> dict[str, Any]:
     """A value for each of these settings. What the user gave shapes the others, and is not replaced."""
     settings, cost = workload.settings, workload.flops_per_token(profile)
     fine_tuning = profile.weight_scale is not None
-    likely_epochs = 5 if fine_tuning else 60
+    likely_epochs = 5 if fine_tuning else _between(10, workload.tokens_in_an_hour(cost) / workload.tokens, 60)
     batch = workload.given_batch_tokens or _batch_tokens(
         workload, workload.tokens_seen(cost) or likely_epochs * workload.tokens
     )
@@ -33,7 +33,7 @@ def plan_recipe(workload: Workload, profile: Profile) -> dict[str, Any]:
         "batch_tokens": None if settings.batch_size else round(batch),
         "micro_batch_tokens": micro_batch_tokens(profile.width, on_cpu=workload.on_cpu),
         "dropout": _dropout(epochs),
-        "join_rows": _joined_share(epochs, likely_steps, workload.row_tokens) if profile.ours else None,
+        "join_rows": _joined_share(epochs, likely_steps, workload.row_tokens, batch) if profile.ours else None,
         "label_smoothing": 0.1,
         "weight_decay": round(_between(0.1, 0.1 * (epochs / 8) ** 0.75, 1.0), 2),
         "average": profile.source_weights + profile.target_weights < 3e8,
@@ -76,9 +76,9 @@ def _dropout(epochs: float) -> float:
     return round(_between(0.0, 0.07 * math.log(max(epochs, 1) / 3), 0.3), 2)
 
 
-def _joined_share(epochs: float, steps: float, row_tokens: float) -> float:
+def _joined_share(epochs: float, steps: float, row_tokens: float, batch_tokens: float) -> float:
     """Joined rows take longer to learn, so they only pay where the rows would otherwise be learned by heart."""
-    if row_tokens > _LONGEST_TO_JOIN:
+    if row_tokens > min(_LONGEST_TO_JOIN, batch_tokens / 2):
         return 0.0
     return round(0.5 * _between(0, min((epochs - 25) / 35, (steps - 400) / 500), 1), 2)
 

@@ -19,7 +19,6 @@ _LADDER += [*SIZES.items()][1:]
 # A shape is chosen only if the corpus, and what the budget lets it see, hold this many tokens for each weight.
 # Against a clock a larger shape also costs steps, so there it must see more.
 _IN_CORPUS, _SEEN_IN_TIME, _SEEN_IN_STEPS = 0.05, 2.5, 0.5
-_SECONDS_WITHOUT_A_BUDGET = 3600
 
 
 def plan_architecture(settings: Shape, workload: Workload, vocab_size: int) -> tuple[str, Architecture]:
@@ -51,7 +50,7 @@ def _largest_that_pays(workload: Workload, vocab_size: int) -> tuple[str, Archit
         weights, cost = profile.source_weights + profile.target_weights, workload.flops_per_token(profile)
         seen = workload.tokens_seen(cost)
         needed = _SEEN_IN_STEPS if seen and not workload.settings.time else _SEEN_IN_TIME
-        seen = seen or _SECONDS_WITHOUT_A_BUDGET * workload.flops_per_second / cost
+        seen = seen or workload.tokens_in_an_hour(cost)
         # Even a few hundred rows do better with `tiny` than with anything narrower.
         fits_corpus = shape.width <= SIZES["tiny"].width or workload.tokens >= _IN_CORPUS * weights
         return fits_corpus and seen >= needed * weights

@@ -50,6 +50,10 @@ class Workload:
         seen = self.tokens_seen(flops_per_token, batch_tokens)
         return seen and max(1.0, seen / min(self.tokens, batch_tokens))
 
+    def tokens_in_an_hour(self, flops_per_token: float) -> float:
+        """What a run without a budget is planned for."""
+        return 3600 * self.flops_per_second / flops_per_token
+
     def tokens_seen(self, flops_per_token: float, batch_tokens: float | None = None) -> float | None:
         """How many tokens the budget allows in all; None if there is no budget."""
         settings = self.settings

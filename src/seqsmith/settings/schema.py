@@ -189,8 +189,8 @@ class Budget(Settings):
 class Optimization(Settings):
     """Optimization"""
 
-    optimizer: Literal["muon", "adamw", "adam"] | None = setting(
-        None, "Muon leaves embeddings and biases to AdamW. adam is fairseq's, which decays every weight."
+    optimizer: Literal["muon", "adamw", "fairseq-adam"] | None = setting(
+        None, "Muon leaves embeddings and biases to AdamW. fairseq-adam also decays norms and biases."
     )
     adam_betas: Annotated[list[Share], Field(min_length=2, max_length=2), BeforeValidator(_numbers)] = setting(
         [0.9, 0.98], "Adam's two rates of decay."
@@ -207,7 +207,9 @@ class Optimization(Settings):
     dropout: Share | None = setting(None, "The dropout rate. A pretrained model otherwise keeps its own.")
     attention_dropout: Share | None = setting(None, "Dropout on our Transformer's attention weights.", unset="0")
     activation_dropout: Share | None = setting(None, "Dropout within its feed-forward blocks.", unset="0")
-    join_rows: Share | None = setting(None, "The share of updates in which our Transformer reads two rows as one.")
+    join_rows: Annotated[float, Field(ge=0, le=1)] | None = setting(
+        None, "The share of updates, from 0 to 1, in which our Transformer reads two rows as one."
+    )
     label_smoothing: Share | None = setting(None, "Probability spread evenly over the vocabulary.")
     weight_decay: NonNegative | None = setting(None, "Decoupled decay of the matrices.")
     clip_norm: NonNegative = setting(1.0, "The largest gradient norm; 0 turns clipping off.")
@@ -247,7 +249,7 @@ class Saving(Settings):
     )
 
 
-class Search(Settings):
+class Beam(Settings):
     """Decoding"""
 
     beam: Annotated[int, Field(ge=1, le=1000)] = setting(4, "Beam width; 1 is greedy.")
@@ -346,7 +348,7 @@ class Scoring(Rouge):
     )
 
 
-class Decoding(Output, Search):
+class Decoding(Output, Beam):
     @model_validator(mode="after")
     def _no_idle_setting(self) -> Self:
         if not self.sample and (self.temperature != 1 or self.top_p != 1):
@@ -375,7 +377,7 @@ class Resumable(Scale, Machine, Saving, Tracking, Memo, Budget):
 class TrainSettings(
     Scale,
     Machine,
-    Search,
+    Beam,
     Saving,
     Rouge,
     Validation,

@@ -42,7 +42,7 @@ class AdamW:
             [part[name] for name in gradients] for part in (self._parameters, self._means, self._squares, self._steps)
         )
         (first, second), epsilon = self._rule.betas, self._rule.epsilon
-        if self._rule.kind == "adam":
+        if self._rule.kind == "fairseq-adam":
             # fairseq adds epsilon before it corrects the bias.
             epsilon /= (1 - second ** self._updates.add_(1).item()) ** 0.5
         adamw(
@@ -54,7 +54,7 @@ class AdamW:
     def tensors(self) -> dict[str, Tensor]:
         parts = {"mean": self._means, "square": self._squares, "steps": self._steps}
         tensors = {f"{name}.{part}": value for part, values in parts.items() for name, value in values.items()}
-        return tensors | ({"updates": self._updates} if tensors and self._rule.kind == "adam" else {})
+        return tensors | ({"updates": self._updates} if tensors and self._rule.kind == "fairseq-adam" else {})
 
 
 class Optimizer:
@@ -67,7 +67,8 @@ class Optimizer:
         decaying = (
             network.hidden_matrices() if network.adapters_only else [each for each in trained.values() if each.ndim > 1]
         )
-        decaying_ids = set(map(id, trained.values() if rule.kind == "adam" and not network.adapters_only else decaying))
+        decays_all = rule.kind == "fairseq-adam" and not network.adapters_only
+        decaying_ids = set(map(id, trained.values() if decays_all else decaying))
         decayed = {name for name, value in others.items() if id(value) in decaying_ids}
         self.parameters = trained
         self._parts: list[Muon | AdamW] = [

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from seqsmith.data.corpus import Corpus
+from seqsmith.data.joining import choose_examples
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import Notify, UserError
 from seqsmith.inference.evaluation import evaluate
@@ -52,7 +53,8 @@ class Rehearsal:
             optimizer = Optimizer(network, Rule.of(recipe), hardware.precision)
             updater = Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
             gradients = Gradients(updater, self.corpus, recipe.micro_batch_tokens, Ranks(), self.notify)
-            if not math.isfinite(gradients.compute(self._rows_from(0), [0])[1]):
+            longest = choose_examples(self._rows_from(0)[:, 0], bool(recipe.join_rows), [0])
+            if not math.isfinite(gradients.compute(longest, [0])[1]):
                 fix = "Try --precision fp32." if hardware.precision != "fp32" else "The model's weights are damaged."
                 raise UserError("loss-not-finite", f"The first loss is not finite in {hardware.precision}.", fix)
             # The longest rows show whether memory will do, and middling ones how fast it will go.

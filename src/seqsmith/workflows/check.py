@@ -9,9 +9,11 @@ from seqsmith.findings import Findings, Report, UserError
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.workflows.checking import planned_hardware, prepare_and_rehearse, scratch_folder
+from seqsmith.workflows.groups import parse_seeds
 from seqsmith.workflows.placing import destination, require_same_run
 from seqsmith.workflows.reading import read_splits, sort_arguments
 from seqsmith.workflows.summaries import plan_rows
+from seqsmith.workflows.train import Seeds
 
 
 def check(
@@ -20,14 +22,18 @@ def check(
     valid: Data | None = None,
     test: Data | None = None,
     config: str | os.PathLike[str] | None = None,
+    seeds: Seeds = None,
+    detach: bool = False,
     quiet: bool = False,
     **settings: Any,
 ) -> Report:
-    """Takes what `train` takes. Errors are findings in the report, not exceptions."""
+    """Takes what `train` takes, though `seeds` and `detach` change no plan. Errors are findings, not exceptions."""
     with Reporter(quiet=quiet) as reporter:
         findings, plan = Findings(reporter.notice), {}
         try:
             resolved, in_memory = sort_arguments({"data": data, "valid": valid, "test": test}, config, settings)
+            if seeds is not None:
+                parse_seeds(seeds)
             findings.allowed = resolved.allow
             plan = _plan(resolved, in_memory, findings, reporter)
         except UserError as error:

@@ -31,15 +31,15 @@ class Model:
         return f"<Model {self._loaded.name}>"
 
     @overload
-    def predict(self, text: str, features: str | None = None, **decoding: Any) -> str: ...
+    def predict(self, text: str, *, features: str | None = None, **decoding: Any) -> str: ...
 
     @overload
     def predict(
-        self, text: Iterable[str], features: str | Sequence[str] | None = None, **decoding: Any
+        self, text: Iterable[str], *, features: str | Sequence[str] | None = None, **decoding: Any
     ) -> list[str]: ...
 
     def predict(
-        self, text: str | Iterable[str], features: str | Sequence[str] | None = None, **decoding: Any
+        self, text: str | Iterable[str], *, features: str | Sequence[str] | None = None, **decoding: Any
     ) -> str | list[str]:
         """One string gives one string, and a list gives a list. `features` are tags such as "V;PST"."""
         if decoding.get("nbest", 1) != 1:
@@ -47,17 +47,19 @@ class Model:
         texts = [prediction.text for prediction in self._loaded.predict(self._loaded.inputs(text, features), decoding)]
         return texts[0] if isinstance(text, str) else texts
 
-    def nbest(self, text: str, n: int = 5, features: str | None = None, **decoding: Any) -> list[tuple[str, float]]:
+    def nbest(self, text: str, n: int = 5, *, features: str | None = None, **decoding: Any) -> list[tuple[str, float]]:
         """The `n` best outputs for one input with their scores, best first."""
         return self._loaded.predict(self._loaded.inputs([text], features), decoding | {"nbest": n})[0].nbest
 
     @overload
-    def log_probability(self, text: str, target: str, features: str | None = None) -> float: ...
+    def log_probability(self, text: str, target: str, *, features: str | None = None) -> float: ...
 
     @overload
-    def log_probability(self, text: str, target: list[str], features: str | None = None) -> list[float]: ...
+    def log_probability(self, text: str, target: list[str], *, features: str | None = None) -> list[float]: ...
 
-    def log_probability(self, text: str, target: str | list[str], features: str | None = None) -> float | list[float]:
+    def log_probability(
+        self, text: str, target: str | list[str], *, features: str | None = None
+    ) -> float | list[float]:
         """The natural logarithm of the probability of exactly this target, or of each of several candidates."""
         (pair,) = self._loaded.inputs([text], features)
         values = self._loaded.log_probabilities([pair._replace(references=(each,)) for each in texts_of(target)])
@@ -80,7 +82,7 @@ class Model:
         )
 
     def attention(
-        self, text: str, output: str | None = None, features: str | None = None, **decoding: Any
+        self, text: str, output: str | None = None, *, features: str | None = None, **decoding: Any
     ) -> Attention:
         """What the model attends to while it writes its own output, or the one that is given."""
         return self._loaded.attention(text, output, features, decoding)

@@ -26,7 +26,7 @@ def prepare(folder: RunFolder, start: Start[S], splits: S, digests: Digests, har
     folder.data.mkdir(parents=True)
     encoded = start.encode(folder, splits, budget_flops(settings, hardware.nominal_flops))
     encoded.tokenizer.save(folder.tokenizer)
-    corpus = Corpus(folder.data, joined=encoded.limits.joined)
+    corpus = Corpus(folder.data, decoder_only=encoded.limits.decoder_only)
     workload = Workload.of(settings, corpus, hardware)
     profile = start.make_network(folder, workload)
     if start.network:

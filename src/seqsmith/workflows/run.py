@@ -10,7 +10,7 @@ from seqsmith.display.text import metrics_line
 from seqsmith.findings import UserError, counted
 from seqsmith.runs import managing
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.home import find_run
+from seqsmith.runs.home import find_whole_run
 from seqsmith.runs.journal import read_events
 from seqsmith.runs.listing import family_rows, list_runs
 from seqsmith.runs.processes import wait_until
@@ -29,8 +29,7 @@ class Run:
     """
 
     def __init__(self, run: str | os.PathLike[str]) -> None:
-        folder, _ = find_run(run)
-        self._folder = RunFolder(folder.path.absolute())
+        self._folder = RunFolder(find_whole_run(run).path.absolute())
 
     def __fspath__(self) -> str:
         return str(self.path)

@@ -17,7 +17,7 @@ from seqsmith.data.row_limits import RowLimits
 from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, Notify, UserError, warning
-from seqsmith.hardware import Hardware
+from seqsmith.hardware import Hardware, choose_hardware
 from seqsmith.inference.attention import attention_of
 from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
 from seqsmith.inference.evaluation import Evaluation, evaluate
@@ -32,7 +32,7 @@ from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models
 from seqsmith.settings.parsing import parse
-from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring, Search, TrainSettings
+from seqsmith.settings.schema import Beam, Columns, Decoding, Machine, Scoring, TrainSettings
 from seqsmith.training.device_check import trusted_hardware
 from seqsmith.workflows.reading import read_for_scoring
 
@@ -57,7 +57,7 @@ def limits_of(folder: RunFolder) -> tuple[LengthCap, RowLimits]:
 
 def open_corpus(folder: RunFolder) -> Corpus:
     try:
-        corpus = Corpus(folder.data, joined=folder.record()["row_limits"]["joined"])
+        corpus = Corpus(folder.data, decoder_only=folder.record()["row_limits"]["decoder_only"])
     except (OSError, ValueError):
         corpus = None
     if corpus is None or len(corpus) != folder.record()["rows"]["train"]:
@@ -68,7 +68,7 @@ def open_corpus(folder: RunFolder) -> Corpus:
 def decoding_for(settings: TrainSettings, given: dict[str, Any]) -> Decoding:
     """The run's own decoding, which validation used, with whatever is given on top."""
     given = {name: value for name, value in given.items() if value is not None}
-    return parse(Decoding, settings.model_dump(include=set(Search.model_fields)) | given)
+    return parse(Decoding, settings.model_dump(include=set(Beam.model_fields)) | given)
 
 
 def checkpoint_identity(folder: RunFolder, checkpoint: Checkpoint) -> dict[str, Any]:
@@ -88,9 +88,11 @@ def require_same_vocabulary(folders: Sequence[RunFolder]) -> None:
 
 def _network_predictor(parts: list[tuple[RunFolder, Checkpoint]], machine: Machine, notify: Notify) -> Predictor:
     require_same_vocabulary([folder for folder, _ in parts])
-    hardware = trusted_hardware(machine.device, machine.precision, notify)
-    hardware = hardware.safe_for(parts[0][0].record()["network"], asked=bool(machine.precision), notify=notify)
-    if machine.precision and hardware.for_predicting() != hardware:
+    hardware = trusted_hardware(machine.device, None, notify)
+    if hardware.device.type != "cpu":
+        hardware = choose_hardware(str(hardware.device), machine.precision, notify)
+        hardware = hardware.safe_for(parts[0][0].record()["network"], asked=bool(machine.precision), notify=notify)
+    elif machine.precision not in (None, "fp32"):
         notify(warning("precision-unavailable", "A CPU predicts in fp32, whatever --precision says."))
     first, *others = (
         build_predictor(folder, folder.config()[0], hardware, each.path / WEIGHTS) for folder, each in parts
@@ -108,7 +110,7 @@ def _exported_predictor(folder: RunFolder, machine: Machine) -> Predictor:
             "bad-setting", "An exported model computes in the precision that it has.", "Leave --precision out."
         )
     cap, limits = limits_of(folder)
-    engine = Engine.load(folder.path.parent, machine.device, torch.get_num_threads(), joined=limits.joined)
+    engine = Engine.load(folder.path.parent, machine.device, torch.get_num_threads(), decoder_only=limits.decoder_only)
     return CTranslate2Predictor(load_tokenizer(folder), cap, limits, engine, folder.record()["forced"])
 
 

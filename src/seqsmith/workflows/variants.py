@@ -14,7 +14,7 @@ from seqsmith.planning.workload import Workload
 from seqsmith.runs.folder import TRAINING, RunFolder, new_record
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.plan import Profile
-from seqsmith.settings.schema import Budget, Optimization, Saving, Search, Shape, TrainSettings
+from seqsmith.settings.schema import Beam, Budget, Optimization, Saving, Shape, TrainSettings
 from seqsmith.workflows.checking import planned_hardware, prepare_and_rehearse
 from seqsmith.workflows.placing import fixed_settings
 from seqsmith.workflows.reading import read_splits
@@ -22,9 +22,11 @@ from seqsmith.workflows.using import open_corpus
 
 # These change neither the tokenizer nor the first weights.
 _PLANNED_AFTER_ENCODING = {
-    *(name for group in (Optimization, Budget, Saving, Search) for name in group.model_fields),
+    *(name for group in (Optimization, Budget, Saving, Beam) for name in group.model_fields),
     *("patience", "eval_every"),
 }
+# Another network refuses these, as it is made.
+_OURS_ALONE = ("join_rows", "attention_dropout", "activation_dropout")
 # Scores must be of the same rows, and what the rehearsal found to fit in memory holds.
 _NEVER_PLANNED_AGAIN = ("valid_rows", "micro_batch_tokens")
 
@@ -76,7 +78,7 @@ class Variants:
         folder.write_config(resolved, [name for name in still_automatic if getattr(resolved, name) is not None])
 
     def _comes_after_encoding(self, name: str, value: Any) -> bool:
-        if name in Shape.model_fields:
+        if name in Shape.model_fields or name in _OURS_ALONE:
             return self.from_scratch and (name != "model" or value in SIZES)
         # A bare config's first weights are drawn from the seed, and stored.
         return name in _PLANNED_AFTER_ENCODING and not (name == "seed" and os.path.isfile(self.settings.model or ""))  # noqa: PTH113

@@ -84,7 +84,8 @@ def machine(flags: Namespace, notify: Notify) -> Machine:
     asked = "bf16" if flags.bf16 else "fp16" if flags.fp16 else "fp32"
     if asked != "fp32" and (flags.cpu or not torch.cuda.is_available()):
         if asked == "fp16" or not has_fast_bf16(torch.device("cpu")):
-            notify(warning("precision-unavailable", f"--{asked} needs CUDA, so this machine's best precision is used."))
+            message = f"--{asked} is not fast without CUDA here, so this machine's best precision is used."
+            notify(warning("precision-unavailable", message))
         return parse(Machine, {"device": "cpu" if flags.cpu else None})
     return parse(Machine, {"device": "cpu" if flags.cpu else None, "precision": asked})
 
@@ -131,7 +132,7 @@ def _optimization(flags: Namespace, vocabulary: int) -> dict[str, Any]:
     if flags.stop_min_lr >= flags.lr * ((warmup / (flags.max_update or 1e8)) ** 0.5 if decays else 1):
         raise unsupported("A --stop-min-lr that the rate would reach")
     return {
-        "optimizer": "adam",
+        "optimizer": "fairseq-adam",
         "adam_betas": flags.adam_betas,
         "adam_eps": flags.adam_eps,
         "weight_decay": flags.weight_decay,

@@ -89,8 +89,8 @@ class PlainModel:
     def __init__(self, folder: Path) -> None:
         with quietly():
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-            self.joined = not transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
-            self.auto_class = "AutoModelForCausalLM" if self.joined else "AutoModelForSeq2SeqLM"
+            self.decoder_only = not transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
+            self.auto_class = "AutoModelForCausalLM" if self.decoder_only else "AutoModelForSeq2SeqLM"
             self._model = getattr(transformers, self.auto_class).from_pretrained(folder)
         # Not every tokenizer skips the language tag that an output is made to start with.
         self.forced = int(self._model.generation_config.forced_bos_token_id is not None)
@@ -102,7 +102,7 @@ class PlainModel:
             inputs = self._tokenizer(batch, return_tensors="pt", padding=True, truncation=True)
             with quietly():
                 ids = self._model.generate(**inputs, **options)[
-                    :, inputs["input_ids"].shape[1] if self.joined else 1 + self.forced :
+                    :, inputs["input_ids"].shape[1] if self.decoder_only else 1 + self.forced :
                 ]
             outputs += self._tokenizer.batch_decode(ids, skip_special_tokens=True)
         return outputs

@@ -17,7 +17,7 @@ from seqsmith.models.network import Network
 from seqsmith.ranks import Ranks
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.stopping import StopRequest
-from seqsmith.settings.schema import Search, TrainSettings
+from seqsmith.settings.schema import Beam, TrainSettings
 from seqsmith.training.validation import Validation, Validator
 from seqsmith.workflows.fairseq.decoding import fairseq_decoding, length_caps
 
@@ -37,7 +37,7 @@ class FairseqValidator(Validator):
         limits: dict[str, Any] = {"tokens": ways.valid_tokens, "rows": ways.valid_size, "multiple": ways.batch_multiple}
         self._batches = form_batches(corpus.source_lengths, corpus.target_lengths, seed=settings.seed, **limits)
         self._caps = length_caps(corpus.source_lengths, self._batches, ways, ways.max_target_positions)
-        self._decoding = fairseq_decoding(ways, **settings.model_dump(include=set(Search.model_fields)))
+        self._decoding = fairseq_decoding(ways, **settings.model_dump(include=set(Beam.model_fields)))
         self._join = word_joiner(ways.bleu_detok, ways.bleu_language)
 
     def applies_at(self, step: int) -> bool:

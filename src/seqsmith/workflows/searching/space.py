@@ -67,7 +67,7 @@ def default_space(plan: TrainSettings, pinned: set[str], *, from_scratch: bool) 
     if plan.dropout is not None:
         space["dropout"] = FloatDistribution(0.0, max(0.2, min(0.45, round(plan.dropout * 2, 2))))
     if from_scratch:
-        space["weight_decay"] = FloatDistribution(0.02, 1.0, log=True)
+        space["weight_decay"] = FloatDistribution(0.02, max(1.0, 3 * (plan.weight_decay or 0)), log=True)
     if from_scratch and plan.width and not pinned & {"model", "width", "heads"}:
         space["width"] = CategoricalDistribution([plan.width // 32 * 24, plan.width, plan.width // 32 * 48])
     space = {name: distribution for name, distribution in space.items() if name not in pinned}

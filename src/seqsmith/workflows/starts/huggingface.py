@@ -45,7 +45,8 @@ class _HuggingFaceStart(TextStart):
         super().__init__(settings, notify)
         fixed = ["source_units", "target_units", "attention_dropout", "activation_dropout"]
         self.refuse([*Architecture.__dataclass_fields__, *fixed], f"{settings.model} fixes it")
-        self.refuse(["join_rows"], "only seqsmith's own Transformer trains on joined rows")
+        if settings.join_rows:
+            self.refuse(["join_rows"], "only seqsmith's own Transformer trains on joined rows")
         if settings.lora:
             require_extra("lora", "peft", "--lora")
         self._config = config
