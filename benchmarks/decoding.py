@@ -35,8 +35,8 @@ def beam(bench: Bench) -> Results:
         return figures(finished, (bench.scratch / "outputs").read_text(encoding="utf-8").splitlines())
 
     def by_fairseq() -> Figures:
-        flags = "--gen-subset valid --beam 5 --batch-size 64 --num-workers 0 --cpu --path"
-        finished = run(fairseq_command("generate"), folder / "bin", flags, checkpoint)
+        flags = "--gen-subset valid --beam 5 --batch-size 64 --max-len-a 1.5 --max-len-b 10 --num-workers 0 --cpu"
+        finished = run(fairseq_command("generate"), folder / "bin", flags, "--path", checkpoint)
         return figures(finished, generated_lines(finished))
 
     by_ctranslate2 = partial(by_script, python_of("ctranslate2"), "ctranslate2", "exported")

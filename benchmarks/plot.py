@@ -19,12 +19,12 @@ def draw_races(kept: Path) -> Path | None:
     for name, axes in zip(races, figure.subplots(1, len(races), squeeze=False)[0], strict=True):
         (title, score), points = _RACES[name], defaultdict(list)
         for program, rounds in json.loads((kept / f"{name}.json").read_text()).items():
-            points[program.partition(",")[0]].append(
-                [median(each[key] for each in rounds) for key in ("seconds", score)]
-            )
+            if score in rounds[0]:
+                point = [median(each[key] for each in rounds) for key in ("seconds", score)]
+                points[program.partition(",")[0]].append(point)
         for tool, line in points.items():
             axes.plot(*zip(*line, strict=True), "o-", markersize=4, label=tool, color=_COLOURS[tool])
-        axes.set(title=title, xlabel="seconds for the whole command", ylabel=score, xscale="log")
+        axes.set(title=title, xlabel="seconds since the command began", ylabel=score, xscale="log")
         axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
         axes.grid(which="both", alpha=0.2)
         axes.legend(loc="lower right")

@@ -31,18 +31,16 @@ def korean(bench: Bench) -> Results:
     results = _sigmorphon_recipe(bench, folder)
     (goal,) = results[f"fairseq, {_UPDATES} updates"]
     files = [[bench.data / f"g2p/kor_{split}.tsv"] for split in ("train", "dev")]
-    ours, _ = _ours_until(
-        bench, *files, "accuracy", _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE], (20, 30, 45, 60, 90, 135)
-    )
-    return results | ours | _yoyodyne(bench, folder, goal)
+    ours, _ = _ours_until(bench, *files, "accuracy", _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE], (30, 45, 60, 90, 135))
+    return _with_crossings(results | ours | _yoyodyne(bench, folder, goal), _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE])
 
 
 def multi30k(bench: Bench) -> Results:
     files = [multi30k_files(bench, split) for split in ("train", "valid")]
-    results, plan = _ours_until(bench, *files, "bleu", _BLEU_FIGURE, _BLEU, (60, 90, 120, 150, 180, 240, 300))
+    results, plan = _ours_until(bench, *files, "bleu", _BLEU_FIGURE, _BLEU, (60, 90, 120, 180, 240))
     folder = multi30k_subwords(bench, plan["vocab_size"])
     shape = Shape(**{field.name: plan[field.name] for field in fields(Shape) if field.name in plan})
-    for epochs in (3, 4, 6, 8, 12):
+    for epochs in (4, 6, 8, 12):
         out = bench.scratch / f"fairseq-{epochs}"
         figures = train_translator(folder, out, shape, plan["batch_tokens"], epochs)
         outputs = _generate(folder, out / "checkpoint_last.pt", "--remove-bpe sentencepiece")
@@ -50,7 +48,22 @@ def multi30k(bench: Bench) -> Results:
         results[f"fairseq, {epochs} epochs"] = [_shown(figures)]
         if figures[_BLEU_FIGURE] >= _BLEU:
             break
-    return results
+    return _with_crossings(results, _BLEU_FIGURE, _BLEU)
+
+
+def _with_crossings(results: Results, figure: str, goal: float) -> Results:
+    """Add when each tool first gets there, on a straight line between its medians before and after."""
+    before: dict[str, tuple[float, float]] = {}
+    crossings: Results = {}
+    for program, rounds in results.items():
+        tool = program.partition(",")[0]
+        seconds, score = (statistics.median(each[key] for each in rounds) for key in ("seconds", figure))
+        if score < goal:
+            before[tool] = seconds, score
+        elif (name := f"{tool} at {goal:.3g}") not in crossings:
+            earlier, lower = before.get(tool, (seconds, 0))
+            crossings[name] = [{"seconds": earlier + (seconds - earlier) * (goal - lower) / (score - lower)}]
+    return results | crossings
 
 
 def train_translator(folder: Path, out: Path, shape: Shape, batch_tokens: int, epochs: int) -> Figures:

@@ -8,8 +8,6 @@ from functools import partial
 
 from measuring import ENVIRONMENT, SEQSMITH, Bench, Figures, Results, alternate, run
 
-import seqsmith
-
 
 def _whole(bench: Bench, command: list[str]) -> Figures:
     """The second of two runs, so that files are cached."""
@@ -25,14 +23,12 @@ def _import_torch() -> Figures:
 
 
 def _first_step(bench: Bench) -> Figures:
-    out, (train, valid) = (
-        bench.scratch / "runs/first",
-        (bench.data / f"g2p/kor_{each}.tsv" for each in ("train", "dev")),
-    )
-    shutil.rmtree(out, ignore_errors=True)
-    flags = "--model tiny --batch-tokens 1024 --steps 1 --metric accuracy --out"
-    run(SEQSMITH, "train", train, "--valid", valid, flags, out, cwd=bench.scratch)
-    return {"seconds": next(each["seconds"] for each in seqsmith.Run(out).events if each["event"] == "train")}
+    """With the size and the batch of a real run: the plan for a single step would be far smaller."""
+    train, valid = (bench.data / f"g2p/kor_{each}.tsv" for each in ("train", "dev"))
+    shutil.rmtree(bench.scratch / "runs", ignore_errors=True)
+    flags = "--model tiny --batch-tokens 1024 --steps 1 --out runs/first"
+    finished = run(SEQSMITH, "train", train, "--valid", valid, flags, cwd=bench.scratch)
+    return {"seconds": next(seconds for seconds, line in finished.lines if line.startswith("train  step 1 "))}
 
 
 def startup(bench: Bench) -> Results:

@@ -151,7 +151,7 @@ def small(bench: Bench) -> Results:
 
 
 def base(bench: Bench) -> Results:
-    training = Training(multi30k_subwords(bench, _SUBWORDS), bench.scratch, BASE, 8000, updates=3, untimed=1)
+    training = Training(multi30k_subwords(bench, _SUBWORDS), bench.scratch, BASE, 8000, updates=4, untimed=1)
     programs = {
         **in_each_precision("seqsmith", training.by_seqsmith),
         "fairseq, fp32": partial(training.by_fairseq_flags, fairseq_command("train")),

@@ -26,4 +26,8 @@ arguments = transformers.Seq2SeqTrainingArguments(
     bf16=precision == "bf16",
 )
 trainer = transformers.Seq2SeqTrainer(model, arguments, transformers.DataCollatorForSeq2Seq(tokenizer, model), rows)
+# One pass is left untimed, as seqsmith's rehearsal is.
+with trainer.accelerator.autocast():
+    model(**trainer.data_collator(rows[: int(batch_size)])).loss.backward()
+model.zero_grad()
 print(f"took {trainer.train().metrics['train_runtime']}")

@@ -22,7 +22,12 @@ else:
     count = int(workers[0])
     translator = ctranslate2.Translator(folder, inter_threads=count, intra_threads=os.cpu_count() // count)
     started = time.perf_counter()
-    results = translator.translate_batch([[*line.split(), "</s>"] for line in lines], beam_size=5, max_batch_size=32)
-    outputs = [" ".join(result.hypotheses[0]) for result in results]
+    rows, waiting = sorted(([*line.split(), "</s>"] for line in lines), key=len), {}
+    for batch in (rows[start : start + 64] for start in range(0, len(rows), 64)):
+        # A limit that follows the source, as the others have: one runaway output would hold up its whole batch.
+        limit = round(1.5 * len(batch[-1])) + 10
+        results = translator.translate_batch(batch, beam_size=5, max_decoding_length=limit, asynchronous=True)
+        waiting |= {tuple(row[:-1]): result for row, result in zip(batch, results, strict=True)}
+    outputs = [" ".join(waiting[tuple(line.split())].result().hypotheses[0]) for line in lines]
 print(f"Translated {len(lines)} sentences in {time.perf_counter() - started}s")
 Path(output_file).write_text("".join(f"{output}\n" for output in outputs), encoding="utf-8")

@@ -24,6 +24,7 @@ def plan_recipe(workload: Workload, profile: Profile) -> dict[str, Any]:
     steps_per_epoch = math.ceil(workload.tokens / batch)
     epochs = steps / steps_per_epoch if steps else likely_epochs
     likely_steps = epochs * steps_per_epoch
+    joined = _joined_share(epochs, likely_steps, workload.row_tokens, batch) if profile.ours else 0.0
     optimizer = settings.optimizer or ("adamw" if fine_tuning and not profile.ours else "muon")
     valid_rows, validation_seconds = _validation_size(workload, cost)
     automatic = {
@@ -32,8 +33,8 @@ def plan_recipe(workload: Workload, profile: Profile) -> dict[str, Any]:
         "warmup": round(min(0.05 * steps, 2000) if steps else _between(50, 0.02 * likely_steps, 2000)),
         "batch_tokens": None if settings.batch_size else round(batch),
         "micro_batch_tokens": micro_batch_tokens(profile.width, on_cpu=workload.on_cpu),
-        "dropout": _dropout(epochs),
-        "join_rows": _joined_share(epochs, likely_steps, workload.row_tokens, batch) if profile.ours else None,
+        "dropout": _dropout(epochs, joined if settings.join_rows is None else settings.join_rows),
+        "join_rows": joined if profile.ours else None,
         "label_smoothing": 0.1,
         "weight_decay": round(_between(0.1, 0.1 * (epochs / 8) ** 0.75, 1.0), 2),
         "average": profile.source_weights + profile.target_weights < 3e8,
@@ -54,6 +55,8 @@ def micro_batch_tokens(width: int, *, on_cpu: bool) -> int:
 def _batch_tokens(workload: Workload, seen: float) -> int:
     """The batch grows with the square root of all that will be seen, so that the steps do too."""
     least = max(256 if workload.on_cpu else 2048, 8 * workload.row_tokens)
+    if workload.settings.time:
+        least = max(least, min(1024, 1.1 * seen**0.5))  # each step has a fixed cost too
     tokens = min(_between(least, 0.65 * seen**0.5, 32768), max(workload.tokens / 12, 256))
     return round(tokens / 128) * 128
 
@@ -71,9 +74,9 @@ def _rate(optimizer: str, profile: Profile, steps: float, *, lora: bool) -> floa
     return max(rate, 1e-3) if lora else rate
 
 
-def _dropout(epochs: float) -> float:
-    """Dropout only pays once rows come round again and again."""
-    return round(_between(0.0, 0.07 * math.log(max(epochs, 1) / 3), 0.3), 2)
+def _dropout(epochs: float, joined: float) -> float:
+    """Dropout only pays once rows come round again and again, and joined rows do part of its work."""
+    return round(_between(0.0, 0.07 * math.log(max(epochs, 1) / 3), 0.3 - 0.2 * joined), 2)
 
 
 def _joined_share(epochs: float, steps: float, row_tokens: float, batch_tokens: float) -> float:

@@ -19,6 +19,8 @@ _LADDER += [*SIZES.items()][1:]
 # A shape is chosen only if the corpus, and what the budget lets it see, hold this many tokens for each weight.
 # Against a clock a larger shape also costs steps, so there it must see more.
 _IN_CORPUS, _SEEN_IN_TIME, _SEEN_IN_STEPS = 0.05, 2.5, 0.5
+# Up to `tiny`, much of a step's time is overhead, so narrowing buys few steps. Nor does it help a small corpus.
+_SEEN_IN_TIME_BY_TINY = 1.0
 
 
 def plan_architecture(settings: Shape, workload: Workload, vocab_size: int) -> tuple[str, Architecture]:
@@ -48,11 +50,12 @@ def _largest_that_pays(workload: Workload, vocab_size: int) -> tuple[str, Archit
     def pays(shape: Architecture) -> bool:
         profile = profile_of(shape, vocab_size)
         weights, cost = profile.source_weights + profile.target_weights, workload.flops_per_token(profile)
-        seen = workload.tokens_seen(cost)
-        needed = _SEEN_IN_STEPS if seen and not workload.settings.time else _SEEN_IN_TIME
-        seen = seen or workload.tokens_in_an_hour(cost)
-        # Even a few hundred rows do better with `tiny` than with anything narrower.
-        fits_corpus = shape.width <= SIZES["tiny"].width or workload.tokens >= _IN_CORPUS * weights
-        return fits_corpus and seen >= needed * weights
+        seen, is_tiny = workload.tokens_seen(cost), shape.width <= SIZES["tiny"].width
+        if seen and not workload.settings.time:
+            needed = _SEEN_IN_STEPS
+        else:
+            needed = _SEEN_IN_TIME_BY_TINY if is_tiny else _SEEN_IN_TIME
+        fits_corpus = is_tiny or workload.tokens >= _IN_CORPUS * weights
+        return fits_corpus and (seen or workload.tokens_in_an_hour(cost)) >= needed * weights
 
     return next(((name, shape) for name, shape in reversed(_LADDER) if pays(shape)), _LADDER[0])
