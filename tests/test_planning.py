@@ -32,7 +32,7 @@ def test_more_budget_gives_a_larger_model_but_never_for_little_data(budgets):
 
 def test_rows_that_come_round_often_are_regularised():
     once, often = plan(100_000, epochs=1), plan(800, epochs=200)
-    assert once["dropout"] == 0 < 0.2 < often["dropout"]
+    assert once["dropout"] == 0 < often["dropout"] < plan(800, epochs=200, join_rows=0)["dropout"]
     assert once["weight_decay"] < often["weight_decay"]
 
 

@@ -1,4 +1,4 @@
-"""Make these fixtures with real fairseq 0.12.2, on generated data. Run it with the Python of docs/benchmarks.md."""
+"""Make these fixtures with real fairseq 0.12.2, on generated data: use build/peers/fairseq/bin/python."""
 
 import json
 import os
