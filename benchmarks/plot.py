@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 _RACES = {"korean": ("Korean pronunciation", "dev accuracy"), "multi30k": ("English to German, Multi30k", "dev BLEU")}
 _COLOURS = {"seqsmith": "#0072b2", "fairseq": "#d55e00", "Yoyodyne": "#777777"}
@@ -26,6 +26,7 @@ def draw_races(kept: Path) -> Path | None:
             axes.plot(*zip(*line, strict=True), "o-", markersize=4, label=tool, color=_COLOURS[tool])
         axes.set(title=title, xlabel="seconds since the command began", ylabel=score, xscale="log")
         axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3, 6)))
         axes.grid(which="both", alpha=0.2)
         axes.legend(loc="lower right")
     figure.savefig(file := kept / "quality-against-time.png", dpi=130)
