@@ -27,12 +27,12 @@ def test_more_budget_gives_a_larger_model_but_never_for_little_data(budgets):
     ((name, values),) = budgets.items()
     widths = [plan(2_000_000, **{name: value})["width"] for value in values]
     assert widths[0] < widths[1] < widths[2]
-    assert [plan(800, **{name: value})["width"] for value in values[1:]] == [128, 128]
+    assert [plan(800, **{name: value})["width"] for value in values] == [64, 128, 128]
 
 
 def test_rows_that_come_round_often_are_regularised():
     once, often = plan(100_000, epochs=1), plan(800, epochs=200)
-    assert once["dropout"] == 0 < often["dropout"] < plan(800, epochs=200, join_rows=0)["dropout"]
+    assert once["dropout"] == 0 < 0.2 == often["dropout"] < plan(800, epochs=200, join_rows=0)["dropout"]
     assert once["weight_decay"] < often["weight_decay"]
 
 

@@ -53,13 +53,13 @@ class Rehearsal:
             optimizer = Optimizer(network, Rule.of(recipe), hardware.precision)
             updater = Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
             gradients = Gradients(updater, self.corpus, recipe.micro_batch_tokens, Ranks(), self.notify)
-            longest = choose_examples(self._rows_from(0)[:, 0], bool(recipe.join_rows), [0])
+            longest = choose_examples(self._rows_from(0), bool(recipe.join_rows), [0])
             if not math.isfinite(gradients.compute(longest, [0])[1]):
                 fix = "Try --precision fp32." if hardware.precision != "fp32" else "The model's weights are damaged."
                 raise UserError("loss-not-finite", f"The first loss is not finite in {hardware.precision}.", fix)
             # The longest rows show whether memory will do, and middling ones how fast it will go.
             rows, started = self._rows_from(len(self.corpus) // 2), time.monotonic()
-            sums = gradients.compute(rows, [0])
+            sums = gradients.compute(rows[:, None], [0])
             computed = time.monotonic()
             updater.apply(*sums, tokens=1, lr=min(recipe.lr, 1e-4))
             updated, memory_bytes = time.monotonic(), hardware.peak_memory()
@@ -98,7 +98,7 @@ class Rehearsal:
         longest_first, recipe = np.argsort(-self.corpus.costs, kind="stable")[rank:], self.recipe
         longest = int(self.corpus.costs[longest_first[0]])
         in_batch = math.ceil(recipe.batch_tokens / longest) if recipe.batch_tokens else recipe.batch_size or 1
-        return longest_first[: max(1, min(in_batch, recipe.micro_batch_tokens // longest)), None]
+        return longest_first[: max(1, min(in_batch, recipe.micro_batch_tokens // longest))]
 
     def _save_and_reload(self, file: Path) -> int:
         network = self.predictor.network
