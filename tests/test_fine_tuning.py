@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from safetensors.torch import load_file, save, save_file
+from safetensors.torch import load_file, save_file
 from tiny_models import GPT2, LANGUAGES, MAKERS, SEQ2SEQ, T5
 from torch.testing import assert_close
 from toy import record
@@ -345,8 +345,8 @@ def test_faults_of_a_checkpoint_are_named(tiny, monkeypatch):
     save_file(weights, file)
     assert codes("spoiled").items() >= {("weights-missing", "warning"), ("loss-not-finite", "error")}
     monkeypatch.setattr(
-        "seqsmith.training.rehearsal.serialize",
-        lambda tensors: save({name: each * 3 for name, each in tensors.items()}),
+        "seqsmith.training.rehearsal.write_tensors",
+        lambda file, tensors: save_file({name: each * 3 for name, each in tensors.items()}, file),
     )
     assert codes(tiny("gpt2"))["reload-differs"] == "error"
 

@@ -200,6 +200,8 @@ def test_a_larger_budget_extends_every_member_of_a_group(cli, group):
         ("group/seed-2", 62),
     ]
     assert cli("train", "x.tsv", "--seeds=1,1").is_refusal("different ones")
+    for verb in ("train", "check"):
+        assert "both set the seed" in cli(verb, "x.tsv", "--seeds=1,2", "--seed=3").err
 
 
 def test_an_ensemble_averages_its_members_probabilities(group, trained):

@@ -13,7 +13,7 @@ from seqsmith import hardware
 from seqsmith.data.pairs import Pair
 from seqsmith.inference.notices import quality_notices
 from seqsmith.inference.predictor import Prediction
-from seqsmith.training.state import serialize
+from seqsmith.training.tensor_files import file_pieces
 
 
 def findings(pairs, **settings):
@@ -71,9 +71,13 @@ def test_mixed_precision_is_on_by_default_on_a_gpu(monkeypatch, has_bf16, precis
     assert hardware.choose_hardware(None, None, print).precision == precision
 
 
-def test_a_transposed_weight_is_saved():
-    weight = torch.arange(6.0).view(2, 3).T
-    assert safetensors.torch.load(serialize({"weight": weight}))["weight"].equal(weight)
+def test_views_and_every_type_are_saved_to_the_very_bytes_that_safetensors_writes():
+    grid = torch.arange(6.0).view(2, 3)
+    tensors = {"transposed": grid.T, "같은": grid, "corner": grid[1:, 2], "scalar": grid[1, 1], "empty": grid[:0]}
+    for kind in ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float64", "complex64"]:
+        tensors[kind] = grid[0].to(getattr(torch, kind))
+    copies = {name: torch.empty(each.shape, dtype=each.dtype).copy_(each) for name, each in tensors.items()}
+    assert b"".join(file_pieces(tensors)) == safetensors.torch.save(copies)
 
 
 def test_evaluation_never_holds_the_logits_of_a_whole_set(trained, monkeypatch):

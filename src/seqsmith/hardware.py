@@ -1,6 +1,7 @@
 """The device and the precision, chosen from the machine."""
 
 import ctypes
+import os
 import platform
 import sys
 from collections.abc import Mapping
@@ -109,6 +110,8 @@ def choose_hardware(device: str | None, precision: str | None, notify: Notify) -
     chosen = _choose_device(device)
     if chosen.type == "cpu":
         _keep_freed_memory()
+        # PyTorch would keep its own hold on 1,024 bf16 kernels, beside oneDNN's cache: 0.8 GB for t5-small, to no gain.
+        os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
     return Hardware(chosen, _choose_precision(chosen, precision, notify))
 
 

@@ -8,7 +8,8 @@ from cyclopts import Parameter
 from seqsmith.cli.arguments import ModelName, say
 from seqsmith.cli.flags import takes
 from seqsmith.cli.using import load_model
-from seqsmith.findings import UserError, require_extra
+from seqsmith.findings import require_extra
+from seqsmith.runs.home import require_runs
 from seqsmith.settings.parsing import parse_groups
 from seqsmith.settings.schema import Beam, Decoding, Machine, Picture
 
@@ -31,8 +32,7 @@ def attention(
 ) -> None:
     from seqsmith.display.attention import AttentionFile
 
-    if not runs:
-        raise UserError("no-such-run", "No run was given.", "`seqsmith ps -a` lists the runs.")
+    require_runs(runs)
     picture, search, machine = parse_groups(settings, Picture, Beam, Machine)
     file = AttentionFile(out, Picture(**picture))
     attentions = [load_model(run, dict(machine)).attention(text, output, features, search) for run in runs]

@@ -9,7 +9,7 @@ from seqsmith.display import listings
 from seqsmith.findings import UserError, counted
 from seqsmith.runs import managing
 from seqsmith.runs.folder import GROUP, RunFolder
-from seqsmith.runs.home import find_run, find_whole_run, home
+from seqsmith.runs.home import find_run, find_whole_run, home, require_runs
 from seqsmith.runs.listing import family_rows, list_runs
 from seqsmith.settings.values import parse_duration
 
@@ -96,6 +96,5 @@ def rm(*runs: WholeRun) -> None:
 
 
 def _whole_runs(runs: tuple[str, ...]) -> list[RunFolder]:
-    if not runs:
-        raise UserError("no-such-run", "No run was given.", "`seqsmith ps -a` lists the runs.")
+    require_runs(runs)
     return [find_whole_run(run) for run in runs]

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 
 from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.runs.drives import on_colab_drive
-from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, sync_folder, write_durably
+from seqsmith.runs.files import PARTIAL_SUFFIX, Piece, json_text, sync_folder, write_durably
 
 WEIGHTS, TRAINING_TENSORS, TRAINING_STATE = "model.safetensors", "training.safetensors", "training.json"
 MANIFEST = "manifest.json"
@@ -126,19 +126,16 @@ class Checkpoints:
                 notify(Finding("damaged-checkpoint", "repaired", message))
         return latest
 
-    def write(self, files: Mapping[str, Callable[[], bytes]], *, step: int, **facts: Any) -> None:
+    def write(self, files: Mapping[str, Iterable[Piece]], *, step: int, **facts: Any) -> None:
         final = self.folder / f"step-{step:06d}"
-        aside, replaced, checksums = final.with_suffix(PARTIAL_SUFFIX), final.with_suffix(_REPLACED), {}
+        aside, replaced = final.with_suffix(PARTIAL_SUFFIX), final.with_suffix(_REPLACED)
         # Never with parents: if the drive has gone, that would make a new run where it was mounted.
         self.folder.mkdir(exist_ok=True)
         aside.mkdir()
         try:
-            for name, make in files.items():
-                content = make()
-                write_durably(aside / name, content)
-                checksums[name] = hashlib.sha256(content).hexdigest()
+            checksums = {name: write_durably(aside / name, pieces) for name, pieces in files.items()}
             manifest = {"step": step, **facts, "checksums": checksums}
-            write_durably(aside / MANIFEST, json_text(manifest, indent=2).encode())
+            write_durably(aside / MANIFEST, [json_text(manifest, indent=2).encode()])
             sync_folder(aside)
             if final.exists():
                 final.rename(replaced)

@@ -1,7 +1,9 @@
 """Write a file so that a crash leaves either the old content or the new."""
 
+import hashlib
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,19 @@ from typing import Any
 PARTIAL_SUFFIX = ".partial"
 
 
-def write_durably(path: Path, content: bytes) -> None:
+Piece = bytes | memoryview
+
+
+def write_durably(path: Path, pieces: Iterable[Piece]) -> str:
+    """Returns the SHA-256 of what was written."""
+    digest = hashlib.sha256()
     with path.open("wb") as file:
-        file.write(content)
+        for piece in pieces:
+            file.write(piece)
+            digest.update(piece)
         file.flush()
         os.fsync(file.fileno())
+    return digest.hexdigest()
 
 
 def sync_folder(folder: Path) -> None:
@@ -28,7 +38,7 @@ def sync_folder(folder: Path) -> None:
 
 def replace_text(path: Path, text: str) -> None:
     aside = path.with_name(path.name + PARTIAL_SUFFIX)
-    write_durably(aside, text.encode())
+    write_durably(aside, [text.encode()])
     aside.replace(path)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,11 @@ def known_runs() -> list[RunFolder]:
 def spread_out(arguments: Iterable[Any]) -> list[Any]:
     """A list may be given in place of its items."""
     return [item for each in arguments for item in (each if isinstance(each, list | tuple) else [each])]
+
+
+def require_runs(references: Sized) -> None:
+    if not references:
+        raise UserError("no-such-run", "No run was given.", "`seqsmith ps -a` lists the runs.")
 
 
 def run_names() -> list[str]:

@@ -23,7 +23,7 @@ from seqsmith.settings.plan import Costs, Recipe
 from seqsmith.settings.schema import Decoding, Scoring
 from seqsmith.training.gradients import Gradients
 from seqsmith.training.optimizer import Optimizer, Rule
-from seqsmith.training.state import serialize
+from seqsmith.training.tensor_files import write_tensors
 from seqsmith.training.update import Updater
 
 _GENERATED_TOKENS = 6
@@ -102,7 +102,8 @@ class Rehearsal:
 
     def _save_and_reload(self, file: Path) -> int:
         network = self.predictor.network
-        size = file.write_bytes(serialize(network.weights()))
+        write_tensors(file, network.weights())
+        size = file.stat().st_size
         _require_same_outputs(network, self.rebuild(file), self.corpus)
         file.unlink()
         return size

@@ -4,20 +4,20 @@ The order of the data and the dropout masks are not here: they follow from the s
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 from torch import Tensor
 
 from seqsmith.runs.checkpoints import TRAINING_STATE, TRAINING_TENSORS, WEIGHTS, Checkpoint
-from seqsmith.runs.files import json_text
+from seqsmith.runs.files import Piece, json_text
 from seqsmith.training.averaging import WeightAverage
 from seqsmith.training.meter import Meter
 from seqsmith.training.pacing import Plateau
 from seqsmith.training.schedule import Schedule
+from seqsmith.training.tensor_files import file_pieces
 from seqsmith.training.update import Updater
 
 
@@ -44,14 +44,17 @@ class TrainingState:
     plateau: Plateau = field(default_factory=Plateau)
     meter: Meter = field(default_factory=Meter)
 
-    def snapshot(self) -> dict[str, Callable[[], bytes]]:
+    def snapshot(self) -> dict[str, Iterable[Piece]]:
         """A checkpoint's files, to be made while training goes on.
 
         Within `average.applied()`, the weights and their average have changed places.
         """
-        weights, tensors = _copies(self.updater.network.weights()), _copies(self._tensors())
         records = json_text({name: asdict(part) for name, part in self._records().items()}, indent=2)
-        return {WEIGHTS: lambda: save(weights), TRAINING_TENSORS: lambda: save(tensors), TRAINING_STATE: records.encode}
+        return {
+            WEIGHTS: file_pieces(_copies(self.updater.network.weights())),
+            TRAINING_TENSORS: file_pieces(_copies(self._tensors())),
+            TRAINING_STATE: [records.encode()],
+        }
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """The network must have been built with this checkpoint's weights."""
@@ -81,13 +84,5 @@ class TrainingState:
         return {f"{part}.{name}": tensor for part, tensors in parts.items() for name, tensor in tensors.items()}
 
 
-def serialize(tensors: dict[str, Tensor]) -> bytes:
-    return save(_copies(tensors))
-
-
 def _copies(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    # safetensors refuses views and tensors that share memory.
-    return {
-        name: each.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
-        for name, each in tensors.items()
-    }
+    return {name: each.detach().to("cpu", copy=True) for name, each in tensors.items()}

@@ -15,7 +15,7 @@ from seqsmith.runs.home import find_model, find_whole_run, spread_out
 from seqsmith.workflows.checking import scratch_folder
 from seqsmith.workflows.derived import finish_derived, free_place
 from seqsmith.workflows.run import Run
-from seqsmith.workflows.using import checkpoint_identity, require_same_vocabulary
+from seqsmith.workflows.stored import checkpoint_identity, require_same_vocabulary
 
 
 def average(

@@ -33,7 +33,7 @@ def check(
         try:
             resolved, in_memory = sort_arguments({"data": data, "valid": valid, "test": test}, config, settings)
             if seeds is not None:
-                parse_seeds(seeds)
+                parse_seeds(seeds, settings)
             findings.allowed = resolved.allow
             plan = _plan(resolved, in_memory, findings, reporter)
         except UserError as error:

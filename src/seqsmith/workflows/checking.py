@@ -22,7 +22,7 @@ from seqsmith.training.rehearsal import Rehearsal, stage
 from seqsmith.workflows.preparing import prepare
 from seqsmith.workflows.reading import AnySplits
 from seqsmith.workflows.starts.choosing import choose_start
-from seqsmith.workflows.using import build_predictor, decoding_for, open_corpus
+from seqsmith.workflows.stored import build_predictor, decoding_for, open_corpus
 
 
 @contextmanager

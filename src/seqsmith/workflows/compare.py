@@ -9,7 +9,7 @@ from seqsmith.data.pairs import Data
 from seqsmith.findings import UserError
 from seqsmith.metrics.scoring import Measure
 from seqsmith.runs.folder import GROUP, SCRIPT, TRAINING, RunFolder
-from seqsmith.runs.home import find_models, find_run, spread_out
+from seqsmith.runs.home import find_models, find_run, require_runs, spread_out
 from seqsmith.runs.listing import mean_and_spread
 from seqsmith.settings.parsing import flag, parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
@@ -20,8 +20,7 @@ Scores = list[dict[str, float]]  # one for each member of a group
 def compare(*runs: str | os.PathLike[str], data: Data | None = None, **settings: Any) -> dict[str, Any]:
     """What `seqsmith compare --json` prints. With `data`, each run is scored on it and tested against the first."""
     references = [os.fspath(run) for run in spread_out(runs)]
-    if not references:
-        raise UserError("no-such-run", "No run was given.", "`seqsmith ps -a` lists the runs.")
+    require_runs(references)
     if data is None and settings:
         raise UserError("bad-setting", f"{flag(next(iter(settings)))} has no effect here.", "Add --data.")
     rows = [_described(reference) for reference in references]

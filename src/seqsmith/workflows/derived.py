@@ -17,10 +17,10 @@ from seqsmith.runs.home import home, remember
 from seqsmith.runs.owner import owning
 from seqsmith.runs.stopping import StopRequest
 from seqsmith.training.device_check import trusted_hardware
-from seqsmith.training.state import serialize
+from seqsmith.training.tensor_files import file_pieces, write_tensors
 from seqsmith.workflows.placing import move_in
 from seqsmith.workflows.run import Run
-from seqsmith.workflows.using import build_predictor
+from seqsmith.workflows.stored import build_predictor
 from seqsmith.workflows.validating import build_validator
 
 
@@ -46,7 +46,7 @@ def finish_derived(
 ) -> Run:
     """Validate the weights as training would have, store them as the only checkpoint, and move the run in."""
     (settings, _), file = prepared.config(), prepared.path.parent / WEIGHTS
-    file.write_bytes(serialize(weights))
+    write_tensors(file, weights)
     predictor = build_predictor(prepared, settings, trusted_hardware(None, None, reporter.notice), file)
     metrics, merit = dict[str, float](), None
     validator = build_validator(prepared, settings, predictor, Ranks())
@@ -54,7 +54,7 @@ def finish_derived(
         validation = validator(StopRequest(prepared.stop_file))
         metrics, merit = validation.metrics, validation.merit
     facts = {"epoch": epoch, "metrics": metrics, "merit": merit, "averaged": command == "average", "interim": False}
-    prepared.checkpoints.write({WEIGHTS: file.read_bytes}, step=step, **facts)
+    prepared.checkpoints.write({WEIGHTS: file_pieces(weights)}, step=step, **facts)
     result = {"status": "finished", "step": step, "seconds": 0, "best": metrics, "test": None, "made_by": command}
     prepared.update_record(**new_record(TRAINING) | result)
     with reporting_disk_faults(place.path, starting=True), owning(place.path):

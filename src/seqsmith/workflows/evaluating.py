@@ -17,7 +17,8 @@ from seqsmith.metrics.scoring import Scores
 from seqsmith.runs.files import json_text
 from seqsmith.settings.parsing import parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Scoring
-from seqsmith.workflows.using import LoadedModel, open_corpus
+from seqsmith.workflows.stored import open_corpus
+from seqsmith.workflows.using import LoadedModel
 
 File = str | os.PathLike[str] | None
 _BLOCK_ROWS = 100_000

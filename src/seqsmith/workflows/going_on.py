@@ -16,7 +16,7 @@ from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import Budget, Resumable, TrainSettings
 from seqsmith.settings.values import format_duration, parse_duration
 from seqsmith.training.device_check import trusted_hardware
-from seqsmith.workflows.using import open_corpus
+from seqsmith.workflows.stored import open_corpus
 
 
 def make_ready(folder: RunFolder, given: dict[str, Any], notify: Notify, *, retyped: bool) -> bool:

@@ -23,7 +23,9 @@ from seqsmith.workflows.supervising import supervising
 from seqsmith.workflows.variants import Variants
 
 
-def parse_seeds(seeds: str | int | Iterable[int]) -> list[int]:
+def parse_seeds(seeds: str | int | Iterable[int], given: dict[str, Any]) -> list[int]:
+    if given.get("seed") is not None:
+        raise UserError("bad-setting", "--seed and --seeds both set the seed.", "Give only one.")
     texts = str(seeds).split(",") if isinstance(seeds, str | int) else list(map(str, seeds))
     if len(texts) < 2 or not all(text.strip().isdecimal() for text in texts) or len({*map(int, texts)}) < len(texts):
         raise UserError("bad-setting", f"--seeds cannot be {seeds!r}.", "Give two or more different ones, as in 1,2,3.")

@@ -15,7 +15,7 @@ from seqsmith.planning.recipe import plan_recipe
 from seqsmith.planning.workload import Workload, budget_flops
 from seqsmith.runs.folder import TRAINING, RunFolder, new_record
 from seqsmith.settings.schema import Files, TrainSettings
-from seqsmith.training.state import serialize
+from seqsmith.training.tensor_files import write_tensors
 from seqsmith.workflows.placing import Digests, fixed_settings
 from seqsmith.workflows.starts.base import S, Start
 
@@ -31,7 +31,7 @@ def prepare(folder: RunFolder, start: Start[S], splits: S, digests: Digests, har
     profile = start.make_network(folder, workload)
     if start.network:
         folder.model.mkdir(exist_ok=True)
-        folder.start_weights.write_bytes(serialize(start.network.weights()))
+        write_tensors(folder.start_weights, start.network.weights())
     hardware = hardware.safe_for(start.facts, asked=bool(settings.precision), notify=notify)
     machine = {"device": str(hardware.device), "precision": hardware.precision}
     planned = plan_recipe(workload, profile)

@@ -27,9 +27,9 @@ from seqsmith.training.recording import Observer, Recorder
 from seqsmith.training.recovery import Diverged, roll_back
 from seqsmith.training.schedule import Schedule
 from seqsmith.workflows.calls import Call
+from seqsmith.workflows.stored import build_predictor, decoding_for, open_corpus
 from seqsmith.workflows.summaries import plan_rows, summary_rows
 from seqsmith.workflows.supervising import record_ending
-from seqsmith.workflows.using import build_predictor, decoding_for, open_corpus
 from seqsmith.workflows.validating import build_validator
 
 

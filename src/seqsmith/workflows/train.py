@@ -7,7 +7,7 @@ from typing import Any
 
 from seqsmith.data.pairs import Data
 from seqsmith.display.reporter import Reporter
-from seqsmith.findings import Findings, UserError
+from seqsmith.findings import Findings
 from seqsmith.ranks import Ranks
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
@@ -49,9 +49,7 @@ def train_from(
     settings, in_memory = sort_arguments(data, config, given, for_another_process=call.detach)
     if seeds is None:
         return perform(partial(train_settled, settings, in_memory), call)
-    if given.get("seed") is not None:
-        raise UserError("bad-setting", "--seed and --seeds both set the seed.", "Give only one.")
-    return perform(partial(train_group, settings, in_memory, parse_seeds(seeds)), call)
+    return perform(partial(train_group, settings, in_memory, parse_seeds(seeds, given)), call)
 
 
 def train_settled(

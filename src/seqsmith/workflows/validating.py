@@ -8,7 +8,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.schema import Scoring, TrainSettings
 from seqsmith.training.validation import TextValidator, Validator
-from seqsmith.workflows.using import decoding_for
+from seqsmith.workflows.stored import decoding_for
 
 
 def build_validator(

@@ -18,7 +18,7 @@ from seqsmith.settings.schema import Beam, Budget, Optimization, Saving, Shape, 
 from seqsmith.workflows.checking import planned_hardware, prepare_and_rehearse
 from seqsmith.workflows.placing import fixed_settings
 from seqsmith.workflows.reading import read_splits
-from seqsmith.workflows.using import open_corpus
+from seqsmith.workflows.stored import open_corpus
 
 # These change neither the tokenizer nor the first weights.
 _PLANNED_AFTER_ENCODING = {

@@ -1,5 +1,7 @@
 """Multi-head attention on packed tokens."""
 
+from contextlib import nullcontext
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -16,8 +18,9 @@ def attend(
 ) -> Tensor:
     """Scaled dot-product attention on (rows, heads, length, head width). `mask` is added to the scores."""
     rows, heads, length, width = queries.shape
-    with torch.autocast("cpu", enabled=False):
-        if queries.device.type != "cpu" or keys.shape[2] > LONGEST_FOR_PRODUCTS:
+    on_cpu = queries.device.type == "cpu"
+    with torch.autocast("cpu", enabled=False) if on_cpu and torch.is_autocast_enabled("cpu") else nullcontext():
+        if not on_cpu or keys.shape[2] > LONGEST_FOR_PRODUCTS:
             mask = None if mask is None else mask.to(queries.dtype)
             return F.scaled_dot_product_attention(queries, keys, values, mask, rate, is_causal=causal)
         if causal:

@@ -11,7 +11,7 @@ from seqsmith.models.builder import build_network, load_tokenizer
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.home import find_model
-from seqsmith.workflows.using import checkpoint_identity
+from seqsmith.workflows.stored import checkpoint_identity
 
 
 def identity_at(path: str) -> dict[str, Any]:

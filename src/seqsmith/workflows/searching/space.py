@@ -30,8 +30,7 @@ def space_texts(given: GivenSpace) -> list[str]:
             "bad-space", f"The tuple for {name} could be a range or choices.", 'Give "LOW..HIGH", or a list.'
         )
     return [
-        f"{name}={','.join(map(str, values)) if isinstance(values, list | tuple) else values}"
-        for name, values in given.items()
+        f"{name}={','.join(map(str, values)) if isinstance(values, list) else values}" for name, values in given.items()
     ]
 
 

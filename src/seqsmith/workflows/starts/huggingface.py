@@ -32,7 +32,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.plan import Architecture, Profile
 from seqsmith.settings.schema import ROLES_IN_TEXT, TrainSettings
 from seqsmith.workflows.starts.base import TextStart
-from seqsmith.workflows.using import checkpoint_identity
+from seqsmith.workflows.stored import checkpoint_identity
 
 _PROBE_TEXTS = 50
 

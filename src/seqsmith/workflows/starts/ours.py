@@ -20,7 +20,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.plan import Architecture, Profile
 from seqsmith.settings.schema import Pretrained, TrainSettings
 from seqsmith.workflows.starts.base import TextStart
-from seqsmith.workflows.using import checkpoint_identity
+from seqsmith.workflows.stored import checkpoint_identity
 
 _ONLY_HUGGING_FACE = "it applies to Hugging Face models, and this is seqsmith's own Transformer"
 _TABLES = {"embedding.weight", "source_embedding.weight", "head"}
