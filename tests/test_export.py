@@ -105,6 +105,18 @@ def test_a_ctranslate2_folder_predicts_and_evaluates(cli, trained):
     assert len(small.predict(WORDS, sample=True, temperature=2)) == 3
 
 
+def test_an_export_gives_the_same_outputs_in_order_when_its_batches_run_side_by_side(trained):
+    seqsmith.export(trained, to="ctranslate2", out="fast")
+    words, threads = [source for source, _ in reversals(200)], torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        fast = seqsmith.load("fast", device="cpu")
+    finally:
+        torch.set_num_threads(threads)
+    assert fast._loaded.predictor.engine.crew.num_translators == 2
+    assert fast.predict(words) == [fast.predict(word) for word in words]
+
+
 def _tuned(tiny, name, **settings):
     pairs = [(source, f"{NAME} {target[:3]}") for source, target in reversals(80)]
     settings |= tiny_models.LANGUAGES.get(name, {}) | {"steps": 40, "lr": 0.01, "metric": "loss", "beam": 2}

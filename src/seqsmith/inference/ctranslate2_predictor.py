@@ -2,6 +2,7 @@
 
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,13 @@ from seqsmith.models.search import Hypothesis
 from seqsmith.settings.schema import Decoding
 
 _ROWS_AT_ONCE = 64
+_LARGEST_TO_LOAD_TWICE = 1 << 27  # bytes
 
 
 @dataclass(frozen=True)
 class Engine:
     model: Any
+    crew: Any  # the same with a worker a core, if it is small: such a model cannot keep several cores busy
     source_names: list[str]
     target_names: list[str]
     decoder_only: bool
@@ -27,11 +30,13 @@ class Engine:
         import ctranslate2
 
         kind, _, index = (device or "auto").partition(":")
+        engine = ctranslate2.Generator if decoder_only else ctranslate2.Translator
         try:
-            engine = ctranslate2.Generator if decoder_only else ctranslate2.Translator
-            model = engine(str(folder), kind, device_index=int(index or 0), intra_threads=threads)
-            files = sorted(folder.glob("*vocabulary.json"))
-            return cls(model, json.loads(files[0].read_bytes()), json.loads(files[-1].read_bytes()), decoder_only)
+            model = crew = engine(str(folder), kind, device_index=int(index or 0), intra_threads=threads)
+            if model.device == "cpu" and threads > 1 and (folder / "model.bin").stat().st_size < _LARGEST_TO_LOAD_TWICE:
+                crew = engine(str(folder), "cpu", inter_threads=threads, intra_threads=1)
+            names = [json.loads(file.read_bytes()) for file in sorted(folder.glob("*vocabulary.json"))]
+            return cls(model, crew, names[0], names[-1], decoder_only)
         except (RuntimeError, ValueError, IndexError, OSError) as error:
             message = f"CTranslate2 cannot load {folder}: {str(error).rstrip('.')}."
             raise UserError("model-unreadable", message, "Check --device, or export it again.") from None
@@ -46,12 +51,18 @@ class CTranslate2Predictor(Predictor):
         ids = {name: index for index, name in enumerate(self.engine.target_names)}
         found: dict[int, list[Hypothesis]] = {}
         order, options = sorted(range(len(sources)), key=lambda row: len(sources[row])), self._options(decoding)
-        for start in range(0, len(order), _ROWS_AT_ONCE):
-            rows = order[start : start + _ROWS_AT_ONCE]
-            results = self._run([sources[row] for row in rows], max(caps[row] for row in rows), options)
+        batches = [order[start : start + _ROWS_AT_ONCE] for start in range(0, len(order), _ROWS_AT_ONCE)]
+        # Each worker has a random generator of its own, so a crew's samples would not follow from the seed.
+        model = self.engine.model if decoding.sample or len(batches) < 2 else self.engine.crew
+
+        def decode(rows: list[int]) -> None:
+            results = self._run(model, [sources[row] for row in rows], max(caps[row] for row in rows), options)
             for row, (outputs, scores) in zip(rows, results, strict=True):
                 ranked = sorted(zip(outputs, scores, strict=True), key=lambda each: -each[1])
                 found[row] = [Hypothesis([ids[name] for name in names][: caps[row]], score) for names, score in ranked]
+
+        with ThreadPoolExecutor(model.num_generators if self.engine.decoder_only else model.num_translators) as pool:
+            list(pool.map(decode, reversed(batches)))  # the longest first, so that the workers end together
         return [found[row] for row in range(len(sources))]
 
     def log_probabilities(self, sources: Ids, targets: Ids) -> list[list[float]]:
@@ -88,8 +99,10 @@ class CTranslate2Predictor(Predictor):
             "sampling_temperature": decoding.temperature,
         }
 
-    def _run(self, sources: Ids, cap: int, options: dict[str, Any]) -> list[tuple[list[list[str]], list[float]]]:
-        model, named = self.engine.model, [self._source(ids) for ids in sources]
+    def _run(
+        self, model: Any, sources: Ids, cap: int, options: dict[str, Any]
+    ) -> list[tuple[list[list[str]], list[float]]]:
+        named = [self._source(ids) for ids in sources]
         if self.engine.decoder_only:
             # One at a time: in a batch, the longer prompts' tails would count as output.
             results = [
