@@ -75,8 +75,9 @@ def main() -> None:
             seconds = time.monotonic() - started
             if options.trials:
                 print(f"the automatic plan: {scores(Path(out, 'trial-000'), *test, *decoding)}")
+            on_dev = scores(out, *valid, *decoding)
             results.append(scores(out, *test, *decoding))
-        print(f"{options.task}, seed {seed}, {seconds:.1f} s: {results[-1]}", flush=True)
+        print(f"{options.task}, seed {seed}, {seconds:.1f} s: test {results[-1]}, dev {on_dev}", flush=True)
     means = {name: round(statistics.fmean(result[name] for result in results), 2) for name in results[0]}
     print(f"{options.task}, mean of {len(results)}: {means}")
 

@@ -125,3 +125,8 @@ def test_any_other_address_gets_a_token_and_a_busy_port_one_message(cli):
         assert ("?token=" in stop.value.code) == has_token
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert cli("ui", "--port", taken.getsockname()[1]).is_refusal("already in use", "--port")
+
+
+@pytest.mark.parametrize("name", ["beam", "nbest"])
+def test_a_default_over_the_servers_limit_is_refused_by_its_own_name(cli, trained, name):
+    assert cli("serve", trained, f"--{name}=20").is_refusal("16 at most, not 20", f"Lower --{name}")

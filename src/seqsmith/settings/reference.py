@@ -24,8 +24,9 @@ def describe(settings: type[schema.Settings]) -> Iterator[Description]:
         group = next(base for base in settings.__mro__ if name in vars(base).get("__annotations__", {}))
         parts = list(_parts(field.annotation))
         choices = [choice for part in parts if get_origin(part) is Literal for choice in get_args(part)]
-        options = f" One of {', '.join(choices)}." if len(choices) > 1 else ""
-        options = f" Or `{choices[0]}`." if len(choices) == 1 else options
+        options = f" One of {', '.join(choices)}." if choices else ""
+        if len(choices) == 1 or (choices and int in parts):
+            options = f" Or {' or '.join(f'`{choice}`' for choice in choices)}."
         assert isinstance(field.json_schema_extra, dict)
         default = field.json_schema_extra["unset"] if field.default in (None, [], "") else field.default
         kind = bool if bool in parts else list if get_origin(field.annotation) is list else str
@@ -66,7 +67,8 @@ def reference_page() -> str:
     lines += ["", "## search", "", "It takes train's settings, and these.", *_tables(schema.Searching)]
     lines += ["", "## predict and evaluate", ""]
     lines += ["Both also take the Columns and Decoding settings, which default to the run's own, `--device` and"]
-    lines += ["`--precision`. `--metric` belongs to `evaluate` and `score`."]
+    lines += ["`--precision`. `--nbest` belongs to `predict`, `--target` to `evaluate`, and the metrics to `evaluate`"]
+    lines += ["and `score`."]
     lines += _tables(schema.Output) + _tables(schema.Scoring) + ["", "## attention"] + _tables(schema.Picture)
     return "\n".join(lines) + "\n"
 

@@ -230,7 +230,7 @@ class Validation(Settings):
         [], "What validation measures. Repeat it for several; the first selects the best checkpoint."
     )
     patience: Count | None = setting(
-        None, "Validations with no better score and no lower loss before training ends; off with a budget."
+        None, "Validations with no better score and no lower loss before training ends. With a budget, only if given."
     )
     eval_every: IntervalText | None = setting(
         None, "Steps (200), time (5m) or epochs (1epoch); or several, with commas."

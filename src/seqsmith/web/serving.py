@@ -61,8 +61,11 @@ class Refusal(BaseModel):
 
 def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
     own = model.decoding(defaults)
-    if max(own.beam, own.nbest) > MOST_BEAM:
-        raise UserError("bad-setting", f"A server's beam is {MOST_BEAM} at most, not {own.beam}.", "Lower --beam.")
+    for name, value in (("beam", own.beam), ("nbest", own.nbest)):
+        if value > MOST_BEAM:
+            raise UserError(
+                "bad-setting", f"A server's {name} is {MOST_BEAM} at most, not {value}.", f"Lower --{name}."
+            )
     # The function's file is read once, and a fault in it shows now.
     batcher = Batcher(partial(model.predictor.predict, postprocess=load_postprocess(own.postprocess)))
     app = new_app(title="seqsmith", summary="Predictions of one model.")
