@@ -61,7 +61,7 @@ def random_network(vocabulary=20, seed=0, dropout=0.0):
 
 
 def train(data, **settings):
-    return seqsmith.train(data, quiet=True, **SMALL | settings)
+    return seqsmith.train(data, **{"quiet": True} | SMALL | settings)
 
 
 def weights(run, selector="last"):

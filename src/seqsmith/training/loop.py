@@ -11,6 +11,7 @@ from seqsmith.runs.stopping import Stopped, StopRequest
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.values import Interval, parse_duration
 from seqsmith.training.averaging import WeightAverage
+from seqsmith.training.cores import CoreShare
 from seqsmith.training.meter import Meter
 from seqsmith.training.optimizer import Optimizer, Rule
 from seqsmith.training.pacing import Clock, Pacer
@@ -59,7 +60,7 @@ class Trainer:
         self._best_merit: list[float] = []
         self._saved_step, self._saved_at = 0, 0.0
 
-    def train(self, latest: Checkpoint | None, best: Checkpoint | None, stop: StopRequest) -> None:
+    def train(self, latest: Checkpoint | None, best: Checkpoint | None, stop: StopRequest, cores: CoreShare) -> None:
         """Go on from `latest` to the end. Raises Stopped, once all is saved, or Diverged."""
         try:
             self._start(latest, best, stop)
@@ -71,6 +72,7 @@ class Trainer:
                 self._save_if_due(validation)
                 validation = None
                 self._step(stop)
+                cores.look_if_due()
             if not self._progress.closed:
                 self._close(validation, stop)
         except Stopped:

@@ -17,6 +17,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import Scoring, TrainSettings
+from seqsmith.training.cores import CoreShare
 from seqsmith.training.device_check import trusted_hardware
 from seqsmith.training.rehearsal import Rehearsal, stage
 from seqsmith.workflows.preparing import prepare
@@ -52,7 +53,7 @@ def prepare_and_rehearse(
     settings, automatic = folder.config()
     hardware = replace(hardware, precision=settings.precision or hardware.precision)
     corpus, recipe = open_corpus(folder), Recipe.of(settings)
-    with hardware.own_randomness():
+    with hardware.own_randomness(), CoreShare(hardware, lambda _: None, timed=bool(recipe.time)):
         with stage("building the model"):
             predictor = build_predictor(folder, settings, hardware, None)
         rehearsal = Rehearsal(
@@ -81,6 +82,6 @@ def prepare_and_rehearse(
         vocabulary={"source": tokenizer.units[0], "target": tokenizer.units[1], "size": len(tokenizer)},
         estimate=asdict(estimate),
     )
-    for finding in check_plan(recipe, estimate, out):
+    for finding in check_plan(recipe, estimate, out, own_warmup="warmup" not in automatic):
         findings(finding)
     findings.raise_any_error()

@@ -21,6 +21,7 @@ from seqsmith.runs.stopping import Stopped, StopRequest, stop_requests
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import Scoring, TrainSettings
+from seqsmith.training.cores import CoreShare
 from seqsmith.training.loop import Trainer
 from seqsmith.training.pacing import Clock
 from seqsmith.training.recording import Observer, Recorder
@@ -93,8 +94,8 @@ class Job:
             self.reporter.table(f"Going on from step {latest.step:,}" if latest else "Plan", rows)
             self.call.under_way(folder.path)
         try:
-            with hardware.own_randomness():
-                trainer.train(latest, best, stop)
+            with hardware.own_randomness(), CoreShare(hardware, observer.notice, timed=bool(recipe.time)) as cores:
+                trainer.train(latest, best, stop, cores)
         except Diverged as error:
             first_bad = error.first_bad_step
             ranks.from_leader(lambda: roll_back(folder, first_bad, hardware.precision, recipe.lr, self.reporter.notice))
@@ -122,7 +123,8 @@ class Job:
             predictor.network.load_weights(
                 read_weights(folder.checkpoints.find("best", self.reporter.notice).path / WEIGHTS)
             )
-            test = asdict(evaluate(predictor, pairs, subset(Scoring, settings), decoding_for(settings, {})).scores)
+            with CoreShare(predictor.hardware, lambda _: None, timed=bool(settings.time)):
+                test = asdict(evaluate(predictor, pairs, subset(Scoring, settings), decoding_for(settings, {})).scores)
         folder.update_record(status="finished", seconds=round(clock.seconds, 2), test=test)
         if not settings.lora:
             folder.start_weights.unlink(missing_ok=True)
