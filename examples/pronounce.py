@@ -27,9 +27,12 @@ def main() -> None:
     run = seqsmith.train(training, time="1m")
     model = seqsmith.load(run)
 
+    expected = dict(unseen) | dict.fromkeys(MADE_UP, "(made up)")
+    predictions = model.predict(list(expected))
+
     print(f"\n{'word':16}{'model':36}dictionary")
-    for word, phones in unseen + [(word, "(made up)") for word in MADE_UP]:
-        print(f"{word:16}{model.predict(word):36}{phones}")
+    for (word, phones), prediction in zip(expected.items(), predictions, strict=True):
+        print(f"{word:16}{prediction:36}{phones}")
     print(f"\nTry your own: echo hello | .venv/bin/seqsmith predict {run.name}")
 
 

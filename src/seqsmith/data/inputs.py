@@ -54,7 +54,9 @@ def _numbered(pairs: list[Pair]) -> Inputs:
 
 
 def _plain_lines(table: Table, columns: Columns, known: KnownColumns) -> list[Pair]:
-    inputs = [Pair("\t".join(row)) for _, row in table.rows]
-    if (known.features or columns.features) and any(pair.source.strip() for pair in inputs):
-        raise no_features(table.name)
+    lines = {number: "\t".join(row) for number, row in table.rows}
+    if (known.features or columns.features) and (written := [number for number in lines if lines[number].strip()]):
+        bare = [number for number in written if "\t" not in lines[number]]
+        raise no_features(table.place(bare[0]) if 0 < len(bare) < len(written) else table.name)
+    inputs = list(map(Pair, lines.values()))
     return inputs[1:] if columns.header else inputs

@@ -29,7 +29,8 @@ def prediction_notices(
         not each.text and bool(pair.source.strip()) for pair, each in zip(inputs, predictions, strict=False)
     ):
         message = f"The model wrote nothing for {counted(empty, 'input')}."
-        yield warning("empty-output", message, "It is probably undertrained: extend it with `seqsmith resume`.")
+        cure = "It is probably undertrained: give `seqsmith resume` a larger --time, --epochs or --steps."
+        yield warning("empty-output", message, cure)
     unknown = {
         number: symbols
         for number, pair in enumerate(inputs, 1)
@@ -40,6 +41,13 @@ def prediction_notices(
         yield warning(
             "unknown-source-symbols", f"Training never saw some symbols of {where}: {_named(unknown.values())}."
         )
+
+
+def untagged_notice(inputs: Sequence[Pair]) -> Iterator[Finding]:
+    """For a model that was trained with features."""
+    if numbers := [number for number, pair in enumerate(inputs, 1) if pair.source.strip() and not pair.features]:
+        where = f"{counted(len(numbers), 'input')} (the first is number {numbers[0]:,})"
+        yield warning("missing-features", f"This run was trained with features, but there are none for {where}.")
 
 
 def quality_notices(pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Iterator[Finding]:
@@ -56,7 +64,8 @@ def quality_notices(pairs: Sequence[Pair], predictions: Sequence[Prediction]) ->
     written, wanted = _scripts(outputs), _scripts(references)
     if written and wanted and wanted[script := written.most_common(1)[0][0]] < 0.05 * wanted.total():
         message = f"The outputs are mostly in {script} script, and the references in {wanted.most_common(1)[0][0]}."
-        yield warning("wrong-script", message, "Check --target-language and the columns, or train for longer.")
+        cure = "Check that the columns are not swapped, and any --target-language; or train for longer."
+        yield warning("wrong-script", message, cure)
 
 
 def _scripts(texts: Sequence[str]) -> Counter[str]:
@@ -66,14 +75,13 @@ def _scripts(texts: Sequence[str]) -> Counter[str]:
     return Counter(unicodedata.name(letter, "other").split()[0].title() for letter in letters)
 
 
-def unspellable_notice(unknown: Sequence[list[str]], what: str) -> Iterator[Finding]:
+def unspellable_notice(unknown: Sequence[list[str]], what: str, *, scored: bool = True) -> Iterator[Finding]:
     """`unknown` holds, for each target, its symbols that the vocabulary lacks."""
     if rows := [symbols for symbols in unknown if symbols]:
         share = 100 * (1 - len(rows) / len(unknown))
         message = f"The vocabulary cannot spell {len(rows):,} of {len(unknown):,} {what}: it lacks {_named(rows)}."
-        yield warning(
-            "unknown-target-symbols", message, f"Accuracy over all of them can therefore be {share:.1f} at most."
-        )
+        outcome = f"Accuracy over all of them can therefore be {share:.1f} at most."
+        yield warning("unknown-target-symbols", message, outcome if scored else "Each of those counts as <unk>.")
 
 
 def _named(rows: Iterable[list[str]]) -> str:

@@ -63,7 +63,7 @@ def conduct(open_run: OpenRun, given: Resumable, call: Call, *, retyped: bool) -
         settings, _ = folder.config()
         if not unfinished:
             with tracking(folder, given.track if ranks.leads else (), reporter.notice):
-                title = f"{folder.path} is already finished; a larger budget would extend it"
+                title = f"{folder.path} is already finished; a larger --time, --epochs or --steps would extend it"
                 reporter.table(title, summary_rows(folder))
         elif ownership and ranks.size == 1 and (settings.devices or 1) > 1:
             with ownership.lent(held.close):

@@ -19,7 +19,7 @@ from seqsmith.inference.attention import attention_of
 from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
 from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.network_predictor import NetworkPredictor
-from seqsmith.inference.notices import prediction_notices, quality_notices, unspellable_notice
+from seqsmith.inference.notices import prediction_notices, quality_notices, unspellable_notice, untagged_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.metrics.scoring import suitable_metrics
 from seqsmith.models.builder import load_tokenizer
@@ -141,7 +141,7 @@ class LoadedModel:
 
     def predict(self, inputs: Sequence[Pair], given: dict[str, Any]) -> list[Prediction]:
         predictions = self.predictor.predict(inputs, self.decoding(given))
-        self._tell(prediction_notices(self.predictor, inputs, predictions))
+        self._tell_of_inputs(inputs, predictions)
         return predictions
 
     def predict_typed(self, lines: Iterable[str], given: dict[str, Any]) -> Iterator[Prediction]:
@@ -162,7 +162,7 @@ class LoadedModel:
             raise UserError("not-text", "Attention is drawn for one input and one output.", "Give each as a string.")
         (pair,) = self.inputs([text], features)
         pair = pair._replace(references=() if output is None else tuple(texts_of([output])))
-        self._tell(prediction_notices(self.predictor, [pair], []))
+        self._tell_of_inputs([pair], [])
         if unknown := self.predictor.tokenizer.unknown_in_target(pair.target):
             message = f"The vocabulary lacks {', '.join(map(repr, unknown[:8]))}, so those rows read <unk>."
             cure = "Write the output as the training targets are written, with the same spaces."
@@ -178,10 +178,13 @@ class LoadedModel:
         return result
 
     def _tell_of_targets(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
+        self._tell_of_inputs(pairs, predictions)
+        unknown = [self.predictor.tokenizer.unknown_in_target(each.target) for each in pairs]
+        self._tell(unspellable_notice(unknown, "targets", scored=bool(predictions)))
+
+    def _tell_of_inputs(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
+        self._tell(untagged_notice(pairs) if self.known.features else ())
         self._tell(prediction_notices(self.predictor, pairs, predictions))
-        self._tell(
-            unspellable_notice([self.predictor.tokenizer.unknown_in_target(each.target) for each in pairs], "targets")
-        )
 
     def _tell(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
