@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import Finding, commonest, counted, warning
@@ -37,17 +37,15 @@ def prediction_notices(
         if (symbols := predictor.tokenizer.unknown_in_source(pair))
     }
     if unknown:
-        where = f"{counted(len(unknown), 'input')} (the first is number {min(unknown):,})"
-        yield warning(
-            "unknown-source-symbols", f"Training never saw some symbols of {where}: {_named(unknown.values())}."
-        )
+        message = f"Training never saw some symbols of {_which_inputs(unknown)}: {_named(unknown.values())}."
+        yield warning("unknown-source-symbols", message)
 
 
 def untagged_notice(inputs: Sequence[Pair]) -> Iterator[Finding]:
     """For a model that was trained with features."""
     if numbers := [number for number, pair in enumerate(inputs, 1) if pair.source.strip() and not pair.features]:
-        where = f"{counted(len(numbers), 'input')} (the first is number {numbers[0]:,})"
-        yield warning("missing-features", f"This run was trained with features, but there are none for {where}.")
+        message = f"This run was trained with features, but there are none for {_which_inputs(numbers)}."
+        yield warning("missing-features", message)
 
 
 def quality_notices(pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Iterator[Finding]:
@@ -82,6 +80,10 @@ def unspellable_notice(unknown: Sequence[list[str]], what: str, *, scored: bool 
         message = f"The vocabulary cannot spell {len(rows):,} of {len(unknown):,} {what}: it lacks {_named(rows)}."
         outcome = f"Accuracy over all of them can therefore be {share:.1f} at most."
         yield warning("unknown-target-symbols", message, outcome if scored else "Each of those counts as <unk>.")
+
+
+def _which_inputs(numbers: Collection[int]) -> str:
+    return f"{counted(len(numbers), 'input')} (the first is number {min(numbers):,})"
 
 
 def _named(rows: Iterable[list[str]]) -> str:

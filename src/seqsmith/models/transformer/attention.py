@@ -18,9 +18,8 @@ def attend(
 ) -> Tensor:
     """Scaled dot-product attention on (rows, heads, length, head width). `mask` is added to the scores."""
     rows, heads, length, width = queries.shape
-    on_cpu = queries.device.type == "cpu"
-    with torch.autocast("cpu", enabled=False) if on_cpu and torch.is_autocast_enabled("cpu") else nullcontext():
-        if not on_cpu or keys.shape[2] > LONGEST_FOR_PRODUCTS:
+    with torch.autocast("cpu", enabled=False) if torch.is_autocast_enabled("cpu") else nullcontext():
+        if queries.device.type != "cpu" or keys.shape[2] > LONGEST_FOR_PRODUCTS:
             mask = None if mask is None else mask.to(queries.dtype)
             return F.scaled_dot_product_attention(queries, keys, values, mask, rate, is_causal=causal)
         if causal:
