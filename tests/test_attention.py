@@ -75,7 +75,7 @@ def test_pictures_of_several_models(cli, korean, suffix, start):
 
 
 def test_json_and_refusals(cli, korean, trained):
-    assert cli("attention", korean, trained, "--text=한", "--output=h", "--out=a.json").status == 0
+    assert cli("attention", korean, f"{trained}@last", "--text=한", "--output=h", "--out=a.json").status == 0
     first, second = json.loads(Path("a.json").read_bytes())
     assert (first["cross"]["columns"], second["model"]) == (["\u1112", "\u1161", "\u11ab", "</s>"], "run@step-400")
     assert cli("attention", korean, "--text=한", "--out=a.jpg").is_refusal(".html, .png")

@@ -93,16 +93,21 @@ def test_a_faulty_conversion_is_not_kept(cli, trained, monkeypatch):
 
 def test_a_ctranslate2_folder_predicts_and_evaluates(cli, trained):
     valid, own = trained.path.parent / "valid.tsv", seqsmith.load(trained)
+    assert cli("export", trained, "--to=ctranslate2", "--out=fast").status == 0
+    fast = seqsmith.load("fast")
+    assert fast.predict([*WORDS, ""]) == own.predict([*WORDS, ""])
+    assert fast.nbest("abc", 3)[0] == (own.predict("abc"), pytest.approx(own.nbest("abc")[0][1], abs=0.05))
+    loss = cli("evaluate", "fast", valid, "--json").json["metrics"]["loss"]
+    assert loss == pytest.approx(trained.best["loss"], abs=1e-4)
+    assert len(fast.predict(WORDS, sample=True, temperature=2)) == 3
+
+
+def test_an_int8_export_is_smaller_and_reports_the_score_that_it_has(cli, trained):
+    seqsmith.export(trained, to="ctranslate2", out="exact")
     report = cli("export", trained, "--to=ctranslate2", "--int8", "--out=small", "--json").json
-    small = seqsmith.load("small")
-    assert small.predict([*WORDS, ""]) == own.predict([*WORDS, ""])
-    assert small.nbest("abc", 3)[0] == (own.predict("abc"), pytest.approx(own.nbest("abc")[0][1], abs=0.05))
-    metrics = cli("evaluate", "small", valid, "--json").json["metrics"]
-    assert (metrics["accuracy"], metrics["loss"]) == (
-        report["after"]["accuracy"],
-        pytest.approx(trained.best["loss"], abs=0.02),
-    )
-    assert len(small.predict(WORDS, sample=True, temperature=2)) == 3
+    assert Path("small/model.bin").stat().st_size < Path("exact/model.bin").stat().st_size
+    metrics = cli("evaluate", "small", trained.path.parent / "valid.tsv", "--json").json["metrics"]
+    assert metrics["accuracy"] == report["after"]["accuracy"] >= 90  # how much is lost depends on the CPU
 
 
 def test_an_export_gives_the_same_outputs_in_order_when_its_batches_run_side_by_side(trained):
