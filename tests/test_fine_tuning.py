@@ -93,7 +93,7 @@ def batch_for(tokenizer, pairs=(("abc", "A B"), ("h", "C D E F"), ("abcdefgh abc
 @pytest.mark.parametrize("name", MAKERS)
 def test_each_family_learns_an_added_token_and_stops_with_nothing_but_its_run_at_hand(name, tiny):
     source = shutil.copytree(tiny(name), "model")
-    run = seqsmith.train(PAIRS, model=source, steps=80, lr=0.01, dropout=0, **QUICK, **LANGUAGES.get(name, {}))
+    run = seqsmith.train(PAIRS, model=source, steps=120, lr=0.005, dropout=0, **QUICK, **LANGUAGES.get(name, {}))
     shutil.rmtree(source)
     assert seqsmith.load(run).predict(["aba", "hgh"], beam=3) == [f"A{NAME} B", f"{NAME}C"]
     assert record(run)["network"]["plain"] == ([BLOCKWISE_LOSS] if name == "gemma2" else [])

@@ -39,7 +39,7 @@ def test_a_search_starts_from_the_plan_survives_a_failure_and_loads_as_its_winne
     complete = [trial for trial in trials if trial["state"] == "COMPLETE"]
     assert 1 < len(complete) < 4
     assert [trial["value"] for trial in complete] == [seqsmith.Run(trial["run"]).best["ser"] for trial in complete]
-    assert results["best"] == min(complete, key=lambda trial: trial["value"])
+    assert results["best"] == min(complete, key=lambda trial: (trial["value"], seqsmith.Run(trial["run"]).best["loss"]))
 
     shutil.move("s", "moved")
     winner = Path("moved", Path(results["best"]["run"]).name)
