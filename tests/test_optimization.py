@@ -2,8 +2,9 @@ import copy
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from torch.testing import assert_close
-from toy import random_batch, random_network
+from toy import checkpoints, random_batch, random_network, reversals, train
 
 from seqsmith.data.batch import Batch, Rows
 from seqsmith.hardware import Hardware
@@ -135,3 +136,21 @@ def test_the_average_follows_recent_weights_and_gives_the_network_back():
     with average.applied():
         assert 880 < weight.item() < 950
     assert weight.item() == 1000
+
+
+@pytest.mark.parametrize("optimizer", ["muon", "adamw"])
+def test_what_no_gradient_renews_ends_at_zero_and_not_among_the_slow_subnormal_numbers(optimizer, monkeypatch):
+    accumulate, sums = Updater.accumulate, {}
+
+    def only_once(updater, *arguments):
+        if updater in sums:
+            updater.network.zero_grad(set_to_none=False)
+        else:
+            sums[updater] = accumulate(updater, *arguments)
+        return sums[updater]
+
+    monkeypatch.setattr(Updater, "accumulate", only_once)
+    run = train(reversals(100), optimizer=optimizer, steps=1000, eval_every=1000, metric="loss")
+    state = load_file(checkpoints(run)[-1].path / "training.safetensors")
+    tiny = torch.finfo(torch.float32).tiny
+    assert [name for name, values in state.items() if ((values != 0) & (values.abs() < tiny)).any()] == []

@@ -11,6 +11,8 @@ from seqsmith.models.network import Network
 from seqsmith.settings.plan import Recipe
 from seqsmith.training.muon import Muon
 
+_VANISHING = 1e-30
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -84,6 +86,13 @@ class Optimizer:
     def step(self, lr: float) -> None:
         for part in self._parts:
             part.step(lr)
+
+    @torch.no_grad()
+    def zero_vanishing_values(self) -> None:
+        """What no gradient renews, as in a dead unit, decays into subnormal numbers. Some CPUs crawl on those."""
+        for values in (*self.parameters.values(), *self.tensors().values()):
+            if values.is_cpu:
+                values.masked_fill_(values.abs() < _VANISHING, 0)
 
     def tensors(self) -> dict[str, Tensor]:
         """The state itself, not a copy: writing into these tensors restores it."""

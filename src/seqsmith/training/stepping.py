@@ -15,6 +15,8 @@ from seqsmith.training.pacing import Clock
 from seqsmith.training.recovery import LONGEST_STREAK, Diverged
 from seqsmith.training.state import TrainingState
 
+_STEPS_BETWEEN_ZEROINGS = 32
+
 
 @dataclass(frozen=True)
 class Agreed:
@@ -50,6 +52,8 @@ class Stepper:
         progress.step += 1
         rate = progress.rate = state.schedule.next_rate(progress.step)
         update = state.updater.apply(sum(nlls), sum(objectives), int(self._corpus.target_lengths[rows].sum()), rate)
+        if progress.step % _STEPS_BETWEEN_ZEROINGS == 0:
+            state.updater.optimizer.zero_vanishing_values()
         if state.average:
             state.average.update(progress.step)
         self._applying_seconds = time.monotonic() - computed
