@@ -138,8 +138,7 @@ def test_the_average_follows_recent_weights_and_gives_the_network_back():
     assert weight.item() == 1000
 
 
-@pytest.mark.parametrize("optimizer", ["muon", "adamw"])
-def test_what_no_gradient_renews_ends_at_zero_and_not_among_the_slow_subnormal_numbers(optimizer, monkeypatch):
+def test_training_zeroes_a_momentum_that_gets_no_more_gradient_before_its_square_is_subnormal(monkeypatch):
     accumulate, sums = Updater.accumulate, {}
 
     def only_once(updater, *arguments):
@@ -150,7 +149,28 @@ def test_what_no_gradient_renews_ends_at_zero_and_not_among_the_slow_subnormal_n
         return sums[updater]
 
     monkeypatch.setattr(Updater, "accumulate", only_once)
-    run = train(reversals(100), optimizer=optimizer, steps=1000, eval_every=1000, metric="loss")
+    # Decay alone would leave 0.9 ** 300, about 1e-14, of the first gradient.
+    run = train(reversals(100), optimizer="muon", steps=300, eval_every=300, metric="loss")
     state = load_file(checkpoints(run)[-1].path / "training.safetensors")
-    tiny = torch.finfo(torch.float32).tiny
-    assert [name for name, values in state.items() if ((values != 0) & (values.abs() < tiny)).any()] == []
+    kinds = {name.rsplit(".")[-1] for name, values in state.items() if values.any()}
+    assert "square" in kinds
+    assert not kinds & {"momentum", "mean"}
+
+
+def test_zeroing_takes_vanishing_weights_and_leaves_small_ones():
+    optimizer = Optimizer(random_network(), Rule("muon"))
+    weights = next(iter(optimizer.parameters.values())).detach().view(-1)
+    weights[:3] = torch.tensor([1e-20, -1e-40, -1e-9])
+    optimizer.zero_vanishing_values()
+    assert weights[:3].tolist() == [0, 0, pytest.approx(-1e-9, abs=1e-15)]
+
+
+@pytest.mark.parametrize("gradient", [1e-11, 1e-13, 1e-15, 1e-17])
+def test_zeroing_never_leaves_adam_a_mean_without_its_square(gradient):
+    optimizer = Optimizer(random_network(), Rule("adamw", epsilon=1e-30))
+    name, weights = next(iter(optimizer.parameters.items()))
+    weights.grad = torch.full_like(weights, gradient)
+    optimizer.step(0.01)
+    optimizer.zero_vanishing_values()
+    state = optimizer.tensors()
+    assert not state[f"{name}.mean"][state[f"{name}.square"] == 0].any()

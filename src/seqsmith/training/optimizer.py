@@ -11,7 +11,10 @@ from seqsmith.models.network import Network
 from seqsmith.settings.plan import Recipe
 from seqsmith.training.muon import Muon
 
-_VANISHING = 1e-30
+# Far above the subnormal numbers, because Muon and the network multiply such values with each other.
+_VANISHING = 1e-12
+# So low that Adam never keeps a mean whose divisor was zeroed.
+_VANISHING_SQUARE = 1e-30
 
 
 @dataclass(frozen=True)
@@ -89,10 +92,10 @@ class Optimizer:
 
     @torch.no_grad()
     def zero_vanishing_values(self) -> None:
-        """What no gradient renews, as in a dead unit, decays into subnormal numbers. Some CPUs crawl on those."""
-        for values in (*self.parameters.values(), *self.tensors().values()):
+        """A dead unit's weights and state decay into subnormal numbers, on which some CPUs are many times slower."""
+        for name, values in (self.parameters | self.tensors()).items():
             if values.is_cpu:
-                values.masked_fill_(values.abs() < _VANISHING, 0)
+                torch.hardshrink(values, _VANISHING_SQUARE if name.endswith(".square") else _VANISHING, out=values)
 
     def tensors(self) -> dict[str, Tensor]:
         """The state itself, not a copy: writing into these tensors restores it."""

@@ -15,7 +15,7 @@ from seqsmith.training.pacing import Clock
 from seqsmith.training.recovery import LONGEST_STREAK, Diverged
 from seqsmith.training.state import TrainingState
 
-_STEPS_BETWEEN_ZEROINGS = 32
+_STEPS_BETWEEN_ZEROINGS = 32  # in which a momentum shrinks only thirtyfold
 
 
 @dataclass(frozen=True)
