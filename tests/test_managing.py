@@ -172,6 +172,20 @@ def test_a_shell_scripts_child_gets_time_to_save():
     assert (run.status, "saved" in run.log) == ("stopped", True)
 
 
+def test_a_child_in_a_session_of_its_own_is_told_once_and_gets_time_to_save():
+    Path("child.py").write_text(
+        "import signal, time\ntold = []\nsignal.signal(signal.SIGTERM, lambda *_: told.append(1))\nprint('ready')\n"
+        "while not told: time.sleep(0.05)\ntime.sleep(1)\nprint('saved after', len(told))"
+    )
+    Path("parent.py").write_text(
+        "import subprocess, sys\nsubprocess.run([sys.executable, 'child.py'], start_new_session=True)"
+    )
+    run = seqsmith.run_script("parent.py", detach=True)
+    wait_for(lambda: "ready" in run.log)
+    run.stop()
+    assert (run.status, "saved after 1" in run.log) == ("stopped", True)
+
+
 @pytest.fixture(scope="module")
 def group(tmp_path_factory):
     folder = tmp_path_factory.mktemp("group")

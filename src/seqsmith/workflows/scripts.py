@@ -83,9 +83,8 @@ def _supervise(stem: str, command: list[str], given: ScriptSettings, call: Call)
         finally:
             with suppress(psutil.Error):
                 end([psutil.Process(process.pid)] if process.poll() is None else [], 0)
-            # A shell ends at once, while the program that it started may still be saving.
             if stop.signal:
-                wait_until(lambda: not marked_processes(folder.path), SCRIPT_SECONDS)
+                _let_children_save(folder, process.pid)
             _signal_group(process, signal.SIGTERM)
             end(marked_processes(folder.path), _LEFTOVER_SECONDS)
         status = process.wait()
@@ -134,6 +133,23 @@ def _watch(folder: RunFolder, process: "subprocess.Popen[bytes]", stop: StopRequ
             _signal_group(process, signal.SIGINT if stop.signal == signal.SIGINT else signal.SIGTERM)
             told = True
         time.sleep(0.1)
+
+
+def _let_children_save(folder: RunFolder, group: int) -> None:
+    """A shell ends at once, while the program that it started may still be saving."""
+    told: set[psutil.Process] = set()
+
+    def all_ended() -> bool:
+        left = set(marked_processes(folder.path))
+        for child in left - told:
+            with suppress(psutil.Error, OSError):
+                # The group's signal missed it, and it has no parent left to pass that on.
+                if hasattr(os, "getpgid") and os.getpgid(child.pid) != group and child.parent() not in left:
+                    child.terminate()
+                    told.add(child)
+        return not left
+
+    wait_until(all_ended, SCRIPT_SECONDS)
 
 
 def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
