@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -84,8 +85,19 @@ def _number(value: float, shown: str) -> str:
     """In a format such as 000, 0.0%, #,##0원 or 000-0000-0000; in any other, plainly."""
     if plain := re.fullmatch(r"([^\d#?@]*)(#,##)?(0+)(?:\.(0+))?([^\d#?@]*)", shown):
         before, grouped, whole, fraction, after = plain.groups("")
+        number = _rounded(value * 100 ** ("%" in after), len(fraction))
         width = len(whole) + len(fraction) + bool(fraction)
-        return f"{before}{value * 100 ** ('%' in after):0{width}{',' * bool(grouped)}.{len(fraction)}f}{after}"
-    if re.fullmatch(r"0+([- ]0+)+", shown) and len(digits := f"{value:0{shown.count('0')}.0f}") == shown.count("0"):
+        return f"{'-' * (number < 0)}{before}{number.copy_abs():0{width}{',' * bool(grouped)}f}{after}"
+    places = shown.count("0")
+    if re.fullmatch(r"0+([- ]0+)+", shown) and len(digits := f"{_rounded(value, 0):0{places}f}") == places:
         return shown.replace("0", "{}").format(*digits)
+    return _plainly(value)
+
+
+def _rounded(value: float, places: int) -> Decimal:
+    """Excel rounds a half away from zero, and Python to the even digit."""
+    return Decimal(_plainly(value)).quantize(Decimal(10) ** -places, context=Context(MAX_PREC, ROUND_HALF_UP))
+
+
+def _plainly(value: float) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
