@@ -59,6 +59,13 @@ def test_predictions_keep_their_ids(cli, trained):
     assert not Path("b.csv").exists()
 
 
+@pytest.mark.parametrize(("name", "warns"), [("a.xlsx", True), ("a.csv.gz", True), ("a.csv", False), ("a.de", False)])
+def test_a_name_that_promises_a_binary_file_gets_a_warning(cli, trained, name, warns):
+    Path("words.txt").write_text("abc\n")
+    result = cli("predict", trained, "words.txt", "--out", name)
+    assert (result.status, "[written-as-text]" in result.err) == (0, warns)
+
+
 def test_a_formula_stays_text_in_a_spreadsheet_but_an_affix_is_left_alone(cli, trained):
     write_tsv(Path("test.tsv"), [("id", "word"), ("=1+1", "ab"), ("-ing", "ab"), ("@SUM(A1)", "ab")])
     assert "--verbatim" in cli("predict", trained, "test.tsv", "--id=id", "--out=safe.csv").err

@@ -12,7 +12,7 @@ from cyclopts import Parameter
 
 from seqsmith.cli.arguments import Data, Json, ModelName, print_json, required_data, say, switch
 from seqsmith.cli.flags import takes
-from seqsmith.data.answers import TABLE_SUFFIXES, answers_text, require_table_suffix
+from seqsmith.data.answers import TABLE_SUFFIXES, answers_text, require_table_suffix, warn_of_binary_suffix
 from seqsmith.data.inputs import read_inputs
 from seqsmith.data.lines import STDIN
 from seqsmith.display.outputs import OutputFile
@@ -59,6 +59,7 @@ def predict(
     if id or column:
         require_table_suffix(out if as_table else None)
     output, model = out and OutputFile(out, [file]), load_model(run, settings)
+    warn_of_binary_suffix(out, model.notify)
     columns, decoding = parse_groups(settings, Columns, Decoding)
     several = decoding.get("nbest", 1) > 1
     if as_table and several:

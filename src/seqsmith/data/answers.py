@@ -10,6 +10,7 @@ from pathlib import Path
 from seqsmith.findings import Notify, UserError, counted, warning
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
+_BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".gz", ".zip")
 # What a spreadsheet would run. An affix such as -ing is left alone.
 _FORMULA = re.compile(r"\s*(=|[-+@].*(\w\(|\|.*!))", re.DOTALL)
 
@@ -37,6 +38,12 @@ def require_table_suffix(file: Path | None) -> None:
     if file is None or file.suffix.lower() not in TABLE_SUFFIXES:
         message = "--id and --column describe a table, and none is written."
         raise UserError("bad-setting", message, f"Give --out a file that ends in {', '.join(TABLE_SUFFIXES)}.")
+
+
+def warn_of_binary_suffix(file: Path | None, notify: Notify) -> None:
+    if file and file.suffix.lower() in _BINARY_SUFFIXES:
+        message = f"{file} will hold plain text, so it will not open as a {file.suffix} file."
+        notify(warning("written-as-text", message, f"For a table, end the name in {', '.join(TABLE_SUFFIXES)}."))
 
 
 def _as_text(cell: str) -> str:
