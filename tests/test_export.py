@@ -140,8 +140,9 @@ def test_each_family_leaves_for_plain_transformers_with_lora_merged(tiny, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["t5", "mt5", "kobart", "gpt2", "llama", "m2m100"])
-def test_each_family_that_ctranslate2_has_leaves_for_it(tiny, name):
+def test_each_family_that_ctranslate2_has_leaves_for_it(tiny, name, capsys):
     run = _tuned(tiny, name)
     assert seqsmith.export(run, to="ctranslate2", out="fast")["changed_greedy"] == 0
+    assert "Loading weights" not in capsys.readouterr().err
     own, fast = (seqsmith.load(each).log_probability("abc", f"{NAME} C B") for each in (run, "fast"))
     assert fast == pytest.approx(own, abs=1e-2)

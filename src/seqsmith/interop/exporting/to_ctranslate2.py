@@ -73,8 +73,11 @@ class _PretrainedConverter(TransformersConverter):  # type: ignore[misc]
 
 
 def convert_pretrained(huggingface: Path, model_type: str, folder: Path, quantization: str | None) -> None:
+    from seqsmith.models.huggingface.loading import quietly
+
     try:
-        _PretrainedConverter(str(huggingface)).convert(str(folder), quantization=quantization)
+        with quietly():
+            _PretrainedConverter(str(huggingface)).convert(str(folder), quantization=quantization)
     except (ValueError, KeyError, AttributeError, TypeError, NotImplementedError) as error:
         reason = (
             "it has no converter for them"

@@ -28,7 +28,7 @@ def tracking(folder: RunFolder, names: Collection[str], notify: Notify) -> Itera
 @contextmanager
 def _tracked_by(name: str, folder: RunFolder, notify: Notify) -> Iterator[None]:
     def tell(problem: str) -> None:
-        fix = f"Nothing is lost: `seqsmith resume {folder.name} --track {name}` sends what is missing."
+        fix = f"Nothing is lost: once that is put right, `seqsmith resume {folder.name} --track {name}` sends the rest."
         notify(warning("tracker-failed", f"{name} is behind: {problem.strip().rstrip('.')}.", fix))
 
     # It follows the run until its input closes, which even kill -9 brings about.
