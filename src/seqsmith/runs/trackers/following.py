@@ -57,7 +57,7 @@ def follow(name: str, folder: RunFolder) -> None:
             failing = False
         except Exception as error:
             if not failing:
-                reason = textwrap.shorten(without_passwords(" ".join(str(error).split())), 500, placeholder=" …")
+                reason = textwrap.shorten(without_passwords(str(error)), 500, placeholder=" …")
                 print(reason or type(error).__name__, file=problems, flush=True)
             # Connecting again learns how much of the failed send arrived.
             tracker, failing = None, True
