@@ -1,79 +1,34 @@
 """Every setting, with its type, range and help. `None` means that seqsmith chooses."""
 
-import re
-from collections.abc import Callable
-from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from seqsmith.settings.fairseq import FairseqWays
-from seqsmith.settings.values import Interval, MetricName, parse_duration
-
-
-def _path_text(value: Any) -> Any:
-    return fspath(value) if isinstance(value, PathLike) else value
-
-
-def _listed(value: Any) -> Any:
-    return [_path_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
-
-
-def _whole(value: Any) -> Any:
-    """As people write them: 10,000 and 1e4."""
-    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+|\d(\.\d+)?[eE]\+?\d{1,2}", value):
-        return float(value.replace(",", ""))
-    return value
-
-
-def _numbers(value: Any) -> Any:
-    return [number for item in _listed(value) for number in re.findall(r"[^\s,()\[\]]+", str(item))]
-
-
-def _parsable_by(parse: Callable[[str], object]) -> AfterValidator:
-    def check(text: str) -> str:
-        parse(text)
-        return text
-
-    return AfterValidator(check)
-
-
-def _text_encoding(name: str) -> None:
-    try:
-        "a".encode(name)
-    except (LookupError, UnicodeError):
-        raise ValueError("give one that Python knows, such as cp949, cp1252 or shift_jis") from None
-
-
-def _role_and_token(text: str) -> tuple[str, str]:
-    role, _, token = text.partition("=")
-    role = role.strip().removesuffix("_token")
-    if role not in ROLES or not token:
-        raise ValueError(f"give ROLE=TEXT, where ROLE is one of {', '.join(ROLES)}")
-    return role, token
-
-
-def _listed_roles(value: Any) -> Any:
-    return [f"{role}={token}" for role, token in value.items()] if isinstance(value, dict) else _listed(value)
-
-
-RougeUnits = Literal["word", "stem", "morpheme"]
-Allowable = Literal["rows-too-long", "unspellable", "disk-too-small"]
-ROLES = ("eos", "pad", "bos", "unk", "sep", "mask", "cls")
-# Data may spell these. It never spells the tokens that start, pad or end a row.
-ROLES_IN_TEXT = ("sep", "mask", "cls")
-Units = Literal["char", "word", "subword"]
-Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
-Natural = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
-Positive = Annotated[float, Field(gt=0)]
-NonNegative = Annotated[float, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, lt=1)]
-Texts = Annotated[list[str], BeforeValidator(_listed)]
-OneOrTwo = Annotated[Texts, Field(max_length=2)]
-PathText = Annotated[str, BeforeValidator(_path_text)]
-DurationText = Annotated[str, _parsable_by(parse_duration)]
-IntervalText = Annotated[str, _parsable_by(Interval.parse)]
+from seqsmith.settings.field_types import (
+    ROLES,
+    Allowable,
+    Count,
+    DurationText,
+    IntervalText,
+    Natural,
+    NonNegative,
+    OneOrTwo,
+    PathText,
+    Positive,
+    RougeUnits,
+    Seed,
+    Share,
+    Texts,
+    Units,
+    listed,
+    listed_roles,
+    numbers,
+    parsable_by,
+    role_and_token,
+    text_encoding,
+)
+from seqsmith.settings.values import MetricName
 
 
 def setting(default: Any, description: str, *, unset: str = "auto") -> Any:
@@ -93,7 +48,7 @@ class Reading(Settings):
     """Reading"""
 
     header: bool | None = setting(None, "Whether a table has a row that names its columns.")
-    encoding: Annotated[str, _parsable_by(_text_encoding)] | None = setting(
+    encoding: Annotated[str, parsable_by(text_encoding)] | None = setting(
         None, "Of files that are not UTF-8, such as cp949."
     )
     delimiter: Annotated[str, Field(pattern=r'^[^"\r\n]+$')] | None = setting(
@@ -136,7 +91,7 @@ class Vocabulary(Settings):
     target_units: Units | None = setting(None, "What a target is cut into.")
     vocab_size: Count | None = setting(None, "The most subwords to learn, or the most words to keep.")
     max_row_tokens: Count = setting(1024, "A longer training row is dropped; a Hugging Face model's source is cut.")
-    add_tokens: Annotated[list[Annotated[str, Field(pattern=r"[^ ]")]], BeforeValidator(_listed)] = setting(
+    add_tokens: Annotated[list[Annotated[str, Field(pattern=r"[^ ]")]], BeforeValidator(listed)] = setting(
         [], "Text to keep as one token, in inputs and outputs. Repeat it for several.", unset="none"
     )
     prefix: str | None = setting(None, "Text to put before every source, such as 'summarize: '.", unset="none")
@@ -166,7 +121,7 @@ class Pretrained(Settings):
     """Hugging Face models"""
 
     tokenizer: PathText | None = setting(None, "A tokenizer's name or folder.", unset="the model's, or a new one")
-    special_tokens: Annotated[list[Annotated[str, _parsable_by(_role_and_token)]], BeforeValidator(_listed_roles)] = (
+    special_tokens: Annotated[list[Annotated[str, parsable_by(role_and_token)]], BeforeValidator(listed_roles)] = (
         setting([], f"ROLE=TEXT, for a role among {', '.join(ROLES)}. Repeat it for several.", unset="the tokenizer's")
     )
     source_language: str | None = setting(None, "A multilingual model's code for the source.", unset="none")
@@ -175,7 +130,7 @@ class Pretrained(Settings):
 
     @property
     def roles(self) -> dict[str, str]:
-        return dict(map(_role_and_token, self.special_tokens))
+        return dict(map(role_and_token, self.special_tokens))
 
 
 class Budget(Settings):
@@ -192,7 +147,7 @@ class Optimization(Settings):
     optimizer: Literal["muon", "adamw", "fairseq-adam"] | None = setting(
         None, "Muon leaves embeddings and biases to AdamW. fairseq-adam also decays norms and biases."
     )
-    adam_betas: Annotated[list[Share], Field(min_length=2, max_length=2), BeforeValidator(_numbers)] = setting(
+    adam_betas: Annotated[list[Share], Field(min_length=2, max_length=2), BeforeValidator(numbers)] = setting(
         [0.9, 0.98], "Adam's two rates of decay."
     )
     adam_eps: Positive = setting(1e-8, "What keeps Adam's divisor above zero.")
@@ -226,7 +181,7 @@ class Rouge(Settings):
 class Validation(Settings):
     """Validation"""
 
-    metric: Annotated[list[MetricName], BeforeValidator(_listed)] = setting(
+    metric: Annotated[list[MetricName], BeforeValidator(listed)] = setting(
         [], "What validation measures. Repeat it for several; the first selects the best checkpoint."
     )
     patience: Count | None = setting(
@@ -315,7 +270,7 @@ class Place(Settings):
 class Identity(Place):
     """Run"""
 
-    allow: Annotated[list[Allowable], BeforeValidator(_listed)] = setting(
+    allow: Annotated[list[Allowable], BeforeValidator(listed)] = setting(
         [], "Go on despite an error with this code.", unset="none"
     )
 
@@ -323,7 +278,7 @@ class Identity(Place):
 class Tracking(Settings):
     """Run"""
 
-    track: Annotated[list[Literal["mlflow", "tensorboard"]], BeforeValidator(_listed)] = setting(
+    track: Annotated[list[Literal["mlflow", "tensorboard"]], BeforeValidator(listed)] = setting(
         [], "Also send the settings, the metrics and the best model there.", unset="none"
     )
 
@@ -343,7 +298,7 @@ class Searching(Settings):
 class Scoring(Rouge):
     """Metrics"""
 
-    metric: Annotated[list[MetricName], BeforeValidator(_listed)] = setting(
+    metric: Annotated[list[MetricName], BeforeValidator(listed)] = setting(
         [], "What to measure. Repeat it for several.", unset="those that suit the references"
     )
 

@@ -14,7 +14,8 @@ from seqsmith.models.huggingface.languages import set_languages
 from seqsmith.models.huggingface.loading import fetching
 from seqsmith.models.huggingface.pieces import FastPieces, Pieces, SlowPieces
 from seqsmith.models.huggingface.tokenizer import Framing, PretrainedTokenizer
-from seqsmith.settings.schema import ROLES, ROLES_IN_TEXT, Pretrained
+from seqsmith.settings.field_types import ROLES, ROLES_IN_TEXT
+from seqsmith.settings.schema import Pretrained
 
 _USUAL_TOKENS = {"eos": "</s>", "pad": "<pad>", "unk": "<unk>", "bos": "<s>"}
 # Between a decoder-only model's source and its answer, unless a sep token is given.

@@ -29,8 +29,9 @@ from seqsmith.planning.units import choose_subword_count
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.folder import RunFolder
+from seqsmith.settings.field_types import ROLES_IN_TEXT
 from seqsmith.settings.plan import Architecture, Profile
-from seqsmith.settings.schema import ROLES_IN_TEXT, TrainSettings
+from seqsmith.settings.schema import TrainSettings
 from seqsmith.workflows.starts.base import TextStart
 from seqsmith.workflows.stored import checkpoint_identity
 

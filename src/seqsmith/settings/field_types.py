@@ -1,0 +1,75 @@
+"""The types that settings have, and how a given value is read as one."""
+
+import re
+from collections.abc import Callable
+from os import PathLike, fspath
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from seqsmith.settings.values import Interval, parse_duration
+
+
+def _path_text(value: Any) -> Any:
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+def listed(value: Any) -> Any:
+    return [_path_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+
+
+def _whole(value: Any) -> Any:
+    """As people write them: 10,000 and 1e4."""
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+|\d(\.\d+)?[eE]\+?\d{1,2}", value):
+        return float(value.replace(",", ""))
+    return value
+
+
+def numbers(value: Any) -> Any:
+    return [number for item in listed(value) for number in re.findall(r"[^\s,()\[\]]+", str(item))]
+
+
+def parsable_by(parse: Callable[[str], object]) -> AfterValidator:
+    def check(text: str) -> str:
+        parse(text)
+        return text
+
+    return AfterValidator(check)
+
+
+def text_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, UnicodeError):
+        raise ValueError("give one that Python knows, such as cp949, cp1252 or shift_jis") from None
+
+
+def role_and_token(text: str) -> tuple[str, str]:
+    role, _, token = text.partition("=")
+    role = role.strip().removesuffix("_token")
+    if role not in ROLES or not token:
+        raise ValueError(f"give ROLE=TEXT, where ROLE is one of {', '.join(ROLES)}")
+    return role, token
+
+
+def listed_roles(value: Any) -> Any:
+    return [f"{role}={token}" for role, token in value.items()] if isinstance(value, dict) else listed(value)
+
+
+RougeUnits = Literal["word", "stem", "morpheme"]
+Allowable = Literal["rows-too-long", "unspellable", "disk-too-small"]
+ROLES = ("eos", "pad", "bos", "unk", "sep", "mask", "cls")
+# Data may spell these. It never spells the tokens that start, pad or end a row.
+ROLES_IN_TEXT = ("sep", "mask", "cls")
+Units = Literal["char", "word", "subword"]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Natural = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Texts = Annotated[list[str], BeforeValidator(listed)]
+OneOrTwo = Annotated[Texts, Field(max_length=2)]
+PathText = Annotated[str, BeforeValidator(_path_text)]
+DurationText = Annotated[str, parsable_by(parse_duration)]
+IntervalText = Annotated[str, parsable_by(Interval.parse)]
