@@ -18,6 +18,7 @@ ROWS = {
     "small": throughput.small,
     "base": throughput.base,
     "korean": races.korean,
+    "icelandic": races.icelandic,
     "multi30k": races.multi30k,
     "samsum": fine_tuning.samsum,
     "beam": decoding.beam,

@@ -32,7 +32,31 @@ def korean(bench: Bench) -> Results:
     (goal,) = results[f"fairseq, {_UPDATES} updates"]
     files = [[bench.data / f"g2p/kor_{split}.tsv"] for split in ("train", "dev")]
     ours, _ = _ours_until(bench, *files, "accuracy", _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE], (30, 45, 60, 90, 135))
-    return _with_crossings(results | ours | _yoyodyne(bench, folder, goal), _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE])
+    return _with_crossings(
+        results | ours | _yoyodyne_lstm(bench, folder, goal), _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE]
+    )
+
+
+def icelandic(bench: Bench) -> Results:
+    """800 words. The goal is the best dev score of Yoyodyne's two monotonic models."""
+    files = [bench.data / f"g2p/ice_{split}.tsv" for split in ("train", "dev")]
+    aligning = run(
+        python_of("yoyodyne").with_name("maxwell-train"),
+        "--target_sep ' ' --epochs 3 --output edits.pkl --train",
+        files[0],
+        cwd=bench.scratch,
+    )
+    encoder = {"class_path": "yoyodyne.models.modules.LSTMEncoder", "init_args": {"hidden_size": 200}}
+    shape = {"source_encoder": encoder, "decoder_hidden_size": 200}
+    data = {"train": str(files[0]), "val": str(files[1]), "target_sep": " ", "batch_size": 16}
+    results: Results = {}
+    for name, more, before in (("Transducer", {"sed_path": "edits.pkl"}, aligning.seconds), ("HardAttention", {}, 0)):
+        model = {"class_path": f"yoyodyne.models.{name}LSTMModel", "init_args": shape | more}
+        for point, (figures,) in _yoyodyne(bench, model, data, seconds=180, stopping={"patience": 10}).items():
+            results[point.replace(",", f" {name},")] = [figures | {"seconds": figures["seconds"] + before}]
+    goal = max(each[_ACCURACY_FIGURE] for (each,) in results.values())
+    ours, _ = _ours_until(bench, files[:1], files[1:], "accuracy", _ACCURACY_FIGURE, goal, (15, 20, 30, 60), "best")
+    return _with_crossings(results | ours, _ACCURACY_FIGURE, goal)
 
 
 def multi30k(bench: Bench) -> Results:
@@ -86,7 +110,14 @@ def train_translator(folder: Path, out: Path, shape: Shape, batch_tokens: int, e
 
 
 def _ours_until(
-    bench: Bench, train: list[Path], valid: list[Path], metric: str, figure: str, goal: float, budgets: Iterable[int]
+    bench: Bench,
+    train: list[Path],
+    valid: list[Path],
+    metric: str,
+    figure: str,
+    goal: float,
+    budgets: Iterable[int],
+    model: str = "auto",
 ) -> tuple[Results, dict]:
     """Larger and larger budgets, a seed for each round, until the median gets there. Also the last one's settings."""
     results: Results = {}
@@ -94,7 +125,7 @@ def _ours_until(
         rounds = results[f"seqsmith, --time {seconds}s"] = []
         for seed in range(1, bench.rounds + 1):
             out = Path(mkdtemp(dir=bench.scratch))
-            flags = f"--time {seconds}s --seed {seed} --device cpu --out"
+            flags = f"--model {model} --time {seconds}s --seed {seed} --device cpu --out"
             finished = run(SEQSMITH, "train", train, "--valid", valid, flags, out, cwd=bench.scratch)
             scores = run(SEQSMITH, "evaluate", [f"{out}@last"], valid, "--beam 5 --json").text
             score = json.loads(scores[scores.index('{"examples"') :].splitlines()[0])["metrics"][metric]
@@ -130,22 +161,28 @@ def generated_lines(finished: Finished) -> list[str]:
     return [outputs[row] for row in range(len(outputs))]
 
 
-def _yoyodyne(bench: Bench, folder: Path, goal: Figures) -> Results:
-    """Its LSTM with attention, until it gets there or has had fairseq's time. Its validation is greedy."""
-    stopping = {"monitor": "val_accuracy", "mode": "max", "patience": 999, "verbose": True}
-    stopping["stopping_threshold"] = goal[_ACCURACY_FIGURE] / 100 - 1e-4
+def _yoyodyne_lstm(bench: Bench, folder: Path, goal: Figures) -> Results:
+    """With attention, until it gets there or has had fairseq's time."""
     encoder = {"class_path": "yoyodyne.models.modules.LSTMEncoder", "init_args": {"hidden_size": 256}}
+    model = {
+        "class_path": "yoyodyne.models.SoftAttentionLSTMModel",
+        "init_args": {"source_encoder": encoder, "decoder_hidden_size": 256, "label_smoothing": 0.1},
+    }
+    data = {"train": str(folder / "train.tsv"), "val": str(folder / "valid.tsv"), "source_sep": " ", "target_sep": " "}
+    stopping = {"patience": 999, "stopping_threshold": goal[_ACCURACY_FIGURE] / 100 - 1e-4}
+    return _yoyodyne(bench, model, data, goal["seconds"], stopping)
+
+
+def _yoyodyne(bench: Bench, model: dict, data: dict, seconds: float, stopping: dict) -> Results:
+    """A point for each new best. Its validation is greedy."""
+    stopping = stopping | {"monitor": "val_accuracy", "mode": "max", "verbose": True}
     config = {
         "seed_everything": 1,
-        "data": {"train": str(folder / "train.tsv"), "val": str(folder / "valid.tsv"), "model_dir": "yoyodyne"}
-        | {"source_sep": " ", "target_sep": " "},
-        "model": {
-            "class_path": "yoyodyne.models.SoftAttentionLSTMModel",
-            "init_args": {"source_encoder": encoder, "decoder_hidden_size": 256, "label_smoothing": 0.1},
-        },
+        "data": data | {"model_dir": "yoyodyne"},
+        "model": model,
         "trainer": {
             "accelerator": "cpu",
-            "max_time": {"seconds": round(goal["seconds"])},
+            "max_time": {"seconds": round(seconds)},
             "gradient_clip_val": 3,
             "enable_progress_bar": False,
             "num_sanity_val_steps": 0,
@@ -157,9 +194,9 @@ def _yoyodyne(bench: Bench, folder: Path, goal: Figures) -> Results:
     finished = run(python_of("yoyodyne").with_name("yoyodyne"), "fit --config yoyodyne.yaml", cwd=bench.scratch)
     return {
         f"Yoyodyne, {int(best[1]) + 1} epochs": [
-            {"seconds": seconds, "peak GB": finished.gigabytes, _ACCURACY_FIGURE: 100 * float(best[2])}
+            {"seconds": moment, "peak GB": finished.gigabytes, _ACCURACY_FIGURE: round(100 * float(best[2]), 2)}
         ]
-        for seconds, line in finished.lines
+        for moment, line in finished.lines
         if (best := re.search(r"Epoch (\d+), .*'val_accuracy' reached ([\d.]+)", line))
     }
 

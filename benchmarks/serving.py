@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import seqsmith
-from seqsmith.data.reader import PairReader
+from seqsmith.data.readers.reader import PairReader
 from seqsmith.settings.schema import Columns
 
 

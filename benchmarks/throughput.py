@@ -129,7 +129,7 @@ class Training:
         found = [(at, float(match[1])) for at, line in finished.lines if (match := re.search(tokens_pattern, line))]
         (started, _), *timed = found[self.untimed - 1 :]
         rate = sum(tokens for _, tokens in timed) / (timed[-1][0] - started)
-        return {"target tokens/s": rate, "peak GB": finished.gigabytes}
+        return {"target tokens/s": rate, "untimed seconds": started - found[0][0], "peak GB": finished.gigabytes}
 
 
 def _products(shape: Shape, precision: str) -> Figures:

@@ -5,6 +5,7 @@ The data is the CMU Pronouncing Dictionary (Carnegie Mellon University, BSD lice
 """
 
 import random
+import sys
 from importlib.metadata import distribution
 
 import seqsmith
@@ -24,7 +25,7 @@ def main() -> None:
     random.Random(0).shuffle(pairs)
     unseen, training = pairs[:8], pairs[8:]
 
-    run = seqsmith.train(training, time="1m")
+    run = seqsmith.train(training, model="best", time="1m")
     model = seqsmith.load(run)
 
     expected = dict(unseen) | dict.fromkeys(MADE_UP, "(made up)")
@@ -33,7 +34,8 @@ def main() -> None:
     print(f"\n{'word':16}{'model':36}dictionary")
     for (word, phones), prediction in zip(expected.items(), predictions, strict=True):
         print(f"{word:16}{prediction:36}{phones}")
-    print(f"\nTry your own: echo hello | .venv/bin/seqsmith predict {run.name}")
+    command = r".venv\Scripts\seqsmith" if sys.platform == "win32" else ".venv/bin/seqsmith"
+    print(f"\nTry your own: echo hello | {command} predict {run.name}")
 
 
 if __name__ == "__main__":

@@ -96,11 +96,12 @@ def tiny(tmp_path_factory):
 @pytest.fixture
 def tenth_of_a_second_a_step(monkeypatch):
     """Time passes only while gradients are computed."""
-    now, accumulate = [0.0], Updater.accumulate
+    now, accumulate, real = [0.0], Updater.accumulate, time.perf_counter
 
     def slowly(*arguments):
         now[0] += 0.1
         return accumulate(*arguments)
 
-    monkeypatch.setattr(time, "monotonic", lambda: now[0] + 1e-9 * time.perf_counter())
+    for clock in ("monotonic", "perf_counter"):
+        monkeypatch.setattr(time, clock, lambda: now[0] + 1e-9 * real())
     monkeypatch.setattr(Updater, "accumulate", slowly)

@@ -15,9 +15,9 @@ import openpyxl
 import pandas as pd
 
 from seqsmith.data.fairseq.folder import DataFolder
-from seqsmith.data.inputs import read_inputs
-from seqsmith.data.layout import KnownColumns
-from seqsmith.data.reader import PairReader
+from seqsmith.data.readers.inputs import read_inputs
+from seqsmith.data.readers.layout import KnownColumns
+from seqsmith.data.readers.reader import PairReader
 from seqsmith.explaining.logs import diagnose, log_lines
 from seqsmith.findings import UserError
 from seqsmith.settings.config_file import with_config
@@ -81,7 +81,7 @@ def read(file, generator):
         DataFolder(file.parent, "src", "tgt").split("test").sources.lists()
     elif file.suffix == ".pt":
         from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
-        from seqsmith.workflows.fairseq.models import network_at
+        from seqsmith.interop.fairseq.models import network_at
 
         network_at(str(file), DictionaryTokenizer(*DataFolder(FIXTURES / "joined", "src", "tgt").dictionaries))
     elif file.suffix == ".yaml":

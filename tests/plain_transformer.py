@@ -6,7 +6,7 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
-from seqsmith.data.symbols import EOS, PAD
+from seqsmith.data.tokenizers.symbols import EOS, PAD
 
 
 def positions(length, width):

@@ -9,6 +9,8 @@ from pathlib import Path
 import psutil
 from toy import command
 
+from seqsmith.runs.held_files import read_replaceable
+
 DEADLINE_SECONDS = 180
 
 
@@ -28,6 +30,17 @@ def started(arguments, **options):
 
 def training(*arguments, **options):
     return started(command(*arguments), **options)
+
+
+def limited(**limits):
+    """A `preexec_fn` that sets POSIX's limits, each named as after RLIMIT_."""
+    import resource
+
+    def set_limits():
+        for name, limit in limits.items():
+            resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (limit, limit))
+
+    return set_limits
 
 
 def ended(process):
@@ -53,7 +66,7 @@ def wait_for(condition, pause=0.05):
 
 def saved_step(out):
     try:
-        return json.loads(Path(out, "run.json").read_bytes())["step"]
+        return json.loads(read_replaceable(Path(out, "run.json")))["step"]
     except FileNotFoundError:
         return -1
 

@@ -68,7 +68,7 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_gets_plain_lines(cli, toy_fil
 
 def test_a_signal_during_the_exit_handlers_prints_no_traceback():
     program = (
-        "import atexit, signal; from seqsmith.runs.processes import set_up_own_process; set_up_own_process();"
+        "import atexit, signal; from seqsmith.processes.tree import set_up_own_process; set_up_own_process();"
         "atexit.register(lambda: signal.raise_signal(signal.SIGTERM))"
     )
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)

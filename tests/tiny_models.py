@@ -2,6 +2,7 @@
 
 import io
 import json
+from itertools import product
 
 import sentencepiece
 import tokenizers
@@ -9,6 +10,11 @@ import torch
 import transformers as hf
 from toy import reversals
 
+NAME = "#@이름#"
+WORDS = ["".join(word) for letters in ("abcd", "efgh") for size in (2, 3) for word in product(letters, repeat=size)]
+# The answer depends on the source, ends where it should, and holds an added token with no space before it.
+PAIRS = [(word, f"A{NAME} B" if word[0] in "abcd" else f"{NAME}C") for word in WORDS]
+ANSWERS = {"aba": f"A{NAME} B", "hgh": f"{NAME}C"}
 TEXTS = [f"{source} {target} {source.upper()}." for source, target in reversals(300)]
 SEQ2SEQ = {
     "d_model": 32,
@@ -131,6 +137,13 @@ def gemma2(folder):
     return hf.Gemma2ForCausalLM(
         hf.Gemma2Config(**_byte_level(folder), **LLAMA, head_dim=8, final_logit_softcapping=10.0, initializer_range=0.3)
     )
+
+
+def qwen3_5(folder):
+    """It reads images too, and the class for text takes only that part of its config."""
+    text = _byte_level(folder) | LLAMA | {"head_dim": 32, "layer_types": ["full_attention"]}
+    vision = {"depth": 1, "hidden_size": 8, "intermediate_size": 8, "num_heads": 1, "out_hidden_size": 32}
+    return hf.Qwen3_5ForConditionalGeneration(hf.Qwen3_5Config(text_config=text, vision_config=vision))
 
 
 def marian(folder):

@@ -1,5 +1,7 @@
 """Toy tasks and small helpers that the tests share."""
 
+import copy
+import json
 import random
 import subprocess
 import sys
@@ -7,12 +9,15 @@ import sys
 import torch
 
 import seqsmith
-from seqsmith.data.batch import Batch, Rows
-from seqsmith.data.symbols import EOS
+from seqsmith.data.batches.batch import Batch, Rows
+from seqsmith.data.tokenizers.symbols import EOS
+from seqsmith.hardware import choose_hardware
 from seqsmith.models.transformer.layers import Dropouts
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.runs.home import find_run
 from seqsmith.settings.plan import Architecture
+from seqsmith.training.optimizer import Optimizer, Rule
+from seqsmith.training.update import Updater
 
 SMALL = {"width": 32, "encoder_layers": 1, "decoder_layers": 1, "device": "cpu", "precision": "fp32"}
 SMALL_FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
@@ -25,6 +30,16 @@ def reversals(count, seed=0):
     while len(words) < count:
         words["".join(generator.choices("abcdefgh", k=generator.randint(2, 6)))] = None
     return [(word, " ".join(word[::-1].upper())) for word in words]
+
+
+def inflections(count, seed=0):
+    """Stem, form and tag. The past has a prefix, and the plural a suffix that agrees with the stem's last vowel."""
+    generator, rows = random.Random(seed), {}
+    while len(rows) < count:
+        stem = "".join(generator.choice("ptkmnslr") + generator.choice("aeiou") for _ in range(generator.randint(2, 3)))
+        plural = stem + ("ler" if stem[-1] in "ei" else "lar")
+        rows[stem] = generator.choice([(stem, plural, "PL"), (stem, f"ge{stem}t", "PST")])
+    return list(rows.values())
 
 
 def write_tsv(path, rows):
@@ -60,6 +75,14 @@ def random_network(vocabulary=20, seed=0, dropout=0.0):
     return network
 
 
+def gradient_on(device, precision, network, batch):
+    network, tokens = copy.deepcopy(network).to(device), len(batch.targets.ids)
+    hardware = choose_hardware(device, precision, print)
+    updater = Updater(network, Optimizer(network, Rule("muon", 0.1)), hardware, 0.1, 1.0)
+    updater.apply(updater.accumulate([batch], tokens), tokens, lr=0.0)
+    return torch.cat([parameter.grad.flatten().cpu() for parameter in network.parameters()])
+
+
 def train(data, **settings):
     return seqsmith.train(data, **{"quiet": True} | SMALL | settings)
 
@@ -77,4 +100,4 @@ def validations(run):
 
 
 def record(run):
-    return find_run(run)[0].record()
+    return json.loads(find_run(run)[0].record_file.read_bytes())

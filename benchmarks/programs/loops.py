@@ -7,6 +7,7 @@ import json
 import random
 import sys
 from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -119,5 +120,8 @@ def by_plain_loop(batches: list[Batch], vocabulary: int, given: SimpleNamespace)
 
 if __name__ == "__main__":
     loop, folder, settings = sys.argv[1], Path(sys.argv[2]), SimpleNamespace(**json.loads(sys.argv[3]))
+    torch.backends.cuda.enable_cudnn_sdp(False)  # as in seqsmith: it is slow on each new shape
     all_batches, size = read_batches(folder, settings.batch_tokens)
-    {"trainer": by_trainer, "plain": by_plain_loop}[loop](all_batches[: settings.updates], size, settings)
+    {"trainer": by_trainer, "plain": by_plain_loop}[loop](
+        list(islice(cycle(all_batches), settings.updates)), size, settings
+    )

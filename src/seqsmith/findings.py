@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Literal
 
 Severity = Literal["error", "repaired", "warning"]
@@ -82,12 +82,6 @@ class Findings:
             raise UserError(self.errors[0].code, self.errors[0].message, self.errors[0].fix)
 
 
-def require_extra(extra: str, module: str, needed_by: str) -> None:
-    if find_spec(module) is None:
-        fix = f"In seqsmith's folder, run: pip install '.[{extra}]'"
-        raise UserError("missing-extra", f"{needed_by} needs {module}, which is not installed.", fix)
-
-
 def warning(code: str, message: str, fix: str = "") -> Finding:
     return Finding(code, "warning", message, fix)
 
@@ -109,3 +103,7 @@ def counted(number: int, noun: str) -> str:
 def commonest(counts: Counter[str], shown: int = 8) -> str:
     more = f" and {len(counts) - shown:,} more" if len(counts) > shown else ""
     return ", ".join(repr(symbol) for symbol, _ in counts.most_common(shown)) + more
+
+
+def damaged(part: Path) -> UserError:
+    return UserError("damaged-run", f"{part} is damaged or missing.", "Copy the run's whole folder again.")

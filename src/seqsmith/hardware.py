@@ -1,10 +1,10 @@
 """The device and the precision, chosen from the machine."""
 
 import ctypes
+import gc
 import os
 import platform
 import sys
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,10 +13,19 @@ import psutil
 import torch
 
 from seqsmith.findings import Finding, Notify, UserError, counted, warning
+from seqsmith.runs.record import HardwareFacts, NetworkFacts
 
 # Model types whose activations exceed the range of fp16.
-OVERFLOWS_FP16 = ("t5", "mt5", "umt5", "longt5")
+OVERFLOWS_FP16 = ("t5", "mt5", "umt5", "longt5", "gemma3", "gemma3_text")
 _HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+_OUT_OF_MEMORY = (
+    "out of memory",
+    "can't allocate memory",
+    "not enough memory",
+    "bad_alloc",
+    "ALLOC_FAILED",
+    "Invalid buffer size",
+)
 
 
 @dataclass(frozen=True)
@@ -34,14 +43,20 @@ class Hardware:
         """Decoding has too many shapes to gain from half precision on a CPU, which compiles a kernel for each."""
         return replace(self, precision="fp32") if self.device.type == "cpu" else self
 
-    def safe_for(self, network: Mapping[str, Any], *, asked: bool, notify: Notify) -> "Hardware":
-        """`network` holds the facts that run.json has of it."""
-        model_type = network.get("type")
-        if self.precision != "fp16" or model_type not in OVERFLOWS_FP16:
+    def safe_for(self, network: NetworkFacts, *, asked: bool, notify: Notify) -> "Hardware":
+        if network.full_precision:
+            if asked and self.precision != "fp32":
+                notify(
+                    warning("precision-unavailable", f"A {network.kind} computes in fp32, whatever --precision says.")
+                )
+            return replace(self, precision="fp32")
+        if self.precision != "fp16" or network.type not in OVERFLOWS_FP16:
             return self
         safe = "bf16" if has_fast_bf16(self.device) else "fp32"
         if asked:
-            notify(Finding("precision-unsafe", "repaired", f"{model_type} models overflow in fp16, so {safe} is used."))
+            notify(
+                Finding("precision-unsafe", "repaired", f"{network.type} models overflow in fp16, so {safe} is used.")
+            )
         return replace(self, precision=safe)
 
     def require_count(self, count: int) -> None:
@@ -53,13 +68,23 @@ class Hardware:
 
     def for_rank(self, local_rank: int) -> "Hardware":
         self.require_count(local_rank + 1)
+        _set_up(self.device)
         if self.device.type != "cuda":
             return self
         torch.cuda.set_device(local_rank)
         return replace(self, device=torch.device("cuda", local_rank))
 
-    def facts(self) -> dict[str, str]:
-        return {"device": str(self.device), "name": self.name, "precision": self.precision}
+    def environment_for(self, slot: int, count: int) -> dict[str, str]:
+        """For one of `count` processes that each train a run of their own."""
+        environment = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // count))}
+        if count > 1 and self.device.type == "cuda":
+            # Not --device, which would stay in the run's settings.
+            visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+            environment["CUDA_VISIBLE_DEVICES"] = visible.split(",")[slot] if visible else str(slot)
+        return environment
+
+    def facts(self) -> HardwareFacts:
+        return HardwareFacts(str(self.device), self.name, self.precision)
 
     def seed(self, value: int) -> None:
         """Only the generators in use: `torch.manual_seed` visits every kind of device, slowly."""
@@ -71,6 +96,7 @@ class Hardware:
 
     def release_memory(self) -> None:
         if self.device.type != "cpu":
+            gc.collect()  # a network and its optimizer hold each other
             torch.get_device_module(self.device).empty_cache()
 
     def own_randomness(self) -> AbstractContextManager[None]:
@@ -107,12 +133,18 @@ class Hardware:
 
 
 def choose_hardware(device: str | None, precision: str | None, notify: Notify) -> Hardware:
-    chosen = _choose_device(device)
-    if chosen.type == "cpu":
+    _set_up(chosen := _choose_device(device))
+    return Hardware(chosen, _choose_precision(chosen, precision, notify))
+
+
+def _set_up(device: torch.device) -> None:
+    if device.type == "cpu":
         _keep_freed_memory()
         # PyTorch would keep its own hold on 1,024 bf16 kernels, beside oneDNN's cache: 0.8 GB for t5-small, to no gain.
         os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
-    return Hardware(chosen, _choose_precision(chosen, precision, notify))
+    elif device.type == "cuda":
+        # cuDNN's attention, which an H100 would choose, makes a plan for each new shape, and most batches are one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def present_devices() -> list[str]:
@@ -122,8 +154,7 @@ def present_devices() -> list[str]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    signs = ("out of memory", "can't allocate memory", "not enough memory", "bad_alloc", "ALLOC_FAILED")
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error) for sign in _OUT_OF_MEMORY)
 
 
 def _choose_device(requested: str | None) -> torch.device:

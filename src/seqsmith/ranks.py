@@ -17,6 +17,7 @@ from seqsmith.hardware import is_out_of_memory
 
 T = TypeVar("T")
 
+MEETING_VARIABLE = "SEQSMITH_MEETING_FILE"  # where the ranks that we start ourselves find each other
 TIMED_OUT = "did not answer within --rank-timeout"
 # The first rank may spend hours on a large corpus while the others wait.
 _PREPARATION_TIMEOUT = timedelta(days=2)
@@ -55,20 +56,23 @@ class Ranks:
             dist.all_gather(rows, own)
         return [row.tolist() for row in rows]
 
-    def from_leader(self, work: Callable[[], T], *, patiently: bool = False) -> T:
+    def share(self, value: T, *, patiently: bool = False) -> T:
+        """The leader's value, on every rank. An error is raised."""
+        shared = [value]
+        if self.size > 1:
+            with self.talking():
+                dist.broadcast_object_list(shared, src=0, group=self.patient_group if patiently else None)
+        if isinstance(shared[0], UserError):
+            raise shared[0]
+        return shared[0]
+
+    def from_leader(self, work: Callable[[], T]) -> T:
         """Only the leader does the work. All get its result, or its error."""
-        if self.size == 1:
-            return work()
-        outcome: list[Any] = [None]
         try:
-            outcome = [work() if self.leads else None]
+            outcome: Any = work() if self.leads else None
         except UserError as error:
-            outcome = [error]
-        with self.talking():
-            dist.broadcast_object_list(outcome, src=0, group=self.patient_group if patiently else None)
-        if isinstance(outcome[0], UserError):
-            raise outcome[0]
-        return outcome[0]
+            outcome = error
+        return self.share(outcome)
 
     @contextmanager
     def talking(self) -> Iterator[None]:
@@ -104,7 +108,11 @@ def joined_ranks(timeout_seconds: float) -> Iterator[Ranks]:
 
 
 def _join(ranks: Ranks, timeout: timedelta) -> Any:
-    store, _, _ = next(dist.rendezvous("env://", ranks.rank, ranks.size, timeout=timeout))
+    if file := os.environ.get(MEETING_VARIABLE):
+        store: Any = dist.FileStore(file, ranks.size)
+        store.set_timeout(timeout)
+    else:
+        store, _, _ = next(dist.rendezvous("env://", ranks.rank, ranks.size, timeout=timeout))
     attempt = _agree_on_attempt(dist.PrefixStore("seqsmith", store), ranks, timeout)
     # Decisions travel over gloo, which notices a dead peer at once. NCCL carries only gradients.
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() and dist.is_nccl_available() else "gloo"

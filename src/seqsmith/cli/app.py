@@ -1,6 +1,6 @@
 """The program's entry: run a command, and turn what goes wrong into one message and an exit status."""
 
-import io
+import errno
 import os
 import signal
 import sys
@@ -9,7 +9,8 @@ from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
 from seqsmith._version import __version__
 from seqsmith.findings import UserError, finding_of, without_passwords
-from seqsmith.runs.processes import set_up_own_process
+from seqsmith.libraries import require_versions
+from seqsmith.processes.tree import set_up_own_process
 
 app = App(
     name="seqsmith",
@@ -22,39 +23,39 @@ app = App(
 # A command's module is imported only when it is called, and imports PyTorch only if it needs it.
 _COMMANDS = {
     "Train": {
-        "training:pairs": "Print the pairs as they are understood, one JSON object a line.",
-        "training:check": "Find what would go wrong in training, and show the plan. It leaves no run.",
-        "training:train": "Check, then train a model. Typed again, the command goes on with its unfinished run.",
-        "training:resume": "Go on with a run. A new budget, counted from the run's start, extends it.",
-        "training:search": "Search for better settings. The budget is for each trial; --devices runs several at once.",
-        "explaining:explain": "Give the cause and the cure for a code, or for the errors in anyone's training log.",
-        "training:run": "Run your own script as a run: seqsmith run SCRIPT -- ARGUMENTS.",
+        "train:pairs": "Print the pairs as they are understood, one JSON object a line.",
+        "train:check": "Find what would go wrong in training, and show the plan. It leaves no run.",
+        "train:train": "Check, then train a model. Typed again, the command goes on with its unfinished run.",
+        "train:resume": "Go on with a run. A new budget, counted from the run's start, extends it.",
+        "train:search": "Search for better settings. The budget is for each trial; --devices runs several at once.",
+        "explain:explain": "Give the cause and the cure for a code, or for the errors in anyone's training log.",
+        "train:run": "Run your own script as a run: seqsmith run SCRIPT -- ARGUMENTS.",
     },
     "Use": {
-        "using:predict": "Write one line out for each line or row in, in order.",
-        "using:evaluate": "Measure a run on pairs.",
-        "using:score": "Measure any system's output against references.",
+        "predict:predict": "Write one line out for each line or row in, in order.",
+        "predict:evaluate": "Measure a run on pairs.",
+        "predict:score": "Measure any system's output against references.",
     },
     "Look": {
-        "looking:attention": "Draw what a model attends to.",
-        "looking:ui": "Open the dashboard: runs, curves, searches and boards.",
-        "looking:serve": "Put a model behind HTTP.",
+        "serve:attention": "Draw what a model attends to.",
+        "serve:ui": "Open the dashboard: runs, curves, searches and boards.",
+        "serve:serve": "Put a model behind HTTP.",
     },
     "Manage": {
-        "managing:ps": "List the runs that are running, or all of them.",
-        "managing:logs": "Show a run's log.",
-        "managing:stop": "Have a run save and end, with all its processes.",
-        "managing:memo": "Set or print a run's memo.",
-        "managing:checkpoints": "List a run's checkpoints.",
-        "comparing:compare": "Show runs' scores beside the settings that differ; with --data, test the differences.",
-        "comparing:average": "Average checkpoints into a new run.",
-        "managing:rm": "Delete runs.",
+        "runs:ps": "List the runs that are running, or all of them.",
+        "runs:logs": "Show a run's log.",
+        "runs:stop": "Have a run save and end, with all its processes.",
+        "runs:memo": "Set or print a run's memo.",
+        "runs:checkpoints": "List a run's checkpoints.",
+        "compare:compare": "Show runs' scores beside the settings that differ; with --data, test the differences.",
+        "compare:average": "Average checkpoints into a new run.",
+        "runs:rm": "Delete runs.",
         "boards:board": "Keep leaderboards, each on one fixed test set.",
         "boards:submit": "Score a checkpoint on a board, and record it there.",
     },
     "Come and go": {
         "fairseq.commands:fairseq": "fairseq's preprocess, train, generate and interactive; and import.",
-        "using:export": "Write a model for Hugging Face or for CTranslate2.",
+        "predict:export": "Write a model for Hugging Face or for CTranslate2.",
     },
 }
 for title, commands in _COMMANDS.items():
@@ -69,21 +70,13 @@ def main() -> None:
         os.execve(
             sys.executable, [sys.executable, "-P", "-m", "seqsmith", *sys.argv[1:]], os.environ | {"PYTHONUTF8": "1"}
         )
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     set_up_own_process()
     sys.exit(run(sys.argv[1:]))
 
 
 def run(arguments: list[str]) -> int:
     try:
-        if arguments[:1] == ["fairseq"]:
-            from seqsmith.cli.fairseq.commands import fairseq
-
-            fairseq(arguments[1:])
-        else:
-            app(arguments, exit_on_error=False, print_error=False)
+        _dispatch(arguments)
         sys.stdout.flush()
     except CycloptsError as error:
         command = " ".join(["seqsmith", *(error.command_chain or ())])
@@ -99,10 +92,32 @@ def run(arguments: list[str]) -> int:
         return int(stop.code or 0)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BrokenPipeError:
+    except OSError as error:
+        if not _is_closed_pipe(error):
+            raise
         # The reader, such as `head`, has what it wants. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    try:
+        if arguments[:1] == ["fairseq"]:
+            from seqsmith.cli.fairseq.commands import fairseq
+
+            fairseq(arguments[1:])
+        else:
+            app(arguments, exit_on_error=False, print_error=False)
+    except (ImportError, AttributeError, TypeError):
+        # These are how an old library shows itself. Looking at every start would slow every command.
+        require_versions("seqsmith")
+        raise
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls writing to one an invalid argument."""
+    as_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return as_on_windows or isinstance(error, BrokenPipeError)
 
 
 def _fail(error: UserError) -> int:

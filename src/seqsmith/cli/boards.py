@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
+from seqsmith.api.boards import Board
 from seqsmith.cli.arguments import Data, Json, ModelName, print_json, required_data, say
 from seqsmith.cli.flags import takes
 from seqsmith.display.listings import ranking_table
@@ -11,7 +12,6 @@ from seqsmith.display.tables import table_text
 from seqsmith.display.text import metrics_line
 from seqsmith.runs.boards import BoardFolder, board_names
 from seqsmith.settings.schema import Columns, Decoding, Machine, Memo, Scoring
-from seqsmith.workflows.boards import Board
 
 BoardName = Annotated[str, Parameter(help="The board's name.")]
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from seqsmith.data.pairs import Pair
-from seqsmith.data.reader import PairReader
-from seqsmith.data.tokenizer import tidy_source
+from seqsmith.data.readers.reader import PairReader
+from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import UserError
 
 _CHUNK_ROWS = 4096
@@ -73,6 +73,10 @@ class Spool:
             raise UserError("too-few-pairs", message, "Add more pairs, or give --valid.")
         self._included = ~held
         return [pair for _, pair in self._read(held)]
+
+    def take_back(self) -> None:
+        """Undo `hold_out`."""
+        self._included[:] = True
 
     def _write(self) -> Iterator[Pair]:
         rows = self.reader.numbered()

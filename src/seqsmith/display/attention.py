@@ -17,7 +17,8 @@ from seqsmith.display.html import render
 from seqsmith.display.outputs import OutputFile
 from seqsmith.display.reporter import Reporter
 from seqsmith.display.text import visible
-from seqsmith.findings import UserError, require_extra
+from seqsmith.findings import UserError
+from seqsmith.libraries import require_extra
 from seqsmith.settings.parsing import flag, parse
 from seqsmith.settings.schema import Picture
 
@@ -131,6 +132,9 @@ def _readable(label: str) -> str:
 
 def _require_present(attention: Attention, picture: Picture) -> None:
     layers, heads = getattr(attention, picture.kind).weights.shape[:2]
+    if not layers:
+        fix = "Leave --kind out, to see which part of the input each output symbol comes from."
+        raise UserError("bad-setting", f"{attention.model} has no {picture.kind} attention.", fix)
     for name, wanted, count in (("layer", picture.layer, layers), ("head", picture.head, heads)):
         if isinstance(wanted, int) and wanted > count:
             message = f"{attention.model} has no {name} {wanted} in its {picture.kind} attention."

@@ -110,11 +110,14 @@ class Reporter:
 
     def progress(self, report: StepReport) -> None:
         step, seconds, seconds_left, means = report.step, report.seconds, report.seconds_left, report.means
-        if not self._shows_progress or self._console.quiet or not means:
+        if means:
+            left = "until it stops improving" if seconds_left is None else f"{format_duration(seconds_left)} left"
+            text = f"step {step:,}  loss {means['loss']:.3f}  {means['tokens_per_second']:,.0f} tokens/s  {left}"
+            self.show_progress(text, seconds, None if seconds_left is None else seconds + seconds_left)
+
+    def show_progress(self, text: str, seconds: float, total: float | None) -> None:
+        if not self._shows_progress or self._console.quiet:
             return
-        left = "until it stops improving" if seconds_left is None else f"{format_duration(seconds_left)} left"
-        text = f"step {step:,}  loss {means['loss']:.3f}  {means['tokens_per_second']:,.0f} tokens/s  {left}"
-        total = None if seconds_left is None else seconds + seconds_left
         if self._notebook_bar:
             self._notebook_bar.show(text, total and seconds / total)
             return
@@ -146,6 +149,6 @@ class Reporter:
     def log(self, *lines: str) -> None:
         self._unlogged += lines
         if self._log:
-            with self._log.open("a", encoding="utf-8", errors="backslashreplace") as log:
+            with self._log.open("a", encoding="utf-8", errors="backslashreplace", newline="\n") as log:
                 log.writelines(f"{line}\n" for line in self._unlogged)
             self._unlogged.clear()

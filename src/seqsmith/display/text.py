@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
-from seqsmith.settings.values import MetricName, format_duration
+from seqsmith.metrics.table import METRICS, Metric
+from seqsmith.settings.values import format_duration
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
@@ -24,7 +25,7 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def metric_value(name: str, value: float | None) -> str:
-    return "not finite" if value is None else f"{value:.3f}" if name == "loss" else f"{value:.2f}"
+    return "not finite" if value is None else f"{value:.{METRICS.get(name, Metric(None)).shown_digits}f}"
 
 
 def mean_line(name: str, mean: float, spread: float | None) -> str:
@@ -42,8 +43,16 @@ def settings_line(settings: Mapping[str, Any]) -> str:
 
 
 def metrics_line(values: Mapping[str, Any]) -> str:
-    names = get_args(MetricName)
-    return "  ".join(f"{name} {metric_value(name, value)}" for name, value in values.items() if name in names)
+    return "  ".join(f"{name} {metric_value(name, value)}" for name, value in values.items() if name in METRICS)
+
+
+def baseline_text(baseline: Mapping[str, Any]) -> str:
+    return f"{baseline['name']} gets {metric_value(*next(iter(baseline['metrics'].items())))}"
+
+
+def scores_line(metrics: Mapping[str, Any], baseline: Mapping[str, Any] | None, *notes: str) -> str:
+    shown = "; ".join(filter(None, [", ".join(notes), baseline_text(baseline) if baseline else ""]))
+    return metrics_line(metrics) + (f"  ({shown})" if shown else "")
 
 
 def event_line(event: Mapping[str, Any]) -> str:
@@ -59,8 +68,8 @@ def event_line(event: Mapping[str, Any]) -> str:
         f"{event['cap_hits']:,} at the length cap": event["cap_hits"] and event["step"],
         "best": event.get("best"),
     }
-    shown = ", ".join(note for note, applies in notes.items() if applies)
-    return f"{event['event']:5}  {when}  {metrics_line(event)}" + (f"  ({shown})" if shown else "")
+    shown = [note for note, applies in notes.items() if applies]
+    return f"{event['event']:5}  {when}  {scores_line(event, event.get('baseline'), *shown)}"
 
 
 def sample_line(sample: Mapping[str, Any], most: int = 70) -> str:

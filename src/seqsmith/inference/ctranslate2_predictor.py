@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seqsmith.findings import UserError, require_extra
+from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.inference.predictor import Ids, Predictor
-from seqsmith.models.search import Hypothesis
+from seqsmith.libraries import require_extra
+from seqsmith.models.decoding.search import Hypothesis
 from seqsmith.settings.schema import Decoding
 
 _ROWS_AT_ONCE = 64
 _LARGEST_TO_LOAD_TWICE = 1 << 27  # bytes
+_GPU_NEEDS = "For a GPU, CTranslate2 needs the libraries of CUDA 12."
 
 
 @dataclass(frozen=True)
@@ -25,21 +27,31 @@ class Engine:
     decoder_only: bool
 
     @classmethod
-    def load(cls, folder: Path, device: str | None, threads: int, *, decoder_only: bool) -> "Engine":
+    def load(cls, folder: Path, device: str | None, threads: int, notify: Notify, *, decoder_only: bool) -> "Engine":
         require_extra("ctranslate2", "ctranslate2", f"The exported model {folder}")
         import ctranslate2
 
-        kind, _, index = (device or "auto").partition(":")
+        if device is None and ctranslate2.get_cuda_device_count():
+            try:
+                return cls.load(folder, "cuda", threads, notify, decoder_only=decoder_only)
+            except UserError as error:
+                on_cpu = cls.load(folder, "cpu", threads, notify, decoder_only=decoder_only)
+                notify(Finding("device-mismatch", "repaired", f"{error.message} The CPU is used.", _GPU_NEEDS))
+                return on_cpu
+        kind, _, index = (device or "cpu").partition(":")
         engine = ctranslate2.Generator if decoder_only else ctranslate2.Translator
         try:
             model = crew = engine(str(folder), kind, device_index=int(index or 0), intra_threads=threads)
             if model.device == "cpu" and threads > 1 and (folder / "model.bin").stat().st_size < _LARGEST_TO_LOAD_TWICE:
                 crew = engine(str(folder), "cpu", inter_threads=threads, intra_threads=1)
             names = [json.loads(file.read_bytes()) for file in sorted(folder.glob("*vocabulary.json"))]
+            if kind != "cpu":  # it looks for the GPU's libraries only at its first product
+                model.score_batch(*[[each[:2]] for each in ([names[0]] if decoder_only else [names[0], names[-1]])])
             return cls(model, crew, names[0], names[-1], decoder_only)
         except (RuntimeError, ValueError, IndexError, OSError) as error:
-            message = f"CTranslate2 cannot load {folder}: {str(error).rstrip('.')}."
-            raise UserError("model-unreadable", message, "Check --device, or export it again.") from None
+            message = f"CTranslate2 cannot load {folder} on {kind}: {str(error).rstrip('.')}."
+            fix = "Export it again." if kind == "cpu" else f"{_GPU_NEEDS} Or give --device cpu."
+            raise UserError("model-unreadable", message, fix) from None
 
 
 @dataclass(frozen=True)

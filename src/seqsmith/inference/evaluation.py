@@ -6,12 +6,20 @@ from itertools import zip_longest
 from typing import Any
 
 from seqsmith.data.pairs import Pair
-from seqsmith.data.tokenizer import Tokenizer
+from seqsmith.data.tokenizers.tokenizer import Tokenizer
+from seqsmith.inference.baseline import Baseline
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
-from seqsmith.metrics.scoring import Measure, Scores, comparable, measure, scores_of
+from seqsmith.metrics.measures import Measure
+from seqsmith.metrics.scoring import Scores, comparable, measure, scores_of
+from seqsmith.metrics.table import METRICS
 from seqsmith.settings.schema import Decoding, Scoring
 
 Outputs = list[tuple[Prediction | None, TargetScore]]  # one for each pair
+
+
+@dataclass
+class ModelScores(Scores):
+    baseline: Baseline | None = None
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,7 @@ class Evaluation:
     predictions: list[Prediction]  # empty if only the loss was asked for
     targets: list[TargetScore]
     measures: dict[str, Measure]
-    scores: Scores
+    scores: ModelScores
 
     def examples(self) -> Iterator[dict[str, Any]]:
         for pair, prediction, target in zip(self.pairs, self.predictions, self.targets, strict=True):
@@ -54,7 +62,7 @@ def compute_outputs(
     decode: bool = False,
 ) -> Outputs:
     """`decode` asks for predictions even if no metric needs them."""
-    decode = decode or any(name != "loss" for name in scoring.metric)
+    decode = decode or any(METRICS[name].measure for name in scoring.metric)
     return list(zip_longest(predictor.predict(pairs, decoding) if decode else (), predictor.score_targets(pairs)))
 
 
@@ -62,10 +70,10 @@ def score_outputs(pairs: Sequence[Pair], outputs: Outputs, scoring: Scoring, tok
     """The loss is always measured."""
     predictions, targets = [each for each, _ in outputs if each], [each for _, each in outputs]
     measures = {}
-    if of_text := [name for name in scoring.metric if name != "loss"]:
+    if of_text := [name for name in scoring.metric if METRICS[name].measure]:
         references = [pair.references for pair in pairs]
         measures = measure([prediction.text for prediction in predictions], references, of_text, scoring.rouge_units)
     losses = [(-sum(target.log_probabilities), len(target.log_probabilities)) for target in targets]
     signature = f"nats per token|unit:{tokenizer.units[1]}|smoothing:none"
     measures["loss"] = Measure(losses, lambda sums: sums[0] / sums[1], signature, digits=6)
-    return Evaluation(pairs, predictions, targets, measures, scores_of(len(pairs), measures))
+    return Evaluation(pairs, predictions, targets, measures, ModelScores(**vars(scores_of(len(pairs), measures))))

@@ -5,19 +5,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
 import torch
 
-from seqsmith.data.batch import Batch, Rows
-from seqsmith.data.batching import group_by_length
+from seqsmith.data.batches.batch import Batch, Rows
+from seqsmith.data.batches.order import group_by_length
 from seqsmith.findings import UserError
 from seqsmith.hardware import Hardware, is_out_of_memory
 from seqsmith.inference.predictor import Ids, Predictor
-from seqsmith.models.network import Generator
-from seqsmith.models.sampling import sample
-from seqsmith.models.search import Hypothesis, beam_search
+from seqsmith.models.decoding.sampling import sample
+from seqsmith.models.decoding.search import Hypothesis, beam_search
+from seqsmith.models.family import StoredRun
+from seqsmith.models.network import Generator, Network
 from seqsmith.settings.schema import Decoding
 
 # Bounds on one batch: its source tokens times the beam, and the logits of one decoding step.
@@ -34,8 +36,15 @@ class NetworkPredictor(Predictor, Generic[N]):
     hardware: Hardware
     between_batches: Callable[[], None] = lambda: None
 
+    @property
+    def copies_unknown(self) -> bool:
+        return self.network.copies_unknown
+
     def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
-        return (self._sample if decoding.sample else self._search)(sources, caps, decoding)
+        found = (self._sample if decoding.sample else self._search)(sources, caps, decoding)
+        if self.network.backwards:
+            return [[Hypothesis(each.ids[::-1], each.score) for each in row] for row in found]
+        return found
 
     def log_probabilities(self, sources: Ids, targets: Ids) -> list[list[float]]:
         def compute(batch: Batch) -> list[list[float]]:
@@ -115,5 +124,10 @@ class NetworkPredictor(Predictor, Generic[N]):
                 yield
         finally:
             self.network.train(was_training)
-            if self.network.few_shapes:
-                self.hardware.release_memory()  # decoding makes many shapes
+            if self.hardware.device.type == "mps":
+                torch.mps.empty_cache()  # it keeps buffers for each shape, and decoding makes many
+
+
+def predictor_for(run: StoredRun, hardware: Hardware, weights: Path | None) -> NetworkPredictor[Network]:
+    network = run.network(weights).to(hardware.device)
+    return NetworkPredictor(run.tokenizer, run.record.length_cap, run.record.row_limits, network, hardware)

@@ -1,5 +1,6 @@
 """What a user should know about a set of predictions."""
 
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -25,8 +26,15 @@ def prediction_notices(
     if long := sum(prediction.unusually_long for prediction in predictions):
         message = f"Far longer than any training source: {counted(long, 'input')}. The outputs may leave parts out."
         yield warning("unlike-training", message, "If an input holds several sentences, add --by-sentence.")
+    if broken := sum(not math.isfinite(each.score) for each in predictions):
+        message = f"The model's numbers were not finite for {counted(broken, 'input')}, so it has no output there."
+        cure = (
+            "On a GPU, give --precision fp32. If that does not help, these weights are damaged: try another checkpoint."
+        )
+        yield warning("scores-not-finite", message, cure)
+    answers = zip(inputs, predictions, strict=False)
     if empty := sum(
-        not each.text and bool(pair.source.strip()) for pair, each in zip(inputs, predictions, strict=False)
+        not each.text and math.isfinite(each.score) and bool(pair.source.strip()) for pair, each in answers
     ):
         message = f"The model wrote nothing for {counted(empty, 'input')}."
         cure = "It is probably undertrained: give `seqsmith resume` a larger --time, --epochs or --steps."

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
 
-from seqsmith.data.length_cap import LengthCap
 from seqsmith.data.pairs import Pair
-from seqsmith.data.row_limits import RowLimits
-from seqsmith.data.tokenizer import Tokenizer
+from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.inference.postprocess import load_postprocess
-from seqsmith.models.search import Hypothesis
+from seqsmith.models.decoding.search import Hypothesis
+from seqsmith.settings.lengths import LengthCap, RowLimits
 from seqsmith.settings.schema import Decoding
 
 Ids = list[list[int]]
@@ -30,6 +29,10 @@ class Prediction:
     @property
     def text(self) -> str:
         return self.nbest[0][0]
+
+    @property
+    def score(self) -> float:
+        return self.nbest[0][1]
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,13 @@ class Predictor(ABC):
     @abstractmethod
     def log_probabilities(self, sources: Ids, targets: Ids) -> list[list[float]]: ...
 
+    @property
+    def copies_unknown(self) -> bool:
+        return False
+
+    def tokenizer_for(self, pair: Pair) -> Tokenizer:
+        return self.tokenizer.covering(pair) if self.copies_unknown else self.tokenizer
+
     def predict(
         self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str] | None = None
     ) -> list[Prediction]:
@@ -67,7 +77,7 @@ class Predictor(ABC):
         answers, predictions = iter(self._whole([each for row in sentences for each in row], decoding, str)), []
         for row in sentences:
             parts = [each for each in islice(answers, len(row)) if each.text] or [Prediction([("", 0.0)])]
-            best = postprocess(" ".join(each.text for each in parts)), fmean(each.nbest[0][1] for each in parts)
+            best = postprocess(" ".join(each.text for each in parts)), fmean(each.score for each in parts)
             flags = zip(*((each.hit_cap, each.source_cut, each.unusually_long) for each in parts), strict=True)
             predictions.append(Prediction([best], *map(any, flags)))
         return predictions
@@ -75,12 +85,13 @@ class Predictor(ABC):
     def _whole(self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str]) -> list[Prediction]:
         predictions = [Prediction([("", 0.0)])] * len(inputs)
         filled = [index for index, pair in enumerate(inputs) if pair.source.strip()]
-        whole = [self.tokenizer.encode_source(inputs[index]) for index in filled]
+        tokenizers = {index: self.tokenizer_for(inputs[index]) for index in filled}
+        whole = [tokenizers[index].encode_source(inputs[index]) for index in filled]
         caps = [self.cap_for(len(ids), decoding) for ids in whole]
         sources = [self._cut(ids, cap + 1) for ids, cap in zip(whole, caps, strict=True)]
         found = self.generate(sources, caps, decoding)
         for row, (index, hypotheses) in enumerate(zip(filled, found, strict=True)):
-            nbest = [(postprocess(self.tokenizer.decode(each.ids)), each.score) for each in hypotheses]
+            nbest = [(postprocess(tokenizers[index].decode(each.ids)), each.score) for each in hypotheses]
             if not decoding.sample:
                 # One text can be cut into subwords in several ways; its best way stands for it.
                 nbest = [(text, score) for at, (text, score) in enumerate(nbest) if text not in dict(nbest[:at])]
@@ -96,12 +107,14 @@ class Predictor(ABC):
         encoded = list(map(self.encode, pairs))
         sources, targets = [source for source, _ in encoded], [target for _, target in encoded]
         values = self.log_probabilities(sources, targets)
-        return [TargetScore(self.tokenizer.names(ids), each) for ids, each in zip(targets, values, strict=True)]
+        rows = zip(pairs, targets, values, strict=True)
+        return [TargetScore(self.tokenizer_for(pair).names(ids), each) for pair, ids, each in rows]
 
     def encode(self, pair: Pair) -> tuple[list[int], list[int]]:
         """A target that outruns the network's positions is taken as far as they go."""
-        source = self.tokenizer.encode_source(pair)
-        target = self.tokenizer.encode_target(pair.target)[: self.limits.target_room(len(source))]
+        tokenizer = self.tokenizer_for(pair)
+        source = tokenizer.encode_source(pair)
+        target = tokenizer.encode_target(pair.target)[: self.limits.target_room(len(source))]
         return self._cut(source, len(target)), target
 
     def cap_for(self, source_length: int, decoding: Decoding) -> int:

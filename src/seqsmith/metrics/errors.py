@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from seqsmith.metrics.measures import Measure, Outputs, References, symbol_splitter
 from seqsmith.metrics.resampling import confidence_interval
-from seqsmith.metrics.scoring import Measure, Outputs, References, comparable, symbol_splitter
+from seqsmith.metrics.scoring import comparable
 
 _MOST_GROUPS, _FEWEST_FOR_AN_INTERVAL, _LENGTH_GROUPS = 20, 10, 5
 _MOST_CONFUSIONS, _MOST_WORST = 12, 30

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqsmith.metrics.scoring import Measure
+from seqsmith.metrics.measures import Measure
 
 ROUNDS = 1000
 

@@ -7,7 +7,7 @@ from functools import cache
 import regex
 from rapidfuzz.distance import LCSseq
 
-from seqsmith.findings import require_extra
+from seqsmith.libraries import require_extra
 
 # In scripts that put no space between words, each character counts as one.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -15,7 +15,7 @@ _WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACE
 _SHORTEST_STEMMED = 4
 
 
-def rouge(kind: str, outputs: Sequence[str], references: Sequence[Sequence[str]], units: str) -> list[float]:
+def rouge_f1s(kind: str, outputs: Sequence[str], references: Sequence[Sequence[str]], units: str) -> list[float]:
     """Each output's F1. `kind` is 1, 2 or L."""
     split = _splitter(units)
     examples = zip(map(split, outputs), references, strict=True)

@@ -2,13 +2,13 @@
 
 import statistics
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
-from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.batches.batch import Batch, Rows
 from seqsmith.findings import UserError
 
 
@@ -17,7 +17,6 @@ class Loss(NamedTuple):
 
     objective: Tensor  # smoothed, with gradients
     nll: Tensor  # plain negative log-likelihood, for people to read
-    tokens: int
 
 
 class Decoder(Protocol):
@@ -35,7 +34,8 @@ class Generator(nn.Module, ABC):
 
     end_id: int
     never_generated: list[int]
-    few_shapes = False  # whether training rounds its sizes up
+    backwards = False  # whether it decodes from the end of the output
+    copies_unknown = False  # whether it takes source ids beyond its vocabulary, and can write them
 
     @property
     def device(self) -> torch.device:
@@ -52,29 +52,31 @@ class Generator(nn.Module, ABC):
 class Network(Generator):
     adapters_only = False  # whether all else is frozen, but for the embeddings of new tokens
     pads = False  # whether it computes the padding of a batch too
+    few_shapes = False  # whether `forward` rounds a batch's sizes up
+    forced_ids: Sequence[int] = ()  # what every output is made to start with, such as a language's tag
 
     @property
     @abstractmethod
     def vocabulary_size(self) -> int: ...
 
     @abstractmethod
-    def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss: ...
+    def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
+        """It copies the batch to the device once, and never waits for the device."""
 
     def plain_log_probabilities(self, batch: Batch) -> Tensor:
         """As `log_probabilities`, by no path that has yet to be verified."""
         return self.log_probabilities(batch)
 
-    @abstractmethod
     def attention(self, batch: Batch) -> dict[str, Tensor]:
-        """For a batch of one row: the "encoder", "decoder" and "cross" weights, each (layers, heads, queries, keys)."""
+        """For one row, any "encoder", "decoder" and "cross" weights that it has: (layers, heads, queries, keys)."""
+        return {}
 
     @abstractmethod
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights of the linear layers between the embeddings and the output: those that suit Muon."""
 
-    @abstractmethod
     def recompute_activations(self) -> None:
-        """Turn on activation checkpointing."""
+        """Turn on activation checkpointing, if it has any."""
 
     def turn_off_unequal_paths(self, batch: Batch) -> list[str]:
         """Compare any fast paths that could differ with the plain computation, and name those turned off."""

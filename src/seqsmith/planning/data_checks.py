@@ -9,7 +9,7 @@ import numpy as np
 
 from seqsmith.data.pairs import Pair
 from seqsmith.data.spool import Spool
-from seqsmith.data.tokenizer import tidy_source
+from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import Finding, counted, warning
 from seqsmith.planning.alignment import first_drift
 
@@ -22,7 +22,7 @@ _NOT_A_LETTER = re.compile(r"[\s.,;:!?\"'“”‘’()…。]+")
 def check_data(train: Spool, others: Mapping[str, Sequence[Pair]]) -> Iterator[Finding]:
     """`others` holds the validation and test pairs that the user gave, by name."""
     if len(train) < _FEW_PAIRS:
-        message = f"Only {counted(len(train), 'pair')} to train on: expect the model to memorise them."
+        message = f"Only {counted(len(train), 'pair')} to train on: expect many errors on new inputs."
         yield warning("few-pairs", message, "Learning a rule usually takes several hundred.")
     if len(train.features) > max(50, len(train) / 3):
         message = f"The features column holds {len(train.features):,} different tags in {len(train):,} rows."

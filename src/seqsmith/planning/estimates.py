@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from seqsmith.data.batching import batch_order
-from seqsmith.data.corpus import Corpus
+from seqsmith.data.batches.corpus import Corpus
+from seqsmith.data.batches.order import batch_order
 from seqsmith.findings import Finding, warning
 from seqsmith.runs.drives import durability_findings
-from seqsmith.settings.plan import Costs, Recipe
+from seqsmith.runs.record import Estimate
+from seqsmith.settings.plan import Recipe
 from seqsmith.settings.values import Interval, format_bytes, parse_duration
 
 _LIKELY_EPOCHS = 10
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """Steps and seconds are None where only validation will tell."""
+class Costs:
+    """What the rehearsal measured."""
 
-    steps: int | None
-    seconds: float | None
-    seconds_per_epoch: float
+    seconds_a_token: float
+    seconds_an_update: float
+    checkpoint_bytes: int
     memory_bytes: int
-    disk_bytes: int
 
 
 def estimate_run(recipe: Recipe, corpus: Corpus, costs: Costs, prepared: Path) -> Estimate:

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from seqsmith.data.hangul import mostly_composed
 from seqsmith.data.pairs import Pair
-from seqsmith.data.subwords import Subwords, alphabet_size
-from seqsmith.data.symbols import Side, SymbolTokenizer
-from seqsmith.data.tokenizer import tidy_source
+from seqsmith.data.tokenizers.hangul import mostly_composed
+from seqsmith.data.tokenizers.subwords import Subwords, alphabet_size
+from seqsmith.data.tokenizers.symbols import Side, SymbolTokenizer
+from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Vocabulary
 

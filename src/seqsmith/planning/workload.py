@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
-from seqsmith.data.corpus import Corpus
+from seqsmith.data.batches.corpus import Corpus
+from seqsmith.data.batches.stems import copied_share
+from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.hardware import Hardware
-from seqsmith.settings.plan import Profile
+from seqsmith.runs.record import Profile
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.settings.values import parse_duration
 
 _TRAINING_SHARE_OF_TIME = 0.85
 _USUAL_BATCH_TOKENS = 2048
+_MOST_LETTERS, _LONGEST_WORD, _LEAST_COPIED = 500, 40, 0.3
 
 
 @dataclass(frozen=True)
@@ -21,17 +24,26 @@ class Workload:
     target_share: float
     on_cpu: bool
     flops_per_second: float
+    copied_share: float = 0.0  # of the letters of the targets, those in stems that their sources have too
 
     @classmethod
-    def of(cls, settings: TrainSettings, corpus: Corpus, hardware: Hardware) -> "Workload":
+    def of(cls, settings: TrainSettings, corpus: Corpus, tokenizer: Tokenizer, hardware: Hardware) -> "Workload":
         tokens = int(corpus.costs.sum())
         source, target = (int(lengths.sum()) / tokens for lengths in (corpus.source_lengths, corpus.target_lengths))
         on_cpu = hardware.device.type == "cpu"
-        return cls(settings, len(corpus), tokens, source, target, on_cpu, hardware.nominal_flops)
+        # Between letters and phones, a stretch that is spelled alike is no stem.
+        alike = tokenizer.units[0] == tokenizer.units[1] and len(tokenizer) <= _MOST_LETTERS
+        copied = copied_share(corpus) if alike and not settings.ways.data_is_encoded else 0.0
+        return cls(settings, len(corpus), tokens, source, target, on_cpu, hardware.nominal_flops, copied)
 
     @property
     def row_tokens(self) -> float:
         return self.tokens / self.rows
+
+    @property
+    def copies(self) -> bool:
+        """Whether the rows are words that share a stem with their targets."""
+        return self.copied_share >= _LEAST_COPIED and self.row_tokens <= _LONGEST_WORD
 
     @property
     def given_batch_tokens(self) -> float | None:

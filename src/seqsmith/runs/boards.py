@@ -12,6 +12,7 @@ from typing import Any
 from seqsmith.findings import UserError, suggestion
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, replace_text
+from seqsmith.runs.held_files import move
 from seqsmith.runs.home import home
 
 FORMAT = 1
@@ -41,7 +42,7 @@ class BoardFolder:
                 try:
                     replace_text(aside / _TEST, test_lines)
                     replace_text(aside / _RECORD, json_text(record, indent=2) + "\n")
-                    aside.rename(self.path)
+                    move(aside, self.path)
                 finally:
                     shutil.rmtree(aside, ignore_errors=True)
         if any(self.record()[name] != record[name] for name in ("digest", "metric", "rouge_units")):

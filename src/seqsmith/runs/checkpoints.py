@@ -2,22 +2,26 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.runs.drives import on_colab_drive
-from seqsmith.runs.files import PARTIAL_SUFFIX, Piece, json_text, sync_folder, write_durably
+from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, sync_folder, write_durably
+from seqsmith.runs.held_files import BRIEF_SECONDS, move, read_replaceable
 
-WEIGHTS, TRAINING_TENSORS, TRAINING_STATE = "model.safetensors", "training.safetensors", "training.json"
+WEIGHTS, TRAINING_STATE = "model.safetensors", "training.json"
 MANIFEST = "manifest.json"
 _REPLACED, _DAMAGED = ".replaced", ".damaged"
 _NUMBERED = re.compile(r"(step|epoch)-(\d+)")
+
+Writer = Callable[[Path], object]
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Checkpoint:
     def at(cls, path: Path) -> "Checkpoint | None":
         try:
             with _reading(path):
-                return cls(path, **json.loads((path / MANIFEST).read_bytes()))
+                return cls(path, **json.loads(read_replaceable(path / MANIFEST)))
         except (FileNotFoundError, ValueError, TypeError):
             return None
 
@@ -78,7 +82,7 @@ class Checkpoints:
     def best(self) -> Checkpoint | None:
         return next(iter(self._ranked("best")), None)
 
-    def best_metrics(self) -> dict[str, float]:
+    def best_metrics(self) -> dict[str, Any]:
         return best.metrics if (best := self.best()) else {}
 
     def listing(self) -> list[dict[str, Any]]:
@@ -110,7 +114,7 @@ class Checkpoints:
         """Clear up after a crash, and give the checkpoint to go on from. Only the run's owner may call it."""
         for replaced in self.folder.glob(f"*{_REPLACED}"):
             if not replaced.with_suffix("").exists():
-                replaced.rename(replaced.with_suffix(""))
+                move(replaced, replaced.with_suffix(""))
         for leftover in (*self.folder.glob(f"*{_REPLACED}"), *self.folder.glob(f"*{PARTIAL_SUFFIX}")):
             _delete(leftover)
         latest = next((checkpoint for checkpoint in reversed(self.all()) if checkpoint.is_intact()), None)
@@ -121,25 +125,25 @@ class Checkpoints:
             if latest and _step_of(path) > latest.step:
                 # Kept, but out of the way, or it would pass for the latest.
                 _delete(path.with_suffix(_DAMAGED))
-                path.rename(path.with_suffix(_DAMAGED))
+                move(path, path.with_suffix(_DAMAGED))
                 message = f"{path} is damaged, and is set aside. Training goes on from {latest.name}."
                 notify(Finding("damaged-checkpoint", "repaired", message))
         return latest
 
-    def write(self, files: Mapping[str, Iterable[Piece]], *, step: int, **facts: Any) -> None:
+    def write(self, files: Mapping[str, Writer], *, step: int, **facts: Any) -> None:
         final = self.folder / f"step-{step:06d}"
         aside, replaced = final.with_suffix(PARTIAL_SUFFIX), final.with_suffix(_REPLACED)
         # Never with parents: if the drive has gone, that would make a new run where it was mounted.
         self.folder.mkdir(exist_ok=True)
-        aside.mkdir()
+        aside.mkdir(exist_ok=True)
         try:
-            checksums = {name: write_durably(aside / name, pieces) for name, pieces in files.items()}
+            checksums = {name: _written(aside / name, write) for name, write in files.items()}
             manifest = {"step": step, **facts, "checksums": checksums}
-            write_durably(aside / MANIFEST, [json_text(manifest, indent=2).encode()])
+            write_durably(aside / MANIFEST, json_text(manifest, indent=2).encode())
             sync_folder(aside)
             if final.exists():
-                final.rename(replaced)
-            aside.rename(final)
+                move(final, replaced)
+            move(aside, final)
             sync_folder(self.folder)
         finally:
             _delete(aside)
@@ -156,11 +160,13 @@ class Checkpoints:
             kept += kind[-count:] if isinstance(count, int) else kind
         for checkpoint in present:
             if checkpoint not in kept:
-                self.remove(checkpoint)
+                with suppress(PermissionError):  # it is being read, and can go after a later save
+                    self.remove(checkpoint, BRIEF_SECONDS)
 
-    def remove(self, checkpoint: Checkpoint) -> None:
+    def remove(self, checkpoint: Checkpoint, patience: float | None = None) -> None:
         # Renamed first, so that a half-deleted checkpoint never counts.
-        _delete(checkpoint.path.rename(checkpoint.path.with_suffix(PARTIAL_SUFFIX)))
+        move(checkpoint.path, aside := checkpoint.path.with_suffix(PARTIAL_SUFFIX), patience)
+        _delete(aside)
 
     def _paths(self) -> list[Path]:
         return sorted((path for path in self.folder.glob("step-*") if _NUMBERED.fullmatch(path.name)), key=_step_of)
@@ -189,6 +195,14 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _step_of(path: Path) -> int:
     return int(path.name.removeprefix("step-"))
+
+
+def _written(path: Path, write: Writer) -> str:
+    """Gives the file's checksum, once it is safely on the disk."""
+    write(path)
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _checksum(path: Path) -> str:

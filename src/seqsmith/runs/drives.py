@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from seqsmith.findings import Finding, UserError, warning
+from seqsmith.runs.hints import quoted
 
 COLAB_DISK = Path("/content")
+DENIED_FIX = "Check its permissions, and close any program that holds its files open."
 
 
 def on_colab() -> bool:
@@ -33,11 +35,12 @@ def reporting_disk_faults(run: Path, *, starting: bool = False) -> Iterator[None
     except BrokenPipeError:
         raise
     except OSError as error:
+        denied = isinstance(error, PermissionError)
         if starting:
-            fix = "Free some space, or choose another place with --out (for temporary files, with TMPDIR)."
+            cure = DENIED_FIX if denied else "Free some space."
+            fix = f"{cure} Or choose another place with --out (for temporary files, with TMPDIR)."
             raise UserError("unwritable", f"Cannot write to {run}: {error.strerror}.", fix) from error
         cause = error.strerror if run.exists() else "the folder has vanished"
-        fix = (
-            f"Free some space or bring the drive back. The last checkpoint is intact: `seqsmith resume {run}` goes on."
-        )
+        cure = DENIED_FIX if denied else "Free some space or bring the drive back."
+        fix = f"{cure} The last checkpoint is intact: `seqsmith resume {quoted(run)}` goes on."
         raise UserError("disk-failed", f"Cannot write to {run}: {cause}.", fix) from error

@@ -1,29 +1,21 @@
 """Write a file so that a crash leaves either the old content or the new."""
 
-import hashlib
 import json
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from seqsmith.runs.held_files import move
+
 PARTIAL_SUFFIX = ".partial"
 
 
-Piece = bytes | memoryview
-
-
-def write_durably(path: Path, pieces: Iterable[Piece]) -> str:
-    """Returns the SHA-256 of what was written."""
-    digest = hashlib.sha256()
+def write_durably(path: Path, content: bytes) -> None:
     with path.open("wb") as file:
-        for piece in pieces:
-            file.write(piece)
-            digest.update(piece)
+        file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    return digest.hexdigest()
 
 
 def sync_folder(folder: Path) -> None:
@@ -38,8 +30,8 @@ def sync_folder(folder: Path) -> None:
 
 def replace_text(path: Path, text: str) -> None:
     aside = path.with_name(path.name + PARTIAL_SUFFIX)
-    write_durably(aside, [text.encode()])
-    aside.replace(path)
+    write_durably(aside, text.encode())
+    move(aside, path)
 
 
 def json_text(value: Any, *, indent: int | None = None) -> str:

@@ -3,81 +3,37 @@
 import json
 import os
 import re
-import uuid
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from seqsmith.findings import UserError
-from seqsmith.runs.checkpoints import Checkpoints
-from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, replace_text
+from seqsmith.processes.tree import marked_processes
+from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint, Checkpoints
+from seqsmith.runs.files import PARTIAL_SUFFIX, replace_text
+from seqsmith.runs.held_files import read_replaceable
 from seqsmith.runs.owner import LOCK_FILE, OWNER_FILE, STOP_FILE, live_owner
-from seqsmith.runs.processes import marked_processes
+from seqsmith.runs.record import BEST, GROUP, SCRIPT, LeaderRecord, Origin, R, RunRecord, read_record, write_record
 
 if TYPE_CHECKING:
     from seqsmith.settings.schema import TrainSettings
 
-FORMAT = 1
-# A group and a search lead members: training runs in folders within their own.
-TRAINING, GROUP, SEARCH, SCRIPT = "training", "group", "search", "script"
-_STATUSES = ("running", "finished", "stopped", "failed")
 _RECORD = "run.json"
-_MEMBER = re.compile(r"(?:seed|trial)-(\d+)")
-
-
-def new_record(kind: str) -> dict[str, Any]:
-    created = datetime.now(UTC).isoformat(timespec="milliseconds")
-    return {"kind": kind, "id": uuid.uuid4().hex, "created": created, "status": "running", "step": 0}
+_LOG_SUFFIXES = (".log", ".out", ".err", ".txt", ".sh")
+_MEMBER = re.compile(r"(?:seed|trial|member)-(\d+)")
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-
-    @property
-    def record_file(self) -> Path:
-        return self.path / _RECORD
-
-    @property
-    def config_file(self) -> Path:
-        return self.path / "config.yaml"
-
-    @property
-    def metrics_file(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def log_file(self) -> Path:
-        return self.path / "log.txt"
-
-    @property
-    def stop_file(self) -> Path:
-        return self.path / STOP_FILE
-
-    @property
-    def search_file(self) -> Path:
-        return self.path / "search.json"
-
-    @property
-    def tokenizer(self) -> Path:
-        return self.path / "tokenizer"
-
-    @property
-    def model(self) -> Path:
-        return self.path / "model"
-
-    @property
-    def start_weights(self) -> Path:
-        return self.model / "start.safetensors"
-
-    @property
-    def data(self) -> Path:
-        return self.path / "data"
-
-    @property
-    def checkpoints(self) -> Checkpoints:
-        return Checkpoints(self.path / "checkpoints")
+        self.record_file, self.config_file = path / _RECORD, path / "config.yaml"
+        self.metrics_file, self.log_file = path / "metrics.jsonl", path / "log.txt"
+        self.stop_file, self.search_file = path / STOP_FILE, path / "search.json"
+        self.tokenizer, self.data, self.model = path / "tokenizer", path / "data", path / "model"
+        self.start_weights = self.model / "start.safetensors"
+        self.checkpoints = Checkpoints(path / "checkpoints")
 
     @property
     def name(self) -> str:
@@ -91,41 +47,40 @@ class RunFolder:
         """Whether it is plainly a run of ours, whatever became of its record."""
         return all(map(os.path.isfile, (self.config_file, self.data / "train.lengths", self.data / "valid.jsonl")))
 
-    def record(self) -> dict[str, Any]:
-        try:
-            record = json.loads(self.record_file.read_bytes())
-            newer = record["format"] > FORMAT
-            if not newer and record["status"] not in _STATUSES:
-                raise ValueError
-        except (OSError, ValueError, KeyError, TypeError, RecursionError):
-            message = f"{self.record_file} is damaged, or is not seqsmith's."
-            raise UserError("damaged-run", message, "Copy the run again, or name another folder.") from None
-        if newer:
-            message = f"{self.path} has format {record['format']}, and this seqsmith reads up to {FORMAT}."
-            raise UserError("newer-format", message, "Upgrade seqsmith.")
-        return record
+    def record(self) -> RunRecord:
+        return read_record(self.record_file, RunRecord)
 
-    def update_record(self, **changes: Any) -> None:
-        record = self.record() if self.exists() else {"format": FORMAT}
-        replace_text(self.record_file, json_text(record | changes, indent=2) + "\n")
+    def record_as(self, kind: type[R]) -> R:
+        return read_record(self.record_file, kind)
+
+    def write_record(self, record: RunRecord) -> None:
+        write_record(self.record_file, record)
+
+    @contextmanager
+    def editing(self, kind: type[R]) -> Iterator[R]:
+        yield (record := self.record_as(kind))
+        self.write_record(record)
 
     def kind(self) -> str:
-        return self.record().get("kind", TRAINING)
+        return self.record().kind
 
-    def status(self, record: dict[str, Any] | None = None) -> str:
+    def status(self, record: RunRecord | None = None) -> str:
         """A run that is marked as running but has no live process is lost, and can be resumed."""
         record = record or self.record()
-        if record["status"] != "running" or live_owner(self.path):
-            return record["status"]
-        if record.get("kind") == SCRIPT and marked_processes(self.path):
+        if record.status != "running" or live_owner(self.path):
+            return record.status
+        if record.kind == SCRIPT and marked_processes(self.path):
             return "running"
         # It may have ended in good order since the record was read.
-        return self.record()["status"].replace("running", "lost")
+        return self.record().status.replace("running", "lost")
+
+    def origin(self, checkpoint: Checkpoint) -> Origin:
+        return Origin(self.name, self.record().id, checkpoint.name, checkpoint.checksums[WEIGHTS])
 
     def memo(self) -> str:
         """A file of its own, so that it can be edited while the owner rewrites the record."""
         try:
-            return (self.path / "memo.txt").read_bytes().decode(errors="replace").removesuffix("\n")
+            return read_replaceable(self.path / "memo.txt").decode(errors="replace").removesuffix("\n")
         except OSError:
             return ""
 
@@ -146,24 +101,43 @@ class RunFolder:
         return RunFolder(path.parent) if _MEMBER.fullmatch(path.name) and RunFolder(path.parent).exists() else None
 
     def winner(self) -> "RunFolder | None":
-        name = str(self.record().get("winner"))
-        return RunFolder(self.path / name) if _MEMBER.fullmatch(name) else None
+        record = self.record()
+        name = record.winner if isinstance(record, LeaderRecord) else None
+        return RunFolder(self.path / name) if name and _MEMBER.fullmatch(name) else None
+
+    def chosen(self) -> "RunFolder":
+        """The run whose settings, events and checkpoints count as this one's: its winner, if it has one."""
+        return self.winner() or self
+
+    def trained_runs(self) -> list["RunFolder"]:
+        """The runs that predict for this one. Until a group or a search has any, it stands for itself."""
+        record = self.record()
+        if record.kind == BEST and isinstance(record, LeaderRecord):
+            trained = {member.path.name: member for member in self.members() if member.checkpoints.all()}
+            return (
+                [RunFolder(self.path / name) for name in record.voters if _MEMBER.fullmatch(name)]
+                or [*trained.values()]
+                or [self]
+            )
+        return (self.members() if record.kind == GROUP else []) or [self.chosen()]
 
     def search_results(self) -> dict[str, Any] | None:
         try:
-            return json.loads(self.search_file.read_bytes())
+            return json.loads(read_replaceable(self.search_file))
         except (OSError, ValueError):
             return None
 
-    def best_metrics(self) -> dict[str, float]:
+    def best_metrics(self) -> dict[str, Any]:
         if self.kind() == GROUP:
             each = list(filter(None, (member.best_metrics() for member in self.members())))
             return {name: round(fmean(metrics[name] for metrics in each), 6) for name in (each[0] if each else ())}
-        return self.checkpoints.best_metrics() or self.record().get("best", {})
+        return self.checkpoints.best_metrics() or self.record().best
 
     def shown_settings(self) -> dict[str, Any]:
         """Those that have a value; for a script or a search, what it was started with."""
-        settings = self.config()[0].model_dump(exclude={"memo"}) if self.kind() == TRAINING else self.record()["given"]
+        record = self.record()
+        has_config = not isinstance(record, LeaderRecord) or (record.kind == BEST and self.config_file.exists())
+        settings = self.config()[0].model_dump(exclude={"memo"}) if has_config else self.record_as(LeaderRecord).given
         return {name: value for name, value in settings.items() if value not in (None, [])}
 
     def config(self) -> tuple["TrainSettings", list[str]]:
@@ -172,28 +146,21 @@ class RunFolder:
 
         return read_stored_config(self.config_file)
 
-    def write_config(self, settings: "TrainSettings", automatic: list[str]) -> None:
+    def write_config(self, settings: "TrainSettings", automatic: list[str], *, given_only: bool = False) -> None:
         from seqsmith.settings.config_file import config_text
 
-        replace_text(self.config_file, config_text(settings, automatic))
+        replace_text(self.config_file, config_text(settings, automatic, given_only=given_only))
 
     def require_usable(self, *, logs_allowed: bool = False) -> None:
         """Refuse a place that holds anything but a run. fairseq's users pipe their log into it."""
         try:
-            names = {
-                entry.name
-                for entry in self.path.iterdir()
-                if not (logs_allowed and entry.suffix in (".log", ".out", ".err", ".txt", ".sh"))
-            } - {
-                LOCK_FILE,
-                OWNER_FILE,
-                STOP_FILE,
-            }
+            entries = [each for each in self.path.iterdir() if not (logs_allowed and each.suffix in _LOG_SUFFIXES)]
         except FileNotFoundError:
             return
         except OSError as error:
             message = f"Cannot use {self.path}: {error.strerror}."
             raise UserError("unwritable", message, "Give --out a new or empty folder.") from None
+        names = {entry.name for entry in entries} - {LOCK_FILE, OWNER_FILE, STOP_FILE}
         # A start that was killed leaves files half written.
         if _RECORD not in names and not all(
             name.startswith((_RECORD, OWNER_FILE)) and name.endswith(PARTIAL_SUFFIX) for name in names

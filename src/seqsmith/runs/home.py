@@ -3,13 +3,14 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from seqsmith.findings import UserError, suggestion
-from seqsmith.runs.folder import GROUP, SCRIPT, SEARCH, RunFolder
+from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.record import BEST, SCRIPT, SEARCH
 
 Reference = str | os.PathLike[str]
 
@@ -104,8 +105,11 @@ def find_models(reference: Reference) -> list[tuple[RunFolder, str]]:
         raise UserError("no-checkpoint", f"{folder.name} ran a script, and holds no model of seqsmith's.")
     if kind == SEARCH and not folder.winner():
         raise UserError("no-checkpoint", f"No trial of {folder.name} has finished yet.", "Let the search go on first.")
-    members = folder.members() if kind == GROUP else []
-    return [(each, selector) for each in members or [folder.winner() or folder]]
+    if kind == BEST and not any(member.checkpoints.all() for member in folder.members()):
+        raise UserError("no-checkpoint", f"{folder.name} has no checkpoint yet.", "Let it train further first.")
+    # A few rows would choose among a member's checkpoints by chance.
+    selector = "last" if kind == BEST and selector == "best" else selector
+    return [(each, selector) for each in folder.trained_runs()]
 
 
 def find_model(reference: Reference) -> tuple[RunFolder, str]:
@@ -136,3 +140,20 @@ def _text(reference: Reference) -> str:
 
 def _note_of(path: Path) -> Path:
     return home() / _ELSEWHERE / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+
+
+def require_same_vocabulary(folders: Sequence[RunFolder]) -> None:
+    first, *others = ({file.name: file.read_bytes() for file in each.tokenizer.glob("*")} for each in folders)
+    for folder, files in zip(folders[1:], others, strict=True):
+        if files != first:
+            message = f"{folder.name} and {folders[0].name} have different vocabularies."
+            raise UserError(
+                "not-alike", message, "Runs share one if their training rows and units are the same, as with --seeds."
+            )
+
+
+def unused_folder(path: Path) -> RunFolder:
+    (folder := RunFolder(path)).require_usable()
+    if folder.exists():
+        raise UserError("other-run", f"{folder.path} already holds a run.", "Give a new --out.")
+    return folder

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from seqsmith.runs.files import json_text, replace_text
+from seqsmith.runs.held_files import read_replaceable
 
 Event = dict[str, Any]
 
@@ -19,7 +20,7 @@ def append_event(file: Path, event: Event) -> None:
 
 
 def read_events(file: Path) -> list[Event]:
-    return _parse(file.read_bytes()) if file.exists() else []
+    return _parse(read_replaceable(file)) if file.exists() else []
 
 
 def keep_first_events(file: Path, count: int) -> None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seqsmith.findings import UserError
-from seqsmith.runs.folder import GROUP, SEARCH, TRAINING, RunFolder
+from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import known_runs
 from seqsmith.runs.journal import last_event
 from seqsmith.runs.owner import live_owner
+from seqsmith.runs.record import BEST, GROUP, SEARCH, TRAINING, LeaderRecord, RunRecord
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Row:
     step: int = 0
     best: float | None = None  # of `metric`; for a group, the mean
     metric: str | None = None
-    spread: float | None = None  # a group's standard deviation
+    spread: float | None = None  # the standard deviation, where `best` is a mean of members
     progress: float | None = None  # the share of its budget that is used
     seconds: float = 0.0
     device: str | None = None
@@ -39,25 +40,33 @@ def list_runs() -> list[Row]:
 def family_rows(folder: RunFolder, name: str) -> list[Row]:
     """The run's own row, and then its members'."""
     row = _row(folder, name)
-    if row.kind not in (GROUP, SEARCH):
+    if row.kind not in (GROUP, SEARCH, BEST):
         return [row]
     members = [_row(member, f"{name}/{member.path.name}") for member in folder.members()]
     scored = [member for member in members if member.best is not None]
     row = replace(
         row,
         step=sum(member.step for member in members),
-        seconds=sum(member.seconds for member in members),
+        seconds=row.seconds or sum(member.seconds for member in members),
         members=[member.name for member in members],
     )
     if row.kind == GROUP and scored:
         best, spread = mean_and_spread([member.best or 0.0 for member in scored])
         progress = statistics.fmean(member.progress or 0.0 for member in members)
         row = replace(row, best=best, spread=spread, metric=scored[0].metric, progress=progress)
+    elif row.kind == BEST and scored and folder.record_as(LeaderRecord).folded:
+        row = replace(row, spread=mean_and_spread([member.best or 0.0 for member in scored])[1])
     return [row, *members]
 
 
 def mean_and_spread(values: list[float]) -> tuple[float, float | None]:
     return round(statistics.fmean(values), 4), round(statistics.stdev(values), 4) if len(values) > 1 else None
+
+
+def means_and_spreads(each: list[dict[str, Any]]) -> dict[str, tuple[float, float | None]]:
+    """Of the metrics that all the runs have."""
+    names = [name for name in (each[0] if each else ()) if all(metrics.get(name) is not None for metrics in each)]
+    return {name: mean_and_spread([metrics[name] for metrics in each]) for name in names}
 
 
 def _row(folder: RunFolder, name: str) -> Row:
@@ -67,29 +76,29 @@ def _row(folder: RunFolder, name: str) -> Row:
         record = folder.record()
         status = alive or folder.status(record)
         # The record is as old as the last save.
-        now = record | (last_event(folder.metrics_file) if status == "running" else {})
-        metric, best = next(iter(record.get("best", {}).items()), (None, None))
+        now = vars(record) | (last_event(folder.metrics_file) if status == "running" else {})
+        metric, best = next(iter(record.best.items()), (None, None))
         return Row(
             name,
             status,
             folder.memo(),
             step=int(now.get("step") or 0),
-            best=None if best is None else float(best),
+            best=best,
             metric=metric,
             progress=1.0 if status == "finished" else _progress(record, now),
             seconds=float(now.get("seconds") or 0),
-            device=record.get("hardware", {}).get("device"),
-            kind=record.get("kind", TRAINING),
-            created=str(record.get("created", "")),
-            error=record.get("error") if status == "failed" else None,
+            device=record.hardware.device if record.hardware else None,
+            kind=record.kind,
+            created=record.created,
+            error=record.error if status == "failed" else None,
             path=path,
         )
     except UserError as error:
         return Row(name, alive or "failed", error=error.message, path=path)
-    except (AttributeError, ArithmeticError, TypeError, ValueError):
-        return Row(name, alive or "failed", error=f"{folder.record_file} is damaged.", path=path)
+    except (ArithmeticError, TypeError, ValueError):
+        return Row(name, alive or "failed", error=f"{folder.metrics_file} is damaged.", path=path)
 
 
-def _progress(record: dict[str, Any], now: dict[str, Any]) -> float | None:
-    shares = [now.get(unit, 0) / limit for unit, limit in record.get("budget", {}).items() if limit]
+def _progress(record: RunRecord, now: dict[str, Any]) -> float | None:
+    shares = [now.get(unit, 0) / limit for unit, limit in vars(record.budget).items() if limit]
     return round(min(1.0, max(shares)), 3) if shares else None

@@ -6,15 +6,20 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 from seqsmith.findings import UserError
+from seqsmith.processes.tree import end, find_above, is_alive, marked_processes, wait_until
+from seqsmith.runs.drives import DENIED_FIX
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.held_files import patiently
+from seqsmith.runs.hints import quoted
 from seqsmith.runs.home import forget, home
 from seqsmith.runs.owner import LOCK_FILE, OWNER_FILE, Owner, live_owner, owning
-from seqsmith.runs.processes import end, is_alive, marked_processes, wait_until
+from seqsmith.runs.record import BEST, RunRecord
 
 # How long a run gets to save, and then its processes to leave.
 _TRAINING_SECONDS, SCRIPT_SECONDS, _EXIT_SECONDS = 120, 20, 10
@@ -55,7 +60,8 @@ def stop(folder: RunFolder, seconds: float | None = None) -> str:
     for each in (folder, *folder.members()):
         with suppress(UserError):  # a damaged record
             if each.status() == "lost" and (each is folder or each.path in silent):
-                each.update_record(status="stopped")
+                with each.editing(RunRecord) as record:
+                    record.status = "stopped"
     return "saved" if answered else "killed"
 
 
@@ -69,12 +75,12 @@ def _ask_to_stop(folder: RunFolder) -> None:
 
 def _tree(owner: Owner) -> list[psutil.Process]:
     """Our own processes only: a notebook that trains lives on, and so do its other children."""
-    if not owner.is_local or owner.root in (None, os.getpid()):
+    if not owner.is_local or owner.root is None or owner.root == os.getpid():
         return []
     with suppress(psutil.Error):
         own = psutil.Process(owner.pid)
-        if (root := own.parent() if owner.root == own.ppid() else own) is not None:
-            return [root, *root.children(recursive=True)]
+        root = find_above(own, owner.root) or own
+        return [root, *root.children(recursive=True)]
     return []
 
 
@@ -88,7 +94,7 @@ class LogTail:
             log.seek(self._offset)
             content = log.read()
             self._offset += len(content)
-            return self._decoder.decode(content)
+            return self._decoder.decode(content).replace("\r\n", "\n")  # a script on Windows writes those
         return ""
 
 
@@ -122,19 +128,28 @@ def remove(folders: Sequence[RunFolder]) -> None:
             with owning(folder.path):
                 # The record goes last, so that what an error leaves is still known for a run.
                 for entry in sorted(folder.path.iterdir(), key=lambda entry: entry == folder.record_file):
-                    if entry.is_dir() and not entry.is_symlink():
-                        shutil.rmtree(entry)
+                    if entry.is_dir() and not _is_link(entry):
+                        patiently(partial(shutil.rmtree, entry))
                     elif entry.name not in (LOCK_FILE, OWNER_FILE):
-                        entry.unlink()
-            shutil.rmtree(folder.path)
+                        patiently(entry.unlink)
+            patiently(partial(shutil.rmtree, folder.path))
         except OSError as error:
             message = f"Cannot delete {error.filename}: {error.strerror}."
-            raise UserError("unwritable", message, "Check its permissions.") from None
+            raise UserError("unwritable", message, DENIED_FIX) from None
+
+
+def _is_link(path: Path) -> bool:
+    """Windows's junctions too, which `is_symlink` leaves out."""
+    try:
+        path.readlink()
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 def _require_removable(folder: RunFolder) -> None:
     path, leader = folder.path, folder.leader()
-    if path.is_symlink():
+    if _is_link(path):
         raise UserError(
             "not-removed", f"{path} is a link, and rm follows none.", f"To delete the run, name {path.resolve()}."
         )
@@ -144,7 +159,9 @@ def _require_removable(folder: RunFolder) -> None:
         folder.record()  # refuses another program's run.json
     if is_live(folder) or (leader and live_owner(leader.path)):
         name = (leader or folder).name
-        raise UserError("run-in-use", f"{name} is running.", f"Stop it first: seqsmith stop {name}")
+        raise UserError("run-in-use", f"{name} is running.", f"Stop it first: seqsmith stop {quoted(name)}")
+    if leader and leader.kind() == BEST:
+        raise UserError("not-removed", f"{folder.name} is part of a vote.", f"To delete it all, name {leader.name}.")
     if leader and (winner := leader.winner()) and winner.path.samefile(path):
         raise UserError(
             "not-removed", f"{folder.name} is its search's winner.", f"To delete it all, name {leader.name}."

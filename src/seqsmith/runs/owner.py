@@ -16,7 +16,10 @@ from pathlib import Path
 import psutil
 
 from seqsmith.findings import UserError
+from seqsmith.processes.tree import find_above
 from seqsmith.runs.files import PARTIAL_SUFFIX
+from seqsmith.runs.held_files import move, patiently, read_replaceable
+from seqsmith.runs.hints import quoted
 
 LOCK_FILE, OWNER_FILE, STOP_FILE = ".lock", "owner.json", ".stop"
 _LENT = "lent"
@@ -41,7 +44,7 @@ class Owner:
     @classmethod
     def of(cls, folder: Path) -> "Owner | None":
         try:
-            return cls(**json.loads((folder / OWNER_FILE).read_bytes()))
+            return cls(**json.loads(read_replaceable(folder / OWNER_FILE)))
         except (OSError, ValueError, TypeError, RecursionError):
             return None
 
@@ -52,6 +55,10 @@ class Owner:
     @property
     def missed_beats(self) -> float:
         return (time.time() - self.heartbeat) / BEAT_SECONDS
+
+    @property
+    def lends_to_us(self) -> bool:
+        return self.is_local and self.token == _LENT and find_above(psutil.Process(), self.pid) is not None
 
     def seems_alive(self, folder: Path) -> bool:
         """Certain on this host. For another, it goes by a clock that may differ from ours."""
@@ -103,7 +110,7 @@ class Ownership:
         try:
             aside.write_text(json.dumps(asdict(replace(self._me, heartbeat=time.time()))), encoding="utf-8")
             with self._replacing:
-                aside.replace(self._folder / OWNER_FILE)
+                move(aside, self._folder / OWNER_FILE)
         finally:
             aside.unlink(missing_ok=True)
 
@@ -134,8 +141,8 @@ class Ownership:
         _held_here.discard(self._me.token)
         with suppress(OSError, UserError):
             self.confirm()
-            (self._folder / STOP_FILE).unlink(missing_ok=True)
-            (self._folder / OWNER_FILE).unlink()
+            patiently(lambda: (self._folder / STOP_FILE).unlink(missing_ok=True))
+            patiently((self._folder / OWNER_FILE).unlink)
 
 
 @contextmanager
@@ -143,7 +150,7 @@ def owning(folder: Path) -> Iterator[Ownership]:
     folder.mkdir(parents=True, exist_ok=True)
     with _locked(folder) as has_lock:
         owner = Owner.of(folder)
-        is_lent = owner is not None and owner.is_local and (owner.token, owner.pid) == (_LENT, os.getppid())
+        is_lent = owner is not None and owner.lends_to_us
         if not is_lent:
             _require_no_live_owner(folder, owner)
             (folder / STOP_FILE).unlink(missing_ok=True)  # meant for an earlier owner
@@ -205,5 +212,5 @@ def _in_use(folder: Path, owner: Owner | None) -> UserError:
     return UserError(
         "run-in-use",
         f"{who} is training {os.fspath(folder)}.",
-        f"Wait for it, or end it with `seqsmith stop {os.fspath(folder)}`.",
+        f"Wait for it, or end it with `seqsmith stop {quoted(folder)}`.",
     )

@@ -51,8 +51,8 @@ def _read_for_new_run(path: Path, *, replan: bool) -> dict[str, Any]:
     return values
 
 
-def config_text(settings: TrainSettings, automatic: list[str]) -> str:
-    values = settings.model_dump(exclude={"out"}) | {"automatic": automatic}
+def config_text(settings: TrainSettings, automatic: list[str], *, given_only: bool = False) -> str:
+    values = settings.model_dump(exclude={"out"}, exclude_unset=given_only) | {"automatic": automatic}
     return yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100)
 
 

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from seqsmith.settings.ways import Ways
+
 _Count = Annotated[int, Field(ge=1)]
 
 
@@ -42,8 +44,14 @@ class FairseqWays(LengthRule):
     bleu_language: str = "en"
 
     @property
-    def batches_per_update(self) -> int:
-        return self.update_freq * self.distributed_world_size
+    def ways(self) -> Ways:
+        return Ways(
+            data_is_encoded=True,
+            fixed_batch_multiple=self.batch_multiple,
+            batches_per_update=self.update_freq * self.distributed_world_size,
+            bests_are_interim=True,
+            folder_may_hold_logs=True,
+        )
 
     def selecting_score(self, metric: str) -> str:
         """The key, in a validation's metrics, of the score that chooses the best checkpoint."""

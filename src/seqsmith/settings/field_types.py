@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 from os import PathLike, fspath
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from seqsmith.metrics.table import METRICS
 from seqsmith.settings.values import Interval, parse_duration
 
 
@@ -73,3 +74,9 @@ OneOrTwo = Annotated[Texts, Field(max_length=2)]
 PathText = Annotated[str, BeforeValidator(_path_text)]
 DurationText = Annotated[str, parsable_by(parse_duration)]
 IntervalText = Annotated[str, parsable_by(Interval.parse)]
+
+
+if TYPE_CHECKING:
+    MetricName = str
+else:
+    MetricName = Literal[*METRICS]

@@ -105,7 +105,7 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
             else str(value)
         )
 
-    before, now = _flat(before), _flat(now)
+    before, now = flattened(before), flattened(now)
     return [
         f"{flag(name)} was {shown(value)}, now {shown(now.get(name))}"
         for name, value in before.items()
@@ -113,6 +113,6 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """fairseq's ways are compared one by one."""
+def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With the block of fairseq's settings spread out among the others."""
     return {**settings, **(settings.get("fairseq") or {}), "fairseq": bool(settings.get("fairseq"))}

@@ -1,10 +1,10 @@
-"""What the planner, the model builder and the loop hand to each other."""
+"""The settings that the network and the loop go by."""
 
 from dataclasses import MISSING, dataclass, fields
 from typing import Self
 
-from seqsmith.settings.fairseq import FairseqWays
 from seqsmith.settings.schema import TrainSettings
+from seqsmith.settings.ways import Ways
 
 
 @dataclass(frozen=True)
@@ -61,33 +61,11 @@ class Recipe(_Resolved):
     average: bool
     patience: int | None
     eval_every: str
-    valid_rows: int
     save_every: str
     keep: int | str
-    fairseq: FairseqWays | None
+    ways: Ways
     join_rows: float = 0.0
+    made_up_stems: float = 0.0
 
     def step_limit(self, steps_per_epoch: int) -> int | None:
         return min(filter(None, (self.steps, self.epochs and self.epochs * steps_per_epoch)), default=None)
-
-
-@dataclass(frozen=True)
-class Profile:
-    """Any network, as far as the planner needs to know it."""
-
-    width: int
-    source_weights: int  # those that multiply each source token
-    target_weights: int
-    vocab_size: int
-    ours: bool = True
-    weight_scale: float | None = None  # the typical size of a trained weight; None if they are random
-
-
-@dataclass(frozen=True)
-class Costs:
-    """What the rehearsal measured."""
-
-    seconds_a_token: float
-    seconds_an_update: float
-    checkpoint_bytes: int
-    memory_bytes: int

@@ -11,6 +11,7 @@ from seqsmith.settings.field_types import (
     Count,
     DurationText,
     IntervalText,
+    MetricName,
     Natural,
     NonNegative,
     OneOrTwo,
@@ -28,7 +29,7 @@ from seqsmith.settings.field_types import (
     role_and_token,
     text_encoding,
 )
-from seqsmith.settings.values import MetricName
+from seqsmith.settings.ways import SearchRules, Ways
 
 
 def setting(default: Any, description: str, *, unset: str = "auto") -> Any:
@@ -101,7 +102,9 @@ class Shape(Settings):
     """Model"""
 
     model: PathText | None = setting(
-        None, "A size (tiny, small, base, big), a Hugging Face name or folder, a config.json, or a run."
+        None,
+        "best; transducer; a Transformer's size (tiny, small, base, big); a Hugging Face name or folder; "
+        "a config.json; or a run.",
     )
     encoder_layers: Count | None = setting(None, "Layers in the encoder.")
     decoder_layers: Count | None = setting(None, "Layers in the decoder.")
@@ -115,6 +118,7 @@ class Shape(Settings):
         None, "Which of the source, target and output embeddings are one table.", unset="all"
     )
     activation: Literal["relu", "gelu"] | None = setting(None, "In the feed-forward blocks.", unset="relu")
+    backwards: bool | None = setting(None, "Read and write each row from its end.", unset="off")
 
 
 class Pretrained(Settings):
@@ -164,6 +168,9 @@ class Optimization(Settings):
     activation_dropout: Share | None = setting(None, "Dropout within its feed-forward blocks.", unset="0")
     join_rows: Annotated[float, Field(ge=0, le=1)] | None = setting(
         None, "The share of updates, from 0 to 1, in which our Transformer reads two rows as one."
+    )
+    made_up_stems: Annotated[float, Field(ge=0, le=1)] | None = setting(
+        None, "The share of rows, from 0 to 1, in which the part that both sides share is changed at random."
     )
     label_smoothing: Share | None = setting(None, "Probability spread evenly over the vocabulary.")
     weight_decay: NonNegative | None = setting(None, "Decoupled decay of the matrices.")
@@ -304,6 +311,10 @@ class Scoring(Rouge):
 
 
 class Decoding(Output, Beam):
+    @property
+    def rules(self) -> SearchRules:
+        return SearchRules()
+
     @model_validator(mode="after")
     def _no_idle_setting(self) -> Self:
         if not self.sample and (self.temperature != 1 or self.top_p != 1):
@@ -311,13 +322,6 @@ class Decoding(Output, Beam):
         if self.by_sentence and self.nbest > 1:
             raise ValueError("--by-sentence gives one output for each input: leave --nbest out")
         return self
-
-
-class FairseqDecoding(Decoding):
-    """fairseq's search: only padding is banned, and a row ends as soon as its beam is full of results."""
-
-    min_length: Natural = 1
-    unknown_penalty: float = 0.0
 
 
 class ScriptSettings(Tracking, Memo, Place):
@@ -349,9 +353,13 @@ class TrainSettings(
 ):
     fairseq: FairseqWays | None = None  # no flag: `seqsmith fairseq train` writes it
 
+    @property
+    def ways(self) -> Ways:
+        return self.fairseq.ways if self.fairseq else Ways()
+
     @model_validator(mode="after")
     def _no_clash(self) -> Self:
-        if self.batch_tokens and self.batch_size and not self.fairseq:
+        if self.batch_tokens and self.batch_size and not self.ways.fixed_batch_multiple:
             raise ValueError("--batch-tokens and --batch-size both set the batch: give only one")
         if self.warmup_from and self.schedule != "inverse-sqrt":
             raise ValueError("--warmup-from only changes --schedule inverse-sqrt")

@@ -1,10 +1,7 @@
-"""Values that people type: metrics' names, and amounts with a unit."""
+"""Amounts with a unit, as people type them."""
 
 import re
 from dataclasses import dataclass
-from typing import Literal
-
-MetricName = Literal["accuracy", "ser", "bleu", "chrf", "rouge1", "rouge2", "rougeL", "loss"]
 
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _NUMBER = r"\d+(?:\.\d+)?"

@@ -5,10 +5,10 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.batches.batch import Batch, Rows
 from seqsmith.findings import Finding, Notify
 from seqsmith.hardware import Hardware, choose_hardware
-from seqsmith.models.search import beam_search
+from seqsmith.models.decoding.search import beam_search
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.settings.plan import Architecture
 from seqsmith.settings.schema import Decoding
@@ -53,7 +53,7 @@ def _results(device: torch.device) -> dict[str, Tensor]:
     before = torch.cat([matrix.detach().flatten() for matrix in matrices])
     updater = Updater(network, Optimizer(network, Rule("muon", 0.1)), Hardware(device), 0.1, 1.0)
     sums = updater.accumulate([_BATCH], 9)
-    updater.apply(*sums, 9, lr=0.01)
+    updater.apply(sums, 9, lr=0.01)
     after = torch.cat([matrix.detach().flatten() for matrix in matrices])
     scores = torch.tensor([hypotheses[0].score for hypotheses in found])
-    return {"the loss": torch.tensor(sums), "an update": (after - before).cpu(), "decoding": scores}
+    return {"the loss": sums.cpu(), "an update": (after - before).cpu(), "decoding": scores}

@@ -3,17 +3,16 @@
 from contextlib import nullcontext
 from typing import Any
 
-from seqsmith.data.corpus import Corpus
+from seqsmith.data.batches.corpus import Corpus
 from seqsmith.display.reporter import StepReport
+from seqsmith.processes.stopping import Stopped, StopRequest
 from seqsmith.ranks import Ranks
 from seqsmith.runs.checkpoints import Checkpoint
-from seqsmith.runs.stopping import Stopped, StopRequest
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.values import Interval, parse_duration
 from seqsmith.training.averaging import WeightAverage
 from seqsmith.training.cores import CoreShare
 from seqsmith.training.meter import Meter
-from seqsmith.training.optimizer import Optimizer, Rule
 from seqsmith.training.pacing import Clock, Pacer
 from seqsmith.training.recording import Recorder
 from seqsmith.training.recovery import Diverged
@@ -31,6 +30,7 @@ _LONGEST_UNSAVED = 300  # seconds
 class Trainer:
     def __init__(
         self,
+        updater: Updater,
         recipe: Recipe,
         corpus: Corpus,
         validator: Validator,
@@ -41,13 +41,8 @@ class Trainer:
     ) -> None:
         """The `test_rows` are scored after training by one rank, within the same budget of time."""
         self._validator, self._recorder, self._clock, self._ranks = validator, recorder, clock, ranks
-        network, hardware = validator.predictor.network, validator.predictor.hardware
-        optimizer = Optimizer(network, Rule.of(recipe), hardware.precision)
-        self._state = TrainingState(
-            Updater(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm),
-            WeightAverage(optimizer.parameters) if recipe.average else None,
-            Schedule(recipe.schedule, recipe.lr, recipe.warmup, recipe.warmup_from),
-        )
+        average = WeightAverage(updater.optimizer.parameters) if recipe.average else None
+        self._state = TrainingState(updater, average, Schedule.of(recipe))
         self._progress = self._state.progress
         self._stepper = Stepper(self._state, corpus, recipe, clock, ranks, recorder.observer.notice)
         self._steps_per_epoch = self._stepper.order.steps_per_epoch
@@ -56,7 +51,7 @@ class Trainer:
         self._eval_every, self._save_every = Interval.parse(recipe.eval_every), Interval.parse(recipe.save_every)
         self._patience, self._is_timed = recipe.patience, seconds is not None
         self._closing_validations = 1 + recipe.average + test_rows * ranks.size / validator.rows
-        self._bests_are_interim = recipe.fairseq is not None  # fairseq has one checkpoint_best.pt
+        self._bests_are_interim = recipe.ways.bests_are_interim
         self._best_merit: list[float] = []
         self._saved_step, self._saved_at = 0, 0.0
 
@@ -113,7 +108,7 @@ class Trainer:
         agreed = self._stepper.step(stop.signal, self._recorder.save_seconds)
         step, now, pacer = self._progress.step, self._progress.seconds, self._pacer
         closing = self._closing_validations * self._validator.seconds + agreed.save_seconds
-        pacer.closing_seconds = 1.4 * closing + _EXIT_SECONDS * self._ranks.size**0.5
+        pacer.closing_seconds = 1.4 * closing + _EXIT_SECONDS * self._ranks.size**0.5 * self._clock.ends_process
         pacer.after_step(step, now, agreed.took)
         outlook = pacer.seconds_left(step), self._state.meter.means()
         self._recorder.observer.progress(

@@ -16,6 +16,7 @@ class Clock:
 
     started: float  # by time.monotonic
     earlier: float | None = None  # not known until the checkpoint is
+    ends_process: bool = True
 
     @property
     def seconds(self) -> float:

@@ -1,8 +1,10 @@
-"""Write a run's events and checkpoints. Checkpoints are written in the background, one at a time."""
+"""Write a run's events and checkpoints. Checkpoints are written one at a time, in the background if memory allows."""
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Protocol
+
+import psutil
 
 from seqsmith.display.reporter import StepReport
 from seqsmith.findings import Finding
@@ -10,8 +12,11 @@ from seqsmith.runs.checkpoints import Keeping
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.journal import Event, append_event, keep_first_events
 from seqsmith.runs.owner import Ownership
+from seqsmith.runs.record import Limits, RunRecord, TrainingRecord
 from seqsmith.training.state import TrainingState
 from seqsmith.training.validation import Validation
+
+_MOST_MEMORY_FOR_A_COPY = 0.3  # of what is free
 
 
 class Observer(Protocol):
@@ -38,7 +43,8 @@ class Recorder:
 
     def record_budget(self, steps: float | None, seconds: float | None) -> None:
         if self._ownership:
-            self._folder.update_record(budget={"step": steps, "seconds": seconds})
+            with self._folder.editing(RunRecord) as record:
+                record.budget = Limits(steps, seconds)
 
     def event(self, event: Event) -> None:
         if self._ownership:
@@ -53,25 +59,27 @@ class Recorder:
         self.wait()
         self._ownership.confirm()
         started, progress, course = time.monotonic(), state.progress, state.schedule.course
-        files, metrics, merit = (
-            state.snapshot(),
-            validation.metrics if validation else {},
-            validation and validation.merit,
-        )
+        copied = state.nbytes < _MOST_MEMORY_FOR_A_COPY * psutil.virtual_memory().available
+        files = state.files(copied=copied)
+        metrics, merit = (validation.metrics, validation.merit) if validation else ({}, None)
         facts |= {"step": progress.step, "metrics": metrics, "merit": merit}
         decay = {"start": course.decay_start, "end": course.end}
-        record = {"step": progress.step, "seconds": round(progress.seconds, 2), "decay": decay}
+        step, seconds = progress.step, round(progress.seconds, 2)
 
         def write() -> None:
             self._folder.checkpoints.write(files, **facts)
             # Weights that no validation has cleared may be ruined already, so the ones before stay too.
             self._folder.checkpoints.prune(self._keep, at_least=1 if merit else 2)
-            self._folder.update_record(**record, best=self._folder.checkpoints.best_metrics())
+            with self._folder.editing(TrainingRecord) as record:
+                record.step, record.seconds, record.decay = step, seconds, decay
+                record.best = self._folder.checkpoints.best_metrics()
             self.save_seconds = time.monotonic() - started
 
         writer = ThreadPoolExecutor(1)
         self._writing = writer.submit(write)
         writer.shutdown(wait=False)
+        if not copied:
+            self.wait()
 
     def raise_any_failure(self) -> None:
         if self._writing and self._writing.done():

@@ -4,6 +4,7 @@ from typing import Any
 
 from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.record import Recovery, TrainingRecord
 
 LONGEST_STREAK = 8
 _MOST_ROLLBACKS = 5
@@ -17,8 +18,8 @@ class Diverged(Exception):
 
 def roll_back(folder: RunFolder, first_bad_step: int, precision: str, lr: float, notify: Notify) -> None:
     """Record safer settings, which hold for the rest of the run, and drop the checkpoints that may be spoiled."""
-    recovery: dict[str, Any] = folder.record().get("recovery") or {"rollbacks": 0, "settings": {}}
-    if recovery["rollbacks"] >= _MOST_ROLLBACKS:
+    recovery = folder.record_as(TrainingRecord).recovery or Recovery(0, {})
+    if recovery.rollbacks >= _MOST_ROLLBACKS:
         message = f"Training diverged at step {first_bad_step:,}, after {_MOST_ROLLBACKS} tries at lower rates."
         raise UserError(
             "diverged", message, "Look for corrupt rows, or start anew with clipping on and a far lower --lr."
@@ -33,7 +34,8 @@ def roll_back(folder: RunFolder, first_bad_step: int, precision: str, lr: float,
     for checkpoint in folder.checkpoints.all():
         if checkpoint.step >= first_bad_step - 1 and not checkpoint.merit:
             folder.checkpoints.remove(checkpoint)
-    folder.update_record(recovery={"rollbacks": recovery["rollbacks"] + 1, "settings": recovery["settings"] | change})
+    with folder.editing(TrainingRecord) as record:
+        record.recovery = Recovery(recovery.rollbacks + 1, recovery.settings | change)
     back_to = next((each.name for each in reversed(folder.checkpoints.all())), "the start")
     message = f"From step {first_bad_step:,} the loss or gradient was not finite. Going back to {back_to}, {cure}."
     notify(Finding("rolled-back", "repaired", message))

@@ -1,6 +1,9 @@
 """The learning rate at each step: warm-up, then constant and linear decay, constant, or the inverse square root."""
 
 from dataclasses import dataclass, field
+from typing import Self
+
+from seqsmith.settings.plan import Recipe
 
 # The share of a budget that passes before decay starts.
 CONSTANT_SHARE = 0.3
@@ -24,6 +27,10 @@ class Schedule:
     warmup: int
     warmup_from: float = 0.0
     course: Course = field(default_factory=Course)
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        return cls(recipe.schedule, recipe.lr, recipe.warmup, recipe.warmup_from)
 
     def next_rate(self, step: int) -> float:
         """The rate for `step`, counted from 1. Call it once for each step, in order."""

@@ -4,21 +4,25 @@ The order of the data and the dropout masks are not here: they follow from the s
 """
 
 import json
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from safetensors.torch import load_file
 from torch import Tensor
 
-from seqsmith.runs.checkpoints import TRAINING_STATE, TRAINING_TENSORS, WEIGHTS, Checkpoint
-from seqsmith.runs.files import Piece, json_text
+from seqsmith.models.tensor_files import write_tensors
+from seqsmith.runs.checkpoints import TRAINING_STATE, WEIGHTS, Checkpoint, Writer
+from seqsmith.runs.files import json_text
 from seqsmith.training.averaging import WeightAverage
 from seqsmith.training.meter import Meter
 from seqsmith.training.pacing import Plateau
 from seqsmith.training.schedule import Schedule
-from seqsmith.training.tensor_files import file_pieces
 from seqsmith.training.update import Updater
+
+# Saving from a GPU holds one whole file in the host's memory.
+_FILE_BYTES = 1 << 30
 
 
 @dataclass
@@ -44,21 +48,24 @@ class TrainingState:
     plateau: Plateau = field(default_factory=Plateau)
     meter: Meter = field(default_factory=Meter)
 
-    def snapshot(self) -> dict[str, Iterable[Piece]]:
-        """A checkpoint's files, to be made while training goes on.
+    @property
+    def nbytes(self) -> int:
+        return sum(each.nbytes for part in (self.updater.network.weights(), self._tensors()) for each in part.values())
+
+    def files(self, *, copied: bool) -> dict[str, Writer]:
+        """A checkpoint's files. Unless the tensors are `copied`, they must be written before training goes on.
 
         Within `average.applied()`, the weights and their average have changed places.
         """
         records = json_text({name: asdict(part) for name, part in self._records().items()}, indent=2)
-        return {
-            WEIGHTS: file_pieces(_copies(self.updater.network.weights())),
-            TRAINING_TENSORS: file_pieces(_copies(self._tensors())),
-            TRAINING_STATE: [records.encode()],
-        }
+        tensors = {WEIGHTS: self.updater.network.weights(), **_in_files(self._tensors())}
+        writers = {file: partial(write_tensors, _copies(each) if copied else each) for file, each in tensors.items()}
+        return {**writers, TRAINING_STATE: lambda file: file.write_bytes(records.encode())}
 
     def restore(self, checkpoint: Checkpoint) -> None:
         """The network must have been built with this checkpoint's weights."""
-        stored = load_file(checkpoint.path / TRAINING_TENSORS)
+        files = checkpoint.path.glob("training*.safetensors")
+        stored = {name: tensor for file in files for name, tensor in load_file(file).items()}
         for name, tensor in self._tensors().items():
             tensor.copy_(stored[name])
         if checkpoint.averaged and self.average:
@@ -82,6 +89,14 @@ class TrainingState:
             "average": self.average.tensors() if self.average else {},
         }
         return {f"{part}.{name}": tensor for part, tensors in parts.items() for name, tensor in tensors.items()}
+
+
+def _in_files(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:
+    files, size = defaultdict[str, dict[str, Tensor]](dict), 0
+    for name, tensor in tensors.items():
+        files[f"training{-(size // _FILE_BYTES) or ''}.safetensors"][name] = tensor
+        size += tensor.nbytes
+    return files
 
 
 def _copies(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -4,9 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from seqsmith.data.batching import batch_order
-from seqsmith.data.corpus import Corpus
-from seqsmith.data.joining import choose_examples
+from seqsmith.data.batches.corpus import Corpus
+from seqsmith.data.batches.joining import choose_examples
+from seqsmith.data.batches.order import batch_order
 from seqsmith.findings import Notify
 from seqsmith.ranks import Ranks
 from seqsmith.settings.plan import Recipe
@@ -34,29 +34,30 @@ class Stepper:
     ) -> None:
         self._state, self._corpus, self._seed, self._clock, self._ranks = state, corpus, recipe.seed, clock, ranks
         self.order = batch_order(corpus, recipe, padded=state.updater.network.pads)
-        self._gradients = Gradients(state.updater, corpus, recipe.micro_batch_tokens, ranks, notify)
+        self._gradients = Gradients(state.updater, corpus, recipe, ranks, notify)
         self._joining, self._applying_seconds = recipe.join_rows, 0.0
 
     def step(self, signal: int, save_seconds: float) -> Agreed:
-        started, state, progress = time.monotonic(), self._state, self._state.progress
+        # Not time.monotonic, which on Windows may not move during a whole step.
+        started, state, progress = time.perf_counter(), self._state, self._state.progress
         seed = self._seed, progress.step
         rows = choose_examples(self.order.rows_at(progress.step), self._joining, seed)
         sums = self._gradients.compute(rows, seed)
 
-        computed = time.monotonic()
+        computed = time.perf_counter()
         times = self._clock.seconds, computed - started + self._applying_seconds, save_seconds
-        nlls, objectives, signals, *all_times = zip(*self._ranks.gather_numbers([*sums, signal, *times]), strict=True)
+        signals, *all_times = zip(*self._ranks.gather_numbers([signal, *times]), strict=True)
         progress.seconds, took, save_seconds = (each[0] for each in all_times)
-        self._gradients.synchronize()
+        self._gradients.add_up(sums)
 
         progress.step += 1
         rate = progress.rate = state.schedule.next_rate(progress.step)
-        update = state.updater.apply(sum(nlls), sum(objectives), int(self._corpus.target_lengths[rows].sum()), rate)
+        update = state.updater.apply(sums, int(self._corpus.target_lengths[rows].sum()), rate)
         if progress.step % _STEPS_BETWEEN_ZEROINGS == 0:
             state.updater.optimizer.zero_vanishing_values()
         if state.average:
             state.average.update(progress.step)
-        self._applying_seconds = time.monotonic() - computed
+        self._applying_seconds = time.perf_counter() - computed
         state.meter.add(update, took)
         progress.skipped_steps += update.skipped
         progress.faulty_streak = progress.faulty_streak + 1 if update.skipped and not update.overflow else 0

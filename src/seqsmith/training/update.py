@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import torch
+from torch import Tensor
 
-from seqsmith.data.batch import Batch
+from seqsmith.data.batches.batch import Batch
 from seqsmith.hardware import Hardware
 from seqsmith.models.network import Network
-from seqsmith.training.optimizer import Optimizer
+from seqsmith.settings.plan import Recipe
+from seqsmith.training.optimizer import Optimizer, Rule
 
 _STEPS_TO_DOUBLE_SCALE = 1000
 
@@ -50,33 +53,47 @@ class Updater:
         self._smoothing, self._clip_norm = smoothing, clip_norm
         self.scale = LossScale()
 
-    def accumulate(self, parts: Iterable[Batch], tokens: float) -> tuple[float, float]:
+    @classmethod
+    def of(cls, network: Network, recipe: Recipe, hardware: Hardware) -> Self:
+        network.few_shapes = hardware.device.type == "mps"  # it keeps code and buffers for each shape
+        optimizer = Optimizer(network, Rule.of(recipe), hardware.precision)
+        return cls(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
+
+    def accumulate(self, parts: Iterable[Batch], tokens: int) -> Tensor:
         """Make the gradients of the parts' summed loss, divided once by `tokens`. Gives summed NLL and objective."""
-        self.network.zero_grad()
+        self.clear_gradients()
         sums = torch.zeros(2, device=self.hardware.device)
         for part in parts:
             with self.hardware.autocast():
                 loss = self.network(part, self._smoothing)
             (loss.objective * (self._scale / tokens)).backward()
             sums += torch.stack([loss.nll, loss.objective.detach()])
-        nll, objective = sums.tolist()
-        return nll, objective
+        return sums
 
-    def apply(self, nll: float, objective: float, tokens: int, lr: float) -> Update:
+    def clear_gradients(self) -> None:
+        for parameter in self.optimizer.parameters.values():
+            parameter.grad = None
+
+    def apply(self, sums: Tensor, tokens: int, lr: float) -> Update:
         """Unscale and clip the gradients, and step unless they or the loss are not finite."""
-        gradients = [each.grad for each in self.optimizer.parameters.values() if each.grad is not None]
-        scale = self._scale
-        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients))).item() / scale
-        overflow = scale > 1 and math.isfinite(objective) and not math.isfinite(norm)
-        update = Update(nll, objective, tokens, norm, overflow)
+        gradients, scale = self._gradients, self._scale
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)), dim=0, keepdim=True)
+        nll, objective, scaled_norm = torch.cat([sums, norm]).tolist()  # the step's one wait for the device
+        gradient_norm = scaled_norm / scale
+        overflow = scale > 1 and math.isfinite(objective) and not math.isfinite(gradient_norm)
+        update = Update(nll, objective, tokens, gradient_norm, overflow)
         if self.hardware.precision == "fp16" and math.isfinite(objective):
             self.scale.adjust(overflowed=update.skipped)
         if not update.skipped:
-            clip = min(1.0, self._clip_norm / (norm + 1e-6)) if self._clip_norm else 1.0
+            clip = min(1.0, self._clip_norm / (gradient_norm + 1e-6)) if self._clip_norm else 1.0
             if clip != 1 or scale != 1:
                 torch._foreach_mul_(gradients, clip / scale)
             self.optimizer.step(lr)
         return update
+
+    @property
+    def _gradients(self) -> list[Tensor]:
+        return [each.grad for each in self.optimizer.parameters.values() if each.grad is not None]
 
     @property
     def _scale(self) -> float:

@@ -10,21 +10,22 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.staticfiles import StaticFiles
 
+from seqsmith.api.boards import Board
+from seqsmith.api.compare import compare
 from seqsmith.data.stored import stored_pairs
 from seqsmith.display.html import templates
 from seqsmith.findings import UserError
 from seqsmith.runs.boards import board_names
 from seqsmith.runs.files import json_text
-from seqsmith.runs.folder import GROUP, RunFolder
+from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import home, known_runs
 from seqsmith.runs.listing import family_rows, list_runs
 from seqsmith.runs.managing import log_end
+from seqsmith.runs.record import GROUP, ModelRecord
 from seqsmith.web.curves import curves_of
 from seqsmith.web.guard import refusal
 from seqsmith.web.hosting import new_app
 from seqsmith.web.trying import Attempt, Trying
-from seqsmith.workflows.boards import Board
-from seqsmith.workflows.compare import compare
 
 _MOST_COMPARED = 12
 _HEADERS = {
@@ -87,25 +88,19 @@ def _runs() -> Response:
 def _run(name: str) -> Response:
     folder = _find(name)
     row, *members = family_rows(folder, folder.name)
-    facts: dict[str, Any] = {"key": name, "row": row, "members": members, "log": log_end(folder.log_file)}
-    try:
-        trained, record = folder.winner() or folder, folder.record()
-        first = next(iter(folder.members()), folder) if row.kind == GROUP else trained
-        has_model = bool(first.checkpoints.all())
-        return _page(
-            "run",
-            **facts,
-            search=folder.search_results(),
-            checkpoints=trained.checkpoints.listing(),
-            settings=first.shown_settings(),
-            automatic=first.config()[1] if first.config_file.exists() else [],
-            test=(record.get("test") or {}).get("metrics", {}),
-            example=stored_pairs(first.data / "valid.jsonl")[:1] if has_model and first.data.exists() else [],
-            can_try=has_model,
-            takes_features=has_model and bool(first.record()["columns"].get("features")),
-        )
-    except (AttributeError, KeyError, TypeError):
-        raise UserError("damaged-run", f"{folder.record_file} is damaged.", "Copy the run again.") from None
+    first = folder.trained_runs()[0]
+    has_model = bool(first.checkpoints.all())
+    facts = {
+        "log": log_end(folder.log_file),
+        "search": folder.search_results(),
+        "checkpoints": folder.chosen().checkpoints.listing(),
+        "settings": first.shown_settings(),
+        "automatic": first.config()[1] if first.config_file.exists() else [],
+        "test": folder.record().test_metrics,
+        "example": stored_pairs(first.data / "valid.jsonl")[:1] if has_model and first.data.exists() else [],
+        "takes_features": has_model and bool(first.record_as(ModelRecord).columns.get("features")),
+    }
+    return _page("run", key=name, row=row, members=members, can_try=has_model, **facts)
 
 
 def _comparison(run: Names = None) -> Response:
@@ -132,7 +127,7 @@ def _with_curves(folder: RunFolder, *, is_alone: bool) -> list[RunFolder]:
     """Beside other runs, a search is its winner. Alone, it is that and its latest trials."""
     members = folder.members()
     if not members or folder.kind() == GROUP:
-        return members or [folder]
+        return folder.trained_runs()
     paths = [each.path for each in (*filter(None, [folder.winner()]), *reversed(members))]
     return list(map(RunFolder, sorted(list(dict.fromkeys(paths))[: _MOST_COMPARED if is_alone else 1])))
 

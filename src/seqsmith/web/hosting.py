@@ -64,6 +64,7 @@ def host(
         app = Guard(make_app(), token, address)
         name = socket.gethostname() if ip.is_unspecified else f"[{address}]" if ":" in address else address
         announce(f"http://{name}:{port}/{f'?token={token}' * is_made_up}")
-        options = {"lifespan": "off", "ws": "none", "log_level": "error", "server_header": False}
+        # With a log_config, uvicorn would close the log handlers of every other library in the process.
+        options = {"lifespan": "off", "ws": "none", "log_config": None, "log_level": "error", "server_header": False}
         config = uvicorn.Config(app, limit_concurrency=_MOST_CONNECTIONS, timeout_graceful_shutdown=10, **options)  # type: ignore[arg-type]
         uvicorn.Server(config).run([listener])

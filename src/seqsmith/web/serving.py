@@ -10,10 +10,10 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field
 
 from seqsmith.findings import UserError
+from seqsmith.inference.loaded import LoadedModel
 from seqsmith.inference.postprocess import load_postprocess
 from seqsmith.web.batching import MOST_INPUTS, Batcher
 from seqsmith.web.hosting import new_app
-from seqsmith.workflows.using import LoadedModel
 
 MOST_BEAM, MOST_LENGTH = 16, 1024
 

@@ -11,7 +11,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models
 
 if TYPE_CHECKING:
-    from seqsmith.workflows.using import LoadedModel
+    from seqsmith.inference.loaded import LoadedModel
 
 _MOST_WAITING = 4
 
@@ -49,7 +49,7 @@ class Trying:
         found = find_models(f"{folder.path}@{attempt.checkpoint}")
         model = self._load(
             tuple(f"{each.path}@step-{each.checkpoints.find(selector).step}" for each, selector in found),
-            folder.record()["id"],
+            folder.record().id,
         )
         inputs = model.inputs(attempt.text, attempt.features or None)
         decoding = model.decoding({"nbest": attempt.nbest, "beam": min(16, model.settings.beam)})
@@ -67,8 +67,8 @@ class Trying:
 
 
 def _load(references: tuple[str, ...], _identity: str) -> "LoadedModel":
+    from seqsmith.inference.loaded import LoadedModel
     from seqsmith.settings.schema import Machine
-    from seqsmith.workflows.using import LoadedModel
 
     # On the CPU, so that looking at a run never takes memory from one that trains.
     return LoadedModel(references, Machine(device="cpu"))

@@ -5,6 +5,7 @@ import time
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from seqsmith.findings import UserError, suggestion, warning
 from seqsmith.runs.drives import reporting_disk_faults
 
 if TYPE_CHECKING:
-    from seqsmith.workflows.fairseq.generate import Translator
+    from seqsmith.interop.fairseq.generate import Translator
 
 _USAGE = f"""\
 Usage: seqsmith fairseq {"|".join(COMMANDS)} [FLAGS]
@@ -34,7 +35,7 @@ def fairseq(arguments: Sequence[str]) -> None:
 
 
 def _preprocess(flags: Namespace) -> None:
-    from seqsmith.workflows.fairseq.preprocess import preprocess
+    from seqsmith.interop.fairseq.preprocess import preprocess
 
     if not flags.source_lang or not (flags.target_lang or flags.only_source) or flags.source_lang == flags.target_lang:
         raise UserError("bad-setting", "Two different languages are needed.", "Give --source-lang and --target-lang.")
@@ -42,19 +43,21 @@ def _preprocess(flags: Namespace) -> None:
 
 
 def _train(flags: Namespace) -> None:
-    from seqsmith.cli.training import print_run, this_call
+    from seqsmith.cli.train import print_run, this_call
 
     call = this_call(quiet=False, detach=bool(flags.detach))
+    from seqsmith.api.fairseq_train import train_like_fairseq
     from seqsmith.cli.fairseq.settings import train_settings
-    from seqsmith.interop.fairseq.log import log_line
-    from seqsmith.workflows.fairseq.train import train_like_fairseq
+    from seqsmith.interop.fairseq.log import FairseqLog, log_line
 
     shown = {
         name: getattr(flags, name) for name in ("log_format", "log_interval", "criterion", "eval_bleu_print_samples")
     }
     settings = train_settings(flags, Reporter().notice)
     try:
-        run = train_like_fairseq(settings, flags.sentencepiece_model, replace(call, fairseq_log=shown))
+        run = train_like_fairseq(
+            replace(call, observer=partial(FairseqLog, shown)), settings, flags.sentencepiece_model
+        )
     except UserError as error:
         if error.code != "other-run":
             raise
@@ -82,17 +85,17 @@ def _generate(flags: Namespace) -> None:
 
 
 def _import(flags: Namespace) -> None:
-    from seqsmith.workflows.fairseq.importing import import_checkpoint
+    from seqsmith.api.fairseq_import import import_checkpoint
 
     languages, subwords = (flags.source_lang, flags.target_lang), flags.sentencepiece_model
-    print(import_checkpoint(Path(flags.checkpoint), flags.data, languages, subwords, flags.out, flags.memo).path)
+    print(import_checkpoint(Path(flags.checkpoint), flags.data, languages, subwords, flags.out, flags.memo))
 
 
 def _translator(flags: Namespace) -> "Translator":
     from seqsmith.cli.fairseq.settings import machine, search_settings
+    from seqsmith.interop.fairseq.decoding import fairseq_decoding
+    from seqsmith.interop.fairseq.generate import Translator
     from seqsmith.settings.fairseq import LengthRule
-    from seqsmith.workflows.fairseq.decoding import fairseq_decoding
-    from seqsmith.workflows.fairseq.generate import Translator
 
     if flags.nbest > flags.beam:
         raise UserError(

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from seqsmith.data.batch import Rows, positions_in
-from seqsmith.data.symbols import EOS
+from seqsmith.data.batches.batch import Rows, positions_in
+from seqsmith.data.tokenizers.symbols import EOS
 from seqsmith.findings import UserError
 
 _MAGIC = b"MMIDIDX\0\0"

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from seqsmith.data.lines import read_lines
-from seqsmith.data.symbols import EOS, SPECIAL_NAMES, UNK
+from seqsmith.data.readers.lines import read_lines
+from seqsmith.data.tokenizers.symbols import EOS, SPECIAL_NAMES, UNK
 from seqsmith.findings import UserError
 
 FILLER = "madeupword"

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from seqsmith.data.fairseq.dictionary import FILLER, Dictionary
-from seqsmith.data.subwords import SPACE_MARK
-from seqsmith.data.symbols import BOS, EOS, UNK
-from seqsmith.findings import UserError, require_extra
+from seqsmith.data.tokenizers.subwords import SPACE_MARK
+from seqsmith.data.tokenizers.symbols import BOS, EOS, UNK
+from seqsmith.findings import UserError
+from seqsmith.libraries import require_extra
 
 # The marks that stand for a space, by the name that --remove-bpe knows them by.
 _SPACE_MARKS = {"sentencepiece": SPACE_MARK, "wordpiece": "_", "letter": "|", "_EOW": "_EOW"}

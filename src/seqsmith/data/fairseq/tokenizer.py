@@ -8,8 +8,8 @@ import sentencepiece
 from seqsmith.data.fairseq.dictionary import FILLER, Dictionary
 from seqsmith.data.fairseq.text import spelled
 from seqsmith.data.pairs import Pair
-from seqsmith.data.symbols import BOS, EOS, PAD, UNK
-from seqsmith.data.tokenizer import Tokenizer
+from seqsmith.data.tokenizers.symbols import BOS, EOS, PAD, UNK
+from seqsmith.data.tokenizers.tokenizer import Tokenizer
 
 _SOURCE, _TARGET, _SUBWORDS = "source.dict.txt", "target.dict.txt", "sentencepiece.model"
 

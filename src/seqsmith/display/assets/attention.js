@@ -36,13 +36,16 @@ function showAttention(container, records, start = {}) {
   const draw = (wanted) => {
     const shown = records.map((record) => record[kind.value]);
     offer(layer, Math.max(...shown.map((each) => each.weights.length)), wanted.layer);
-    offer(head, Math.max(...shown.map((each) => each.weights[0].length)), wanted.head);
+    offer(head, Math.max(...shown.map((each) => each.weights[0]?.length ?? 0)), wanted.head);
     maps.replaceChildren(...records.map((record, at) => {
       const caption = element("figcaption", {}, element("b", {}, record.model), element("span", { className: "dim" }, record.output));
       return element("figure", {}, caption, heatmap(shown[at], layer.value, head.value));
     }));
   };
   kind.append(new Option("output → input", "cross"), new Option("input → input", "encoder"), new Option("output → output", "decoder"));
+  for (const option of [...kind.options]) {
+    if (records.every((record) => !record[option.value].weights.length)) option.remove();
+  }
   kind.value = start.kind || "cross";
   const pickers = element("div", { className: "row" }, element("label", {}, "Attention", kind), element("label", {}, "Layer", layer), element("label", {}, "Head", head));
   pickers.addEventListener("change", () => draw({ layer: layer.value, head: head.value }));

@@ -4,7 +4,7 @@ import argparse
 import re
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,8 @@ from torch import Tensor
 from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
 from seqsmith.findings import UserError
 from seqsmith.interop.fairseq.architectures import model_settings, unsupported
-from seqsmith.interop.layouts import FAIRSEQ, from_layout
-from seqsmith.models.builder import new_transformer
+from seqsmith.models.transformer.family import TRANSFORMER
+from seqsmith.models.transformer.layouts import FAIRSEQ, from_layout
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.plan import Architecture
@@ -73,7 +73,7 @@ class FairseqCheckpoint:
         if shape.width % shape.heads or _least_weights(shape) > sum(each.numel() for each in self.tensors.values()):
             raise UserError("bad-checkpoint", f"The tensors of {self.file} do not fit its options.")
         with torch.random.fork_rng(devices=[]):
-            network = new_transformer(shape, tokenizer)
+            network = TRANSFORMER.new_network(parse(TrainSettings, asdict(shape)), tokenizer)
         try:
             network.load_weights(from_layout(self.tensors, network, FAIRSEQ))
         except ValueError as error:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from statistics import fmean
@@ -11,7 +11,9 @@ from typing import Any
 from seqsmith.display.reporter import Reporter, StepReport
 from seqsmith.display.text import event_line
 from seqsmith.findings import Finding
+from seqsmith.settings.plan import Recipe
 from seqsmith.settings.schema import TrainSettings
+from seqsmith.training.schedule import Schedule
 
 Stats = dict[str, float]
 _FAIRSEQ_NAMES = {"bleu": "bleu", "objective": "loss", "loss": "nll_loss"}
@@ -24,12 +26,12 @@ def log_line(logger: str, message: str) -> None:
 
 class FairseqLog:
     def __init__(
-        self, reporter: Reporter, settings: TrainSettings, options: Mapping[str, Any], rate_at: Callable[[int], float]
+        self, options: Mapping[str, Any], reporter: Reporter, settings: TrainSettings, best: Mapping[str, Any]
     ) -> None:
-        """`options` holds the flags that change only what is printed, and the `best` metrics so far."""
+        """`options` holds the flags that change only what is printed, and `best` the best metrics so far."""
         assert settings.fairseq is not None
-        self._reporter, self._settings, self._ways, self._rate_at = reporter, settings, settings.fairseq, rate_at
-        self._options, self._best = options, dict(options["best"])
+        self._reporter, self._settings, self._ways = reporter, settings, settings.fairseq
+        self._options, self._best, self._rate_at = options, dict(best), Schedule.of(Recipe.of(settings)).next_rate
         self._interval, self._epoch = list[StepReport](), list[StepReport]()
 
     def notice(self, finding: Finding) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
-from seqsmith.data.batch import Batch, Rows
-from seqsmith.models.huggingface.padding import head_reading, padded
+from seqsmith.data.batches.batch import Batch, Rows
+from seqsmith.models.huggingface.padding import head_on_last_position, padded
+from seqsmith.models.transfer import to_device
 
 if TYPE_CHECKING:
     from seqsmith.models.huggingface.network import PretrainedNetwork
@@ -19,13 +21,17 @@ if TYPE_CHECKING:
 class _Cached:
     def __init__(self, network: PretrainedNetwork, sources: Rows, *, left: bool) -> None:
         self._model, self._rows = network.model, len(sources)
-        self._ids, self._mask = padded(sources, network.pad_id, network.device, left=left)
+        self._ids, self._mask = to_device(padded(sources, network.pad_id, sources.longest, left=left), network.device)
         self._cache: Any = None
+        # transformers has renamed it.
+        self._cache_name = (
+            "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
+        )
 
     def _next_logits(self, **inputs: Any) -> Tensor:
-        with head_reading(self._model, slice(-1, None)):
-            output = self._model(**inputs, cache=self._cache, use_cache=True)
-        self._cache = output.cache
+        with head_on_last_position(self._model):
+            output = self._model(**inputs, **{self._cache_name: self._cache}, use_cache=True)
+        self._cache = output[self._cache_name]
         return output.logits.view(self._rows, -1, output.logits.shape[-1])
 
 

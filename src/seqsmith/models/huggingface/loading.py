@@ -1,6 +1,7 @@
 """Fetch a model's config and weights by name or folder, quietly and never with remote code."""
 
 import json
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,7 +52,11 @@ def fetching(what: str, name: str, fix: str = "") -> Iterator[None]:
 
 def fetch_config(name: str, hint: str = "") -> Any:
     with fetching("model", name, "" if Path(name).exists() else hint):
-        return config_from(transformers.PretrainedConfig.get_config_dict(name)[0], name)
+        values = transformers.PretrainedConfig.get_config_dict(name)[0]
+        if values.get("quantization_config"):
+            fix = "Give the model that it was made from. With --lora, training that one needs far less memory."
+            raise UserError("model-unsupported", f"{name} is quantized, and such weights cannot be trained.", fix)
+        return config_from(values, name)
 
 
 def stored_config(file: Path) -> Any:
@@ -75,7 +80,9 @@ def config_from(values: dict[str, Any], name: str) -> Any:
     if not generates:
         fix = "Choose an encoder-decoder such as T5 or BART, or a decoder-only model such as GPT-2."
         raise UserError("model-unsupported", f"{name} is a {kind} model, which does not turn text into text.", fix)
-    return config
+    # A model that also reads images, such as Qwen3.5, may have a class for its text part alone.
+    text = config.get_text_config()
+    return text if type(text) is model_class(config).config_class else config
 
 
 def model_class(config: Any) -> Any:
@@ -83,12 +90,19 @@ def model_class(config: Any) -> Any:
     return (seq2seq if config.is_encoder_decoder else causal)[type(config)]
 
 
+def load_model(name: str | Path | None, config: Any, **options: Any) -> Any:
+    """In float32 whatever the checkpoint's type, or small updates would round away.
+
+    On a GPU, transformers would by default download kernels and run them.
+    """
+    return model_class(config).from_pretrained(name, config=config, dtype=torch.float32, use_kernels=False, **options)
+
+
 def fetch_model(name: str, config: Any, notify: Notify) -> Any:
-    """In float32 whatever the checkpoint's type, or small updates would round away."""
+    # For a repository without safetensors, transformers would have the Hub convert it, and download it a second time.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     with fetching("weights of the model", name):
-        model, report = model_class(config).from_pretrained(
-            name, config=config, dtype=torch.float32, output_loading_info=True
-        )
+        model, report = load_model(name, config, output_loading_info=True)
     if missing := sorted(report["missing_keys"]):
         message = f"{name} lacks {counted(len(missing), 'tensor')}, such as {missing[0]}: they start at random."
         notify(warning("weights-missing", message, "Check that this is the checkpoint you meant."))

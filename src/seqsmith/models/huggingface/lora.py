@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
-from seqsmith.findings import require_extra
+from seqsmith.libraries import require_extra
 from seqsmith.models.huggingface.adapting import token_tables
 
 
@@ -22,10 +22,14 @@ def add_adapters(model: Any, rank: int, new_ids: Sequence[int]) -> None:
     }
     transposed = any(isinstance(layer, Conv1D) for layer in layers.values())
     config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=list(layers), fan_in_fan_out=transposed)
+    # Left to choose a layer's adapter, peft before 0.22 fails on finding an old torchao, such as Colab's.
+    config._register_custom_module(dict.fromkeys((nn.Linear, Conv1D), peft.tuners.lora.Linear))
     peft.inject_adapter_in_model(config, model)
-    for table in tables if new_ids else ():
-        is_new = torch.zeros(len(table), 1).index_fill_(0, torch.tensor(new_ids), 1)
-        table.requires_grad_().register_hook(lambda grad, is_new=is_new: grad * is_new.to(grad.device))
+    if new_ids:
+        is_new = torch.zeros(max(map(len, tables)), 1).index_fill_(0, torch.tensor(new_ids), 1)
+        model.register_buffer("_is_new_token", is_new, persistent=False)  # so that it moves to the model's device
+        for table in tables:
+            table.requires_grad_().register_hook(lambda grad: grad * model._is_new_token[: len(grad)])
 
 
 def merge_adapters(model: Any) -> None:

@@ -4,20 +4,24 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.batches.batch import Batch, Rows
+from seqsmith.data.batches.few_shapes import rounded_up
 from seqsmith.findings import UserError
 from seqsmith.models.huggingface.adapting import token_tables
 from seqsmith.models.huggingface.cheap_dropout import CheapDropout
 from seqsmith.models.huggingface.decoders import DecoderOnlySteps, EncoderDecoderSteps, RecomputedSteps
-from seqsmith.models.huggingface.padding import head_reading, padded
+from seqsmith.models.huggingface.loading import position_limit
+from seqsmith.models.huggingface.padding import head_bypassed, padded
 from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
 from seqsmith.models.huggingface.verifying import BLOCKWISE_LOSS, CACHED_DECODING, CHEAP_DROPOUT, turn_off_unequal_paths
-from seqsmith.models.loss import smoothed_loss, target_log_probabilities
+from seqsmith.models.loss import smoothed_loss, target_log_probabilities, with_fillers
 from seqsmith.models.network import Decoder, Loss, Network
+from seqsmith.models.transfer import to_device
 
 
 class PretrainedNetwork(Network):
@@ -29,31 +33,34 @@ class PretrainedNetwork(Network):
         self.model, self.plain = model, set(plain)
         self.end_id, self.pad_id = tokenizer.end_id, tokenizer.role_ids["pad"]
         self.decoder_prompt = tokenizer.framing.decoder_prompt
+        self.forced_ids = self.decoder_prompt[1:]
         self.never_generated = [*tokenizer.never_generated, *range(len(tokenizer), self.vocabulary_size)]
         self.dropout_strength = 1.0
+        self._positions = position_limit(model.config)
+        bias = self._bias
+        self._has_bias = bias is not None and (bias.requires_grad or bool(bias.any()))
 
     @property
     def vocabulary_size(self) -> int:
         return min(map(len, token_tables(self.model)))
 
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
-        targets = torch.from_numpy(batch.targets.ids).to(self.device)
+        *inputs, targets = self._tensors(batch, few_shapes=self.few_shapes)
         if BLOCKWISE_LOSS not in self.plain:
-            return Loss(*smoothed_loss(*self._states_and_head(batch), targets, smoothing), len(targets))
-        logits = self.plain_logits(batch).float()
+            return Loss(*smoothed_loss(*self._states_and_head(inputs), targets, smoothing))
+        logits = self._logits(inputs).float()
         objective = F.cross_entropy(logits, targets, reduction="sum", label_smoothing=smoothing)
-        return Loss(objective, F.cross_entropy(logits.detach(), targets, reduction="sum"), len(targets))
+        return Loss(objective, F.cross_entropy(logits.detach(), targets, reduction="sum"))
 
     def log_probabilities(self, batch: Batch) -> Tensor:
         if BLOCKWISE_LOSS in self.plain:
             return self.plain_log_probabilities(batch)
-        return target_log_probabilities(
-            *self._states_and_head(batch), torch.from_numpy(batch.targets.ids).to(self.device)
-        )
+        *inputs, targets = self._tensors(batch)
+        return target_log_probabilities(*self._states_and_head(inputs), targets)
 
     def plain_log_probabilities(self, batch: Batch) -> Tensor:
-        targets = torch.from_numpy(batch.targets.ids).to(self.device)
-        return -F.cross_entropy(self.plain_logits(batch).float(), targets, reduction="none")
+        *inputs, targets = self._tensors(batch)
+        return -F.cross_entropy(self._logits(inputs).float(), targets, reduction="none")
 
     def start_decoding(self, sources: Rows) -> Decoder:
         if CACHED_DECODING in self.plain:
@@ -61,10 +68,10 @@ class PretrainedNetwork(Network):
         return EncoderDecoderSteps(self, sources) if self.decoder_prompt else DecoderOnlySteps(self, sources)
 
     def attention(self, batch: Batch) -> dict[str, Tensor]:
-        (inputs, predicting), fast = self._inputs(batch), self.model.config._attn_implementation
+        (*inputs, answer, _), fast = self._tensors(batch), self.model.config._attn_implementation
         self._set_attention("eager")  # the only kind that gives its weights
         try:
-            output = self.model(**inputs, output_attentions=True, use_cache=False)
+            output = self._run(inputs, output_attentions=True)
         finally:
             self._set_attention(fast)
         found = [
@@ -76,7 +83,6 @@ class PretrainedNetwork(Network):
                 "model-unsupported", f"{self.model.config.model_type} models do not give their attention weights."
             )
         stacks, length = [torch.cat(layers) for layers in found], len(batch.sources.ids)
-        answer = predicting[0].nonzero()[:, 0]
         encoder, decoder, cross = (
             stacks if self.decoder_prompt else (stacks[0], stacks[0], stacks[0][..., : length - 1])
         )
@@ -104,7 +110,10 @@ class PretrainedNetwork(Network):
         # The second forward pass must draw its dropout as the first did. Not being reentrant, this also works
         # over frozen embeddings.
         options = {"use_reentrant": False, "context_fn": lambda: (nullcontext(), self._dropout_mode())}
-        self.model.activation_checkpointing_enable(options)
+        # transformers has renamed it.
+        (getattr(self.model, "activation_checkpointing_enable", None) or self.model.gradient_checkpointing_enable)(
+            options
+        )
 
     def weights(self) -> dict[str, Tensor]:
         """Under the model's own names, a tied tensor once; with LoRA, only what is trained."""
@@ -119,34 +128,50 @@ class PretrainedNetwork(Network):
 
     def plain_logits(self, batch: Batch) -> Tensor:
         """The model's own logits for the target tokens, row after row."""
-        inputs, predicting = self._inputs(batch)
-        with self._dropout_mode():
-            return self.model(**inputs, use_cache=False).logits[predicting]
+        return self._logits(self._tensors(batch)[:-1])
 
-    def _states_and_head(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def _logits(self, inputs: list[Tensor]) -> Tensor:
+        return self._run(inputs[:-1]).logits.flatten(0, 1).index_select(0, inputs[-1])
+
+    def _states_and_head(self, inputs: list[Tensor]) -> tuple[Tensor, Tensor]:
         """What the head would multiply, taken at its door: so any scaling before it is the model's own."""
-        inputs, predicting = self._inputs(batch)
-        with self._dropout_mode(), head_reading(self.model, slice(0)) as given:
-            self.model(**inputs, use_cache=False)
-        head = self.model.get_output_embeddings()
-        states, bias = given[0][predicting], getattr(self.model, "final_logits_bias", getattr(head, "bias", None))
-        if bias is None or not (bias.requires_grad or bias.any()):
-            return states, head.weight
-        return F.pad(states, (0, 1), value=1.0), torch.cat([head.weight, bias.view(-1, 1)], dim=1)
+        with head_bypassed(self.model) as given:
+            self._run(inputs[:-1])
+        states, weight = given[0].flatten(0, 1).index_select(0, inputs[-1]), self.model.get_output_embeddings().weight
+        if not self._has_bias:
+            return states, weight
+        return F.pad(states, (0, 1), value=1.0), torch.cat([weight, self._bias.view(-1, 1)], dim=1)
 
-    def _inputs(self, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
-        """The model's inputs, and a mask of the positions that predict a target token. This is the only shift."""
+    @property
+    def _bias(self) -> Any:
+        return getattr(self.model, "final_logits_bias", getattr(self.model.get_output_embeddings(), "bias", None))
+
+    def _run(self, inputs: list[Tensor], **options: Any) -> Any:
+        named = dict(zip(("input_ids", "attention_mask", "decoder_input_ids"), inputs, strict=False))
+        with self._dropout_mode():
+            return self.model(**named, **options, use_cache=False)
+
+    def _tensors(self, batch: Batch, *, few_shapes: bool = False) -> list[Tensor]:
+        """The model's inputs, the places that predict a target token, and those tokens. This is the only shift."""
         sources, targets = batch.sources.lists(), batch.targets.lists()
         prompts = [self.decoder_prompt] * len(targets) if self.decoder_prompt else sources
-        read = Rows.of([prompt + target[:-1] for prompt, target in zip(prompts, targets, strict=True)])
-        ids, real = padded(read, self.pad_id, self.device, few_shapes=self.few_shapes)
-        first = torch.tensor([len(prompt) - 1 for prompt in prompts], device=self.device)
-        predicting = real & (torch.arange(ids.shape[1], device=self.device) >= first[:, None])
+        read = [prompt + target[:-1] for prompt, target in zip(prompts, targets, strict=True)]
+        filler_rows = [[self.end_id]] * (rounded_up(len(read), 4, 1) - len(read)) * few_shapes
+
+        def matrices(rows: list[list[int]], steps_an_octave: int) -> list[np.ndarray]:
+            length = max(map(len, rows))
+            if few_shapes:
+                room = rounded_up(length, steps_an_octave, 16)
+                length = max(length, min(room, self._positions or room))
+            return padded(Rows.of(rows + filler_rows), self.pad_id, length)
+
         # The decoder's padding is on the right, where a causal model never looks.
-        if not self.decoder_prompt:
-            return {"input_ids": ids, "attention_mask": torch.ones_like(real)}, predicting
-        source_ids, source_mask = padded(batch.sources, self.pad_id, self.device, few_shapes=self.few_shapes)
-        return {"input_ids": source_ids, "attention_mask": source_mask, "decoder_input_ids": ids}, predicting
+        ids, real = matrices(read, 2 if self.decoder_prompt else 4)
+        inputs = [*matrices(sources, 4), ids] if self.decoder_prompt else [ids, np.ones_like(real)]
+        firsts = [row * ids.shape[1] + len(prompt) - 1 for row, prompt in enumerate(prompts)]
+        places = np.repeat(firsts, batch.targets.lengths) + batch.targets.positions
+        count = rounded_up(len(places), 1, 256) if few_shapes else len(places)
+        return to_device([*inputs, np.resize(places, count), with_fillers(batch.targets.ids, count)], self.device)
 
     def _dropout_mode(self) -> AbstractContextManager[Any]:
         cheap = self.training and self.device.type == "cpu" and CHEAP_DROPOUT not in self.plain

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 import tokenizers
 import transformers
 
-from seqsmith.data.subwords import SPACE_MARK
-from seqsmith.data.tokenizer import any_of
+from seqsmith.data.tokenizers.subwords import SPACE_MARK
+from seqsmith.data.tokenizers.tokenizer import any_of
 
 
 class Pieces(Protocol):

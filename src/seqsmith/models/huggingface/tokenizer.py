@@ -9,8 +9,8 @@ from pathlib import Path
 import transformers
 
 from seqsmith.data.pairs import Pair
-from seqsmith.data.subwords import SPACE_MARK
-from seqsmith.data.tokenizer import Tokenizer, any_of, tidy_source
+from seqsmith.data.tokenizers.subwords import SPACE_MARK
+from seqsmith.data.tokenizers.tokenizer import Tokenizer, any_of, tidy_source
 from seqsmith.models.huggingface.loading import quietly
 from seqsmith.models.huggingface.pieces import FastPieces, Pieces, SlowPieces
 

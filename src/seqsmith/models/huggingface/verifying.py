@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from seqsmith.data.batch import Batch, Rows
+from seqsmith.data.batches.batch import Batch, Rows
 
 if TYPE_CHECKING:
     from seqsmith.models.huggingface.network import PretrainedNetwork

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from seqsmith.data.batch import Rows
-from seqsmith.models.transformer.attention import attend
+from seqsmith.data.batches.batch import Rows
+from seqsmith.models.loss import exact_logits
+from seqsmith.models.transfer import to_device
+from seqsmith.models.transformer.dot_product import attend
 from seqsmith.models.transformer.layers import DecoderLayer, Dropouts
-from seqsmith.models.transformer.packing import Packing
+from seqsmith.models.transformer.packing import Packing, side_arrays
 
 if TYPE_CHECKING:
     from seqsmith.models.transformer.model import Transformer
@@ -20,20 +21,23 @@ if TYPE_CHECKING:
 class CachedDecoder:
     def __init__(self, model: Transformer, sources: Rows) -> None:
         self._model = model
-        memory, packing = model.encode(sources)
+        packing = Packing(to_device(side_arrays(sources, sources.longest), model.device), model.shape.heads)
+        memory = model.encode(packing)
         self._layers = [_CachedLayer(layer, memory, packing) for layer in model.decoder_layers()]
         self._mask = packing.padding_mask
-        self._position = 0
+        self._position, self._positions = 0, model.positions(packing.longest)
 
     def step(self, tokens: Tensor | None) -> Tensor:
         model = self._model
         if tokens is None:
             tokens = torch.full((len(self._mask), 1), model.end_id, device=self._mask.device)
-        hidden = model.embed(model.embedding, tokens, model.positions(self._position + 1)[self._position])
+        if self._position == len(self._positions):
+            self._positions = model.positions(2 * self._position)
+        hidden = model.embed(model.embedding, tokens, self._positions[self._position])
         self._position += 1
         for layer in self._layers:
             hidden = layer.step(hidden, self._mask)
-        return F.linear(model.decoder_norm(hidden), model.output_weight)
+        return exact_logits(model.decoder_norm(hidden), model.output_weight)
 
     def select(self, hypotheses: Tensor, rows: Tensor | None) -> None:
         for layer in self._layers:

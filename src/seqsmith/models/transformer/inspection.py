@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seqsmith.data.batch import Batch
+from seqsmith.data.batches.batch import Batch
 
 
 def attention_weights(network: Any, batch: Batch) -> dict[str, Tensor]:

@@ -21,11 +21,11 @@ class Dropouts(NamedTuple):
     activation: float = 0.0
 
 
-def sinusoids(length: int, width: int) -> Tensor:
+def sinusoids(length: int, width: int, device: torch.device) -> Tensor:
     """Positions as fairseq and M2M100 have them: all sines, then all cosines, counted from 2."""
     half = width // 2
-    frequencies = torch.exp(torch.arange(half) * (-math.log(10000) / max(1, half - 1)))
-    angles = torch.arange(_FIRST_POSITION, _FIRST_POSITION + length)[:, None] * frequencies
+    frequencies = torch.exp(torch.arange(half, device=device) * (-math.log(10000) / max(1, half - 1)))
+    angles = torch.arange(_FIRST_POSITION, _FIRST_POSITION + length, device=device)[:, None] * frequencies
     return F.pad(torch.cat([angles.sin(), angles.cos()], dim=1), (0, width % 2))
 
 

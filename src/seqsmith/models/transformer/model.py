@@ -1,6 +1,5 @@
 """The encoder-decoder. By default one embedding table serves the source, the target and the output."""
 
-import math
 from typing import Any, cast
 
 import numpy as np
@@ -8,23 +7,23 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from seqsmith.data.batch import Batch, Rows
-from seqsmith.data.few_shapes import rounded_up, with_filler_rows
-from seqsmith.data.symbols import BOS, EOS, PAD, UNK
+from seqsmith.data.batches.batch import Batch, Rows
+from seqsmith.data.batches.few_shapes import rounded_up, with_filler_rows
+from seqsmith.data.tokenizers.symbols import BOS, EOS, PAD, UNK
 from seqsmith.models.dropout import dropout
-from seqsmith.models.loss import smoothed_loss, target_log_probabilities
+from seqsmith.models.loss import smoothed_loss, target_log_probabilities, with_fillers
 from seqsmith.models.network import Decoder, Loss, Network
+from seqsmith.models.transfer import to_device
 from seqsmith.models.transformer.incremental import CachedDecoder
 from seqsmith.models.transformer.inspection import attention_weights
 from seqsmith.models.transformer.layers import DecoderLayer, Dropouts, EncoderLayer, sinusoids
-from seqsmith.models.transformer.packing import Packing, to_device
+from seqsmith.models.transformer.packing import Packing, side_arrays
 from seqsmith.settings.plan import Architecture
 
 _NO_DROPOUT = Dropouts()
 
 
 class Transformer(Network):
-    _positions: Tensor
     _recomputing = False
 
     def __init__(
@@ -40,7 +39,6 @@ class Transformer(Network):
         self.encoder_norm = nn.LayerNorm(width) if shape.encoder_is_pre_norm else nn.Identity()
         self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
         self.decoder_norm = nn.LayerNorm(width) if shape.decoder_is_pre_norm else nn.Identity()
-        self.register_buffer("_positions", sinusoids(2048, shape.width), persistent=False)
 
     @property
     def vocabulary_size(self) -> int:
@@ -58,21 +56,16 @@ class Transformer(Network):
         self._recomputing = True
 
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
+        targets = batch.targets.ids
         # In half precision a CPU compiles a kernel for each new count of tokens, which costs several products' time.
-        tokens, fills = len(batch.targets.ids), self.few_shapes or torch.is_autocast_enabled("cpu")
-        if fills:
+        if self.few_shapes or torch.is_autocast_enabled("cpu"):
             batch = with_filler_rows(batch, EOS, tokens_only=not self.few_shapes)
-        targets, hidden = to_device(batch.targets.ids, self.device), self.decode(batch)
-        if fills:
-            # A zero state has no gradient, and the loss of a blind guess, which is taken off again.
-            hidden = hidden * (torch.arange(len(targets), device=self.device) < tokens)[:, None]
-        objective, nll = smoothed_loss(hidden, self.output_weight, targets, smoothing)
-        blind = (len(targets) - tokens) * math.log(self.vocabulary_size)
-        return Loss(objective - blind, nll - blind, tokens)
+        *sides, wanted = to_device([*self._sides(batch), with_fillers(targets, len(batch.targets.ids))], self.device)
+        return Loss(*smoothed_loss(self._states(sides), self.output_weight, wanted, smoothing))
 
     def log_probabilities(self, batch: Batch) -> Tensor:
-        targets = to_device(batch.targets.ids, self.device)
-        return target_log_probabilities(self.decode(batch), self.output_weight, targets)
+        *sides, targets = to_device([*self._sides(batch), batch.targets.ids], self.device)
+        return target_log_probabilities(self._states(sides), self.output_weight, targets)
 
     def start_decoding(self, sources: Rows) -> Decoder:
         return CachedDecoder(self, sources)
@@ -87,26 +80,35 @@ class Transformer(Network):
         return cast(list[DecoderLayer], list(self.decoder))
 
     def positions(self, length: int) -> Tensor:
-        if length > len(self._positions):
-            self._positions = sinusoids(2 * length, self.shape.width).to(self._positions)
-        return self._positions
+        return sinusoids(length, self.shape.width, self.device)
 
     def embed(self, table: nn.Embedding, ids: Tensor, positions: Tensor) -> Tensor:
         return dropout(positions.add(table(ids), alpha=self.shape.width**0.5), self._dropouts_now.hidden)
 
-    def encode(self, sources: Rows) -> tuple[Tensor, Packing]:
-        hidden, packing = self._embed_rows(self.source_table, sources)
+    def encode(self, source: Packing) -> Tensor:
+        hidden = self._embed_rows(self.source_table, source)
         for layer in self.encoder:
-            hidden = self._through(layer, hidden, packing)
-        return self.encoder_norm(hidden), packing
+            hidden = self._through(layer, hidden, source)
+        return self.encoder_norm(hidden)
 
     def decode(self, batch: Batch) -> Tensor:
         """The state from which each target token is predicted."""
-        memory, memory_packing = self.encode(batch.sources)
+        return self._states(to_device(self._sides(batch), self.device))
+
+    def _sides(self, batch: Batch) -> list[np.ndarray]:
         # Rows end with the token that the decoder starts from, so one roll shifts them all.
-        hidden, packing = self._embed_rows(self.embedding, Rows(np.roll(batch.targets.ids, 1), batch.targets.lengths))
+        read = Rows(np.roll(batch.targets.ids, 1), batch.targets.lengths)
+        return [array for rows in (batch.sources, read) for array in side_arrays(rows, self._room_for(rows.longest))]
+
+    def _room_for(self, longest: int) -> int:
+        return rounded_up(longest, 2) if self.few_shapes else longest
+
+    def _states(self, sides: list[Tensor]) -> Tensor:
+        half = len(sides) // 2
+        source, target = Packing(sides[:half], self.shape.heads), Packing(sides[half:], self.shape.heads)
+        memory, hidden = self.encode(source), self._embed_rows(self.embedding, target)
         for layer in self.decoder:
-            hidden = self._through(layer, hidden, packing, memory, memory_packing)
+            hidden = self._through(layer, hidden, target, memory, source)
         return self.decoder_norm(hidden)
 
     @property
@@ -118,11 +120,8 @@ class Transformer(Network):
             return checkpoint(layer, *inputs, self.dropouts, use_reentrant=False)
         return layer(*inputs, self._dropouts_now)
 
-    def _embed_rows(self, table: nn.Embedding, rows: Rows) -> tuple[Tensor, Packing]:
-        longest = int(rows.lengths.max())
-        packing = Packing(rows, self.shape.heads, rounded_up(longest, 2) if self.few_shapes else longest, self.device)
-        positions = self.positions(packing.longest).index_select(0, packing.positions)
-        return self.embed(table, to_device(rows.ids, self.device), positions), packing
+    def _embed_rows(self, table: nn.Embedding, side: Packing) -> Tensor:
+        return self.embed(table, side.ids, self.positions(side.longest).index_select(0, side.positions))
 
 
 def _table(size: int, width: int) -> nn.Embedding:

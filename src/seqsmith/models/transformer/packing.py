@@ -1,28 +1,35 @@
-"""Move between packed tokens, which every layer but attention uses, and padded heads, which attention needs."""
+"""Rows that lie end to end, as every layer takes them, and how attention keeps them apart."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from seqsmith.data.batch import Rows
+from seqsmith.data.batches.batch import Rows
+from seqsmith.models.transformer.dot_product import attend
+
+
+def side_arrays(rows: Rows, longest: int) -> list[np.ndarray]:
+    """What a `Packing` is made of. `longest` goes as a shape, which is known without asking the device."""
+    bounds = np.append(0, rows.lengths.cumsum()).astype(np.int32)
+    return [rows.ids, rows.positions, bounds, np.arange(longest)]
 
 
 class Packing:
-    """The layout of one side of a batch. Each move pads, splits the heads and transposes in a single gather."""
+    """One side of a batch. Each move to or from padded heads pads, splits and transposes in a single gather."""
 
-    def __init__(self, rows: Rows, heads: int, longest: int, device: torch.device) -> None:
-        self.rows, self.heads, self.longest = len(rows), heads, longest
-        places = np.arange(self.longest)
-        lengths = rows.lengths[:, None]
-        self.positions = to_device(rows.positions, device)
-        self._is_padding = to_device(places >= lengths, device)
+    def __init__(self, side: Sequence[Tensor], heads: int) -> None:
+        self.ids, self.positions, self._bounds, self._places = side
+        self.rows, self.heads, self.longest = len(self._bounds) - 1, heads, len(self._places)
+        starts, lengths = self._bounds[:-1, None], self._bounds.diff()[:, None]
+        self._is_padding = self._places >= lengths
         # Padding repeats the row's last token: any finite value serves, since attention masks it.
-        self._token_at = to_device(rows.starts[:, None] + np.minimum(places, lengths - 1), device)
-        row_of = to_device(np.repeat(np.arange(self.rows), rows.lengths), device)
-        self._heads = torch.arange(heads, device=device)
+        self._token_at = starts + torch.minimum(self._places, lengths - 1)
+        row_of = (self.positions == 0).cumsum(0) - 1
+        self._heads = torch.arange(heads, device=self.ids.device)
         self._slot_of = (row_of[:, None] * heads + self._heads) * self.longest + self.positions[:, None]
         self._gathers: dict[int, tuple[Tensor, Tensor]] = {}
 
@@ -39,8 +46,10 @@ class Packing:
             vectors = vectors.float()  # attention's many shapes would each cost a CPU a new half-precision kernel
         return _ToHeads.apply(vectors, *self._gather_for(parts), (parts, self.rows, self.heads, self.longest, -1))
 
-    def from_heads(self, padded: Tensor) -> Tensor:
-        """(rows, heads, longest, head width) to (tokens, width)."""
+    def attend(self, heads: Sequence[Tensor], keys: Self, rate: float, *, causal: bool) -> Tensor:
+        """From this side's queries, and the keys and values of the side `keys`, to (tokens, width)."""
+        # Padding is on the right, so a causal mask already hides it from every real token.
+        padded = attend(heads[0], heads[1], heads[2], None if causal else keys.padding_mask, rate, causal=causal)
         vectors = padded.reshape(-1, padded.shape[-1])
         return _FromHeads.apply(vectors, self._slot_of.view(-1)).view(len(self._slot_of), -1)
 
@@ -52,10 +61,6 @@ class Packing:
             back = self._slot_of[:, None, :] + part[:, None] * (self.rows * self.heads * self.longest)
             self._gathers[parts] = there.view(-1), back.view(-1)
         return self._gathers[parts]
-
-
-def to_device(values: np.ndarray, device: torch.device) -> Tensor:
-    return torch.from_numpy(values).to(device, non_blocking=device.type == "cuda")
 
 
 class _ToHeads(torch.autograd.Function):

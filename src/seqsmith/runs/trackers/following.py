@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Protocol
 
 from seqsmith.findings import without_passwords
+from seqsmith.processes.tree import set_up_own_process
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.journal import EventTail, numbers_in
-from seqsmith.runs.processes import set_up_own_process
 
 Point = tuple[str, int]  # a metric's name, and a step
 _SECONDS_BETWEEN_SENDS = 2
@@ -37,8 +37,7 @@ def connect(name: str, folder: RunFolder) -> Tracker:
 def follow(name: str, folder: RunFolder) -> None:
     problems = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)  # the libraries print too
-    ended = threading.Event()
-    threading.Thread(target=_set_once_input_closes, args=(ended,), daemon=True).start()
+    ended = _end_of_input()
     tail, tracker, values, failing = EventTail(folder.metrics_file), None, dict[Point, float](), False
     while True:
         last, events = ended.is_set(), tail.new_events()
@@ -66,9 +65,17 @@ def follow(name: str, folder: RunFolder) -> None:
         ended.wait(_SECONDS_BETWEEN_SENDS)
 
 
-def _set_once_input_closes(event: threading.Event) -> None:
-    os.read(0, 1)
-    event.set()
+def _end_of_input() -> threading.Event:
+    # Read under another number: on Windows, loading NumPy waits for any read of standard input to end.
+    ended, pipe = threading.Event(), os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def wait() -> None:
+        os.read(pipe, 1)
+        ended.set()
+
+    threading.Thread(target=wait, daemon=True).start()
+    return ended
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ from typing import Any
 from filelock import FileLock
 
 from seqsmith.runs.checkpoints import MANIFEST, WEIGHTS
-from seqsmith.runs.folder import GROUP, SEARCH, RunFolder
+from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import home
 from seqsmith.runs.listing import family_rows
+from seqsmith.runs.record import BEST, GROUP, SEARCH
 
 _ID_TAG = "seqsmith.id"
 _STATUSES = {"finished": "FINISHED", "failed": "FAILED"}
@@ -55,13 +56,17 @@ class MlflowTracker:
     def finish(self) -> None:
         folder = self._folder
         record, row, leader = folder.record(), family_rows(folder, folder.name)[0], folder.leader()
-        results = {"best": record.get("best") or ({row.metric: row.best} if row.metric else {})}
-        results["test"] = (record.get("test") or {}).get("metrics", {})
+        results = {"best": record.best or ({row.metric: row.best} if row.metric else {})}
+        results["test"] = record.test_metrics
         values = {(f"{kind}/{name}", row.step): each for kind in results for name, each in results[kind].items()}
-        self.send({point: value for point, value in values.items() if value not in (None, self.sent.get(point))})
+        self.send(
+            {point: value for point, value in values.items() if value is not None and value != self.sent.get(point)}
+        )
         # Of a search, only the winner is worth the room.
-        if folder.status() == "finished" and row.kind != GROUP and not (leader and leader.kind() == SEARCH):
-            self._send_model(folder.winner() or folder)
+        if folder.status() == "finished" and row.kind != GROUP and not (leader and leader.kind() in (SEARCH, BEST)):
+            root = folder if row.kind == BEST else folder.chosen()
+            for each in dict.fromkeys([root.path, *(run.path for run in folder.trained_runs())]):
+                self._send_model(RunFolder(each), root.path)
         self._client.set_tag(self._id, "mlflow.note.content", folder.memo())
         self._client.set_terminated(self._id, _STATUSES.get(folder.status(), "KILLED"))
 
@@ -71,7 +76,7 @@ class MlflowTracker:
         return found.experiment_id if found else self._client.create_experiment(name, artifacts and artifacts.as_uri())
 
     def _find_run(self, folder: RunFolder) -> Any:
-        identity = re.sub(r"\W", "", folder.record()["id"])
+        identity = re.sub(r"\W", "", folder.record().id)
         if found := self._client.search_runs([self._experiment], f"tags.`{_ID_TAG}` = '{identity}'"):
             return found[0]
         tags = {_ID_TAG: identity, "mlflow.note.content": folder.memo()}
@@ -89,10 +94,10 @@ class MlflowTracker:
             if present.get(name, value) != value:
                 self._client.set_tag(self._id, f"now.{name}", value)
 
-    def _send_model(self, folder: RunFolder) -> None:
+    def _send_model(self, folder: RunFolder, root: Path) -> None:
         """A run's folder with the best weights and no data: once downloaded, `seqsmith.load` takes it."""
-        if best := folder.checkpoints.best():
-            files = [*folder.tokenizer.glob("*"), *folder.model.glob("*"), best.path / WEIGHTS, best.path / MANIFEST]
-            for file in (*files, folder.config_file, folder.record_file):
-                place = Path("model", file.parent.relative_to(folder.path)).as_posix()
-                self._client.log_artifact(self._id, str(file), place)
+        best = folder.checkpoints.best()
+        weights = [best.path / WEIGHTS, best.path / MANIFEST] if best else []
+        files = [*folder.tokenizer.glob("*"), *folder.model.glob("*"), *weights, folder.config_file, folder.record_file]
+        for file in files if best or folder.kind() == BEST else ():
+            self._client.log_artifact(self._id, str(file), Path("model", file.parent.relative_to(root)).as_posix())

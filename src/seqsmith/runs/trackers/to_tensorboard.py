@@ -27,7 +27,7 @@ class TensorBoardTracker:
         self._writer.flush()
 
     def finish(self) -> None:
-        if best := (self._folder.winner() or self._folder).checkpoints.best():
+        if best := self._folder.chosen().checkpoints.best():
             self._send_text("best", {"checkpoint": str(best.path.absolute()), **best.metrics})
         self._writer.close()
 

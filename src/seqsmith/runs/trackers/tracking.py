@@ -1,13 +1,15 @@
 """Start the trackers' processes beside a run, and pass on what they have to say."""
 
 import subprocess
-import sys
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 
-from seqsmith.findings import Notify, require_extra, warning
+from seqsmith.findings import Notify, warning
+from seqsmith.libraries import require_extra
+from seqsmith.processes.children import start_module
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.hints import quoted
 
 _CLOSING_SECONDS = 60
 
@@ -28,17 +30,19 @@ def tracking(folder: RunFolder, names: Collection[str], notify: Notify) -> Itera
 @contextmanager
 def _tracked_by(name: str, folder: RunFolder, notify: Notify) -> Iterator[None]:
     def tell(problem: str) -> None:
-        fix = f"Nothing is lost: once that is put right, `seqsmith resume {folder.name} --track {name}` sends the rest."
+        resume = f"seqsmith resume {quoted(folder.name)} --track {name}"
+        fix = f"Nothing is lost: once that is put right, `{resume}` sends the rest."
         notify(warning("tracker-failed", f"{name} is behind: {problem.strip().rstrip('.')}.", fix))
 
     # It follows the run until its input closes, which even kill -9 brings about.
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "seqsmith.runs.trackers.following", name, folder.path],
+    process = start_module(
+        "seqsmith.runs.trackers.following",
+        name,
+        str(folder.path),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         encoding="utf-8",
-        start_new_session=True,
     )
     assert process.stdin is not None
 

@@ -1,0 +1,1 @@
+"""The verbs and classes that users call, a file each."""

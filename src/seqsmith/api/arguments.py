@@ -1,0 +1,36 @@
+"""The arguments that `train`, `check` and `search` share."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from seqsmith.data.pairs import Data, as_files
+from seqsmith.runs.trackers.tracking import require_trackers
+from seqsmith.settings.config_file import with_config
+from seqsmith.settings.schema import TrainSettings
+
+Seeds = str | Iterable[int] | None
+
+
+def sort_arguments(
+    data: dict[str, Data | None],
+    config: str | os.PathLike[str] | None,
+    given: dict[str, Any],
+    *,
+    for_another_process: bool = False,
+    replan: bool = False,
+) -> tuple[TrainSettings, dict[str, Data]]:
+    """The settings, which name the files among `data`, and those splits that were given as rows instead."""
+    files = {name: as_files(split) or [] for name, split in data.items() if split is not None}
+    in_memory = {name: split for name, split in data.items() if split is not None and not files[name]}
+    settings = with_config(Path(config) if config else None, given | files, replan=replan)
+    require_trackers(settings.track)
+    return settings, {name: _plain_rows(split) if for_another_process else split for name, split in in_memory.items()}
+
+
+def _plain_rows(rows: Any) -> Data:
+    """Neither a generator nor a user's own class of tuples can be sent to another process."""
+    if not isinstance(rows, Iterator | list | tuple):
+        return rows
+    return [tuple(row) if isinstance(row, tuple) else row for row in rows]

@@ -1,0 +1,107 @@
+"""The public face of a leaderboard."""
+
+import hashlib
+import os
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from seqsmith.data.pairs import Data, Pair
+from seqsmith.data.readers.reader import PairReader
+from seqsmith.data.spool import digest_of
+from seqsmith.data.stored import pairs_text, stored_pairs
+from seqsmith.display.reporter import Reporter
+from seqsmith.findings import UserError
+from seqsmith.metrics.scoring import score
+from seqsmith.metrics.table import METRICS
+from seqsmith.planning.metrics import choose_metrics
+from seqsmith.runs.boards import BoardFolder
+from seqsmith.settings.parsing import parse_groups
+from seqsmith.settings.schema import Columns, Decoding, Machine, Memo, Scoring
+
+
+class Board:
+    """A leaderboard under `$SEQSMITH_HOME`, given its name."""
+
+    def __init__(self, name: str) -> None:
+        self._folder = BoardFolder(name)
+        self._record = self._folder.record()
+
+    def __repr__(self) -> str:
+        return f"<Board {self.name}: {self.metric} on {self._record['examples']:,} examples>"
+
+    @classmethod
+    def create(cls, name: str, data: Data, **settings: Any) -> "Board":
+        """Fix a test set and its metrics, of which the first ranks. Keywords are the flags of `board create`."""
+        folder, (columns, given) = BoardFolder(name), parse_groups(settings, Columns, Scoring)
+        scoring, reader = Scoring(**given), PairReader(data, Columns(**columns), scoring=True)
+        if "loss" in scoring.metric:
+            message = "Losses over different vocabularies cannot be ranked."
+            raise UserError("bad-setting", message, "Choose a --metric of the outputs.")
+        pairs = reader.read_all(Reporter().notice)
+        metrics = list(dict.fromkeys(scoring.metric)) or choose_metrics(pairs)
+        score([""], [[""]], metrics, scoring.rouge_units)  # a missing extra shows now, not at the first submission
+        record = {"metric": metrics, "rouge_units": scoring.rouge_units, "examples": len(pairs), "created": _now()}
+        origin = {"data": reader.name, "columns": reader.columns.model_dump(), "digest": digest_of(pairs)}
+        folder.create(record | origin, pairs_text(pairs))
+        return cls(name)
+
+    @property
+    def name(self) -> str:
+        return self._folder.name
+
+    @property
+    def metric(self) -> str:
+        return self._record["metric"][0]
+
+    @property
+    def ranking(self) -> list[dict[str, Any]]:
+        """What `seqsmith board show --json` prints: the submissions, best first. Equal scores share a rank."""
+        entries = [entry | {"score": entry["metrics"][self.metric]} for entry in self._folder.entries()]
+        entries.sort(key=lambda entry: entry["score"], reverse=not METRICS[self.metric].lower_is_better)
+        scores = [entry["score"] for entry in entries]
+        return [
+            {"rank": scores.index(entry["score"]) + 1}
+            | {name: "+".join(model[name] for model in entry["models"]) for name in ("run", "checkpoint")}
+            | entry
+            for entry in entries
+        ]
+
+    def submit(self, run: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
+        """Predict, score and record. Keywords are the flags of `seqsmith submit`. Gives its row of the ranking."""
+        from seqsmith.inference.loaded import LoadedModel
+
+        decoding, machine, memo = parse_groups(settings, Decoding, Machine, Memo)
+        pairs, model = self._test_pairs(), LoadedModel(run, Machine(**machine))
+        outputs = [each.text for each in model.predict(model.inputs_for(pairs, f"the board {self.name}"), decoding)]
+        scores = score(
+            outputs, [pair.references for pair in pairs], self._record["metric"], self._record["rouge_units"]
+        )
+        used = model.decoding(decoding)
+        entry = {
+            "models": list(map(asdict, model.origins)),
+            "metrics": scores.metrics,
+            "signatures": scores.signatures,
+            "decoding": used.model_dump(exclude={"nbest"}),
+            "postprocess_sha256": used.postprocess and _checksum(Path(used.postprocess.rpartition(":")[0])),
+            "memo": memo.get("memo", model.memo()),
+            "submitted": _now(),
+        }
+        number = self._folder.add(entry, outputs)
+        return next(row for row in self.ranking if row["number"] == number)
+
+    def _test_pairs(self) -> list[Pair]:
+        pairs = stored_pairs(self._folder.test_file)
+        if digest_of(pairs) != self._record["digest"]:
+            message = f"{self._folder.test_file} has changed since the board was made."
+            raise UserError("damaged-board", message, "Restore it, or create a new board.")
+        return pairs
+
+
+def _checksum(file: Path) -> str | None:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,44 @@
+"""Export a model. It is put in place only once it has been checked."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from seqsmith.findings import UserError
+from seqsmith.inference.loaded import LoadedModel
+from seqsmith.interop.exporting import Export
+from seqsmith.libraries import require_extra
+from seqsmith.models.family import not_exportable
+from seqsmith.runs.drives import reporting_disk_faults
+from seqsmith.runs.held_files import move
+from seqsmith.runs.home import find_model, find_models
+from seqsmith.runs.record import BEST
+from seqsmith.settings.schema import Machine
+
+
+def export(run: str | os.PathLike[str], *, to: str, out: str | os.PathLike[str], int8: bool = False) -> dict[str, Any]:
+    """`to` is "huggingface" or "ctranslate2". Gives what `seqsmith export --json` prints."""
+    if to not in ("huggingface", "ctranslate2") or (int8 and to != "ctranslate2"):
+        raise UserError(
+            "bad-setting",
+            f"Cannot export to {to}{' in int8' * int8}.",
+            "There are huggingface, and ctranslate2 with or without --int8.",
+        )
+    require_extra(*(("pretrained", "transformers") if to == "huggingface" else (to, to)), f"--to {to}")
+    place = Path(out).expanduser().absolute()
+    if os.path.lexists(place) and (not place.is_dir() or any(place.iterdir())):
+        raise UserError("out-not-empty", f"{out} already holds something.", "Give --out a new or empty folder.")
+    if (leader := find_models(run)[0][0].leader()) and leader.kind() == BEST and len(find_models(run)) > 1:
+        raise not_exportable(to, "a vote of several models")
+    find_model(run)
+    job = Export(LoadedModel(run, Machine(device="cpu", precision="fp32")), place.name)
+    with reporting_disk_faults(place, starting=True):
+        place.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=place.parent, prefix=".partial-", ignore_cleanup_errors=True) as scratch:
+            folder = Path(scratch, "model")
+            check = job.to_huggingface(folder) if to == "huggingface" else job.to_ctranslate2(folder, int8=int8)
+            if place.exists():
+                place.rmdir()
+            move(folder, place)
+    return {"path": str(place)} | check

@@ -1,0 +1,55 @@
+"""Go on with a run, from its folder alone."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from seqsmith.api.run import Run
+from seqsmith.experiments.best.leading import resume_best
+from seqsmith.experiments.groups import resume_group
+from seqsmith.findings import UserError
+from seqsmith.jobs.call import Call, detachable
+from seqsmith.jobs.job import resume_run
+from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.home import find_run
+from seqsmith.runs.record import BEST, GROUP, SEARCH, TRAINING
+from seqsmith.runs.trackers.tracking import require_trackers
+from seqsmith.settings.parsing import flag, parse
+from seqsmith.settings.schema import Resumable, TrainSettings
+
+
+def resume(run: str | os.PathLike[str], *, detach: bool = False, quiet: bool = False, **settings: Any) -> Run:
+    """Go on from the last checkpoint. A new budget, which counts from the run's start, extends it."""
+    return Run(resume_from(Call(quiet=quiet, detach=detach), os.fspath(run), settings))
+
+
+@detachable
+def resume_from(call: Call, run: str, given: dict[str, Any]) -> Path:
+    for name in given.keys() & TrainSettings.model_fields.keys() - Resumable.model_fields.keys():
+        message = f"{flag(name)} cannot change in the middle of a run."
+        raise UserError("bad-setting", message, f"Start a new run from this one's weights, with --model {run}.")
+    settings = parse(Resumable, given)
+    require_trackers(settings.track)
+    folder, selector = find_run(run, default="last")
+    if selector != "last":
+        fix = f"To start a new run from those weights, train with --model {run}."
+        raise UserError("bad-setting", f"A run goes on from its last checkpoint, not from @{selector}.", fix)
+    if folder.kind() == GROUP:
+        return resume_group(call, folder, settings)
+    _require_resumable(folder)
+    return (resume_best if folder.kind() == BEST else resume_run)(call, folder, settings)
+
+
+def _require_resumable(folder: RunFolder) -> None:
+    if (kind := folder.kind()) not in (TRAINING, BEST):
+        winner = folder.winner()
+        fix = ("Type its command again." if kind == SEARCH else "Run it again, as a new run.") + (
+            f" To train its winner further, resume {winner.path}." if winner else ""
+        )
+        raise UserError("bad-setting", f"{folder.name} is a {kind}, which `resume` cannot go on with.", fix)
+    if not folder.config_file.exists():
+        message = f"{folder.path} was cut short before it was set up."
+        raise UserError("damaged-run", message, "Type its `seqsmith train` command again.")
+    if origin := folder.record().made_by:
+        message = f"{folder.name} was made by `{origin}`, and has no training to go on with."
+        raise UserError("bad-setting", message, f"Start a new run from its weights, with --model {folder.path}.")

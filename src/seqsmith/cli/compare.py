@@ -1,0 +1,40 @@
+"""The commands that take several runs."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from seqsmith.cli.arguments import Json, Quiet, print_json, say
+from seqsmith.cli.flags import takes
+from seqsmith.display import listings
+from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
+
+
+@takes(Scoring, Decoding, Columns, Machine, without=("nbest",), defaults_from_run=True)
+def compare(
+    *runs: Annotated[str, Parameter(help="Runs or checkpoints. The others are tested against the first.")],
+    data: Annotated[
+        list[Path] | None,
+        Parameter(help="Score them on these pairs.", consume_multiple=(1, 2), negative=""),
+    ] = None,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.api.compare import compare
+
+    result = compare(*runs, data=data, **settings)
+    print_json(result) if json else print(listings.comparison_table(result["runs"]))
+    if not result["comparable"]:
+        say("These scores are from different validation rows. --data FILE scores all the runs on one set.")
+
+
+def average(
+    *checkpoints: Annotated[str, Parameter(help="A run, for all that it kept; or checkpoints, as RUN@epoch-3.")],
+    out: Annotated[Path | None, Parameter(help="The new run's folder. Default: a name under $SEQSMITH_HOME.")] = None,
+    last: Annotated[int | None, Parameter(help="Only this many of the run's latest checkpoints.")] = None,
+    quiet: Quiet = False,
+) -> None:
+    from seqsmith.api.average import average
+
+    print(average(*checkpoints, out=out, last=last, quiet=quiet).path)

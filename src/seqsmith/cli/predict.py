@@ -1,0 +1,117 @@
+"""The commands that use a model, or score its outputs."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from seqsmith.cli.arguments import Data, Json, ModelName, print_json, required_data, say, switch
+from seqsmith.cli.flags import takes
+from seqsmith.data.readers.lines import STDIN
+from seqsmith.display.text import metric_value, metrics_line
+from seqsmith.findings import counted
+from seqsmith.settings.parsing import parse, parse_groups
+from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
+
+if TYPE_CHECKING:
+    from seqsmith.inference.loaded import LoadedModel
+    from seqsmith.metrics.scoring import Scores
+
+InputFile = Annotated[
+    Path,
+    Parameter(
+        help="Lines, or a table like the training table. Default: standard input.",
+        show_default=False,
+        allow_leading_hyphen=False,
+    ),
+]
+
+
+@takes(Decoding, Columns, Machine, without=("target",), defaults_from_run=True)
+def predict(
+    run: ModelName,
+    file: InputFile = STDIN,
+    /,
+    *,
+    out: Annotated[Path | None, Parameter(help="Write to this file; a .csv, .tsv or .jsonl gets an id column.")] = None,
+    id: Annotated[str | None, Parameter(help="The input's id column. Default: `id`, or else the row's number.")] = None,
+    column: Annotated[str | None, Parameter(help="The name of the predictions' column. Default: prediction.")] = None,
+    verbatim: Annotated[bool, switch("Do not guard cells that a spreadsheet would run as formulas.")] = False,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.api.predict import Answers, predict_file
+
+    predict_file(run, file, Answers(out, id, column, verbatim=verbatim, json=json), settings)
+
+
+@takes(Scoring, Decoding, Columns, Machine, without=("nbest",), defaults_from_run=True)
+def evaluate(
+    run: ModelName,
+    /,
+    *data: Data,
+    per_example: Annotated[
+        Path | None, Parameter(help="Write each row's prediction and its target's log-probability, as JSON Lines.")
+    ] = None,
+    report: Annotated[Path | None, Parameter(help="Write a .html page of intervals, breakdowns and errors.")] = None,
+    by: Annotated[list[str] | None, Parameter(help="Break the report down by this column too.", negative="")] = None,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.inference.reports import evaluate_with_files
+
+    files = required_data(data)
+    parse_groups(settings, Scoring, Decoding, Columns, Machine)  # before the model loads
+    _print_scores(evaluate_with_files(load_model(run, settings), files, settings, per_example, report, by or []), json)
+
+
+@takes(Scoring)
+def score(
+    hyp: Annotated[Path, Parameter(help="A system's outputs, one a line.")],
+    /,
+    *ref: Annotated[Path, Parameter(help="References, one a line; several files for several references.")],
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.api.score import score_files
+    from seqsmith.display.reporter import Reporter
+
+    _print_scores(score_files(hyp, ref, parse(Scoring, settings), Reporter().notice), json)
+
+
+def export(
+    run: ModelName,
+    /,
+    *,
+    to: Annotated[Literal["huggingface", "ctranslate2"], Parameter(help="The form to write.")],
+    out: Annotated[Path, Parameter(help="A new folder.")],
+    int8: Annotated[bool, switch("For CTranslate2: 8-bit weights, a quarter of the size.", name="--int8")] = False,
+    json: Json = False,
+) -> None:
+    from seqsmith.api.export import export
+
+    result = export(run, to=to, out=out, int8=int8)
+    changed = f"{result['changed']:,} of {counted(result['examples'], 'output')} changed"
+    say(f"Checked on validation rows: {changed}; {result['changed_greedy']:,} when greedy.")
+    if result["before"]:
+        say(f"  the run     {metrics_line(result['before'])}\n  the export  {metrics_line(result['after'])}")
+    print_json(result) if json else print(result["path"])
+
+
+def load_model(run: str, settings: dict[str, Any]) -> "LoadedModel":
+    """Takes the hardware's settings out of `settings`."""
+    from seqsmith.inference.loaded import LoadedModel
+
+    return LoadedModel(run, parse(Machine, {name: settings.pop(name, None) for name in Machine.model_fields}))
+
+
+def _print_scores(scores: "Scores", json: bool) -> None:
+    if json:
+        print_json(asdict(scores))
+        return
+    print(f"{'examples':10}{scores.examples:>8,}")
+    for name, value in scores.metrics.items():
+        print(f"{name:10}{metric_value(name, value):>8}  {scores.signatures[name]}")
+    if baseline := getattr(scores, "baseline", None):
+        say(f"For comparison, {baseline['name']} gets {metrics_line(baseline['metrics'])}.")

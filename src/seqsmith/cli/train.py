@@ -1,0 +1,157 @@
+"""The commands that read data and train."""
+
+import os
+import sys
+import time
+import unicodedata
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import psutil
+from cyclopts import Parameter
+
+from seqsmith.api.run import Run
+from seqsmith.cli.arguments import Config, Data, Detach, Json, Quiet, WholeRun, print_json, required_data, say
+from seqsmith.cli.flags import takes
+from seqsmith.data.readers.lines import STDIN
+from seqsmith.findings import UserError, counted
+from seqsmith.jobs.call import Call, detachable
+from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.hints import quoted
+from seqsmith.runs.record import LeaderRecord
+from seqsmith.settings.parsing import parse
+from seqsmith.settings.schema import Columns, Resumable, ScriptSettings, Searching, TrainSettings
+
+Seeds = Annotated[str | None, Parameter(help="Such as 1,2,3: a group of runs, each with the whole budget.")]
+
+
+@takes(Columns)
+def pairs(*data: Data, **settings: Any) -> None:
+    from seqsmith.data.readers.reader import PairReader
+    from seqsmith.display.reporter import Reporter
+    from seqsmith.display.text import visible
+
+    reader, reporter = PairReader(required_data(data), parse(Columns, settings)), Reporter()
+    for pair in reader:
+        print_json(pair._replace(source=unicodedata.normalize("NFC", pair.source)).as_record())
+    sys.stdout.flush()
+    for finding in reader.findings:
+        reporter.notice(finding)
+    used = reader.columns
+    header = ", under a header" if used.header else ", with no header" * (used.source or "").isdecimal()
+    columns = f": {used.source} → {', '.join(used.target)}{header}" if used.source else ""
+    reporter.say(visible(f"Read {counted(reader.tally.kept, 'pair')}{columns}."))
+
+
+@takes(TrainSettings, without=("data",))
+def check(
+    *data: Data,
+    config: Config = None,
+    seeds: Seeds = None,
+    detach: Detach = False,
+    quiet: Quiet = False,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.api.check import check
+
+    report = check(list(data) or None, config=config, seeds=seeds, detach=detach, quiet=quiet, **settings)
+    if json:
+        print_json(asdict(report))
+    if not report.ok:
+        sys.exit(2)
+
+
+@takes(TrainSettings, without=("data",))
+def train(
+    *data: Data,
+    config: Config = None,
+    seeds: Seeds = None,
+    detach: Detach = False,
+    quiet: Quiet = False,
+    **settings: Any,
+) -> None:
+    _refuse_piped_data(data, detach=detach)
+    print_run(_train(this_call(quiet=quiet, detach=detach), list(data) or None, config, settings, seeds))
+
+
+@detachable
+def _train(
+    call: Call, data: list[Path] | None, config: Path | None, settings: dict[str, Any], seeds: str | None
+) -> Path:
+    """Apart, so that with --detach only the process that trains waits for PyTorch."""
+    from seqsmith.api.train import train_from
+
+    return train_from(call, {"data": data}, config, settings, seeds)
+
+
+@takes(Resumable, defaults_from_run=True)
+def resume(run: WholeRun, /, *, detach: Detach = False, quiet: Quiet = False, **settings: Any) -> None:
+    call = this_call(quiet=quiet, detach=detach)
+    from seqsmith.api.resume import resume_from
+
+    print_run(resume_from(call, run, settings))
+
+
+@takes(Searching, TrainSettings, without=("data",))
+def search(
+    *data: Data,
+    config: Config = None,
+    json: Json = False,
+    detach: Detach = False,
+    quiet: Quiet = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.api.search import search
+    from seqsmith.display.listings import search_table
+
+    _refuse_piped_data(data, detach=detach)
+    run = search(list(data) or None, config=config, detach=detach, quiet=quiet, **settings)
+    results = run.search or {"best": None, "trials": []}
+    if json:
+        print_json(results)
+    elif run.status == "running":
+        print_run(run)
+    else:
+        print(search_table(results))
+        if winner := RunFolder(run.path).winner():
+            say(f"{run.name} loads as {winner.path.name}, and `train --config` with its config.yaml repeats that.")
+
+
+@takes(ScriptSettings)
+def run(
+    script: Annotated[str, Parameter(help="A Python file, or any program.")],
+    /,
+    *arguments: Annotated[str, Parameter(help="The script's own, after --.")],
+    detach: Annotated[Detach, Parameter(help="Go on in the background.")] = False,
+    quiet: Quiet = False,
+    **settings: Any,
+) -> None:
+    from seqsmith.api.run_script import run_script
+
+    result = run_script(script, *arguments, detach=detach, quiet=quiet, **settings)
+    if detach:
+        print_run(result)
+    else:
+        say(f"{result.name} has {result.status}.")
+        sys.exit(RunFolder(result.path).record_as(LeaderRecord).exit_status)
+
+
+def this_call(*, quiet: bool, detach: bool) -> Call:
+    """A time budget covers the whole command, Python's own start included."""
+    age = min(5.0, max(0.0, time.time() - psutil.Process().create_time()))
+    return Call(quiet=quiet, detach=detach, started=time.monotonic() - age)
+
+
+def _refuse_piped_data(data: tuple[Path, ...], *, detach: bool) -> None:
+    if detach and STDIN in data:
+        raise UserError("bad-setting", "A detached run cannot read standard input.", "Save the pairs in a file.")
+
+
+def print_run(path: os.PathLike[str]) -> None:
+    if os.environ.get("RANK", "0") == "0":
+        if (run := Run(path)).status == "running":
+            name = quoted(run.name)
+            say(f"It goes on in the background: `seqsmith ps`, `seqsmith logs -f {name}`, `seqsmith stop {name}`.")
+        print(run.path)

@@ -1,0 +1,1 @@
+"""Encoded rows, and which of them make up each update."""

@@ -1,0 +1,168 @@
+"""The columns that a table has, and the row where its data starts."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from seqsmith.data.readers.cells import filled_width, is_blank, paths_in
+from seqsmith.data.readers.header import could_be_header, has_usual_names, looks_like_header, plain_name
+from seqsmith.data.readers.tables import NumberedRow, Table
+from seqsmith.findings import Notify, UserError, counted, suggestion, warning
+from seqsmith.settings.schema import Columns
+
+_MOST_TITLE_ROWS = 15
+
+
+class KnownColumns(Columns):
+    """What a run remembers of its training table, to read later tables the same way."""
+
+    names: list[str] = Field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of one table. Without a header, their names are their numbers."""
+
+    table: str
+    names: list[str]
+    header_at: int | None = None  # the row's number; what stands above it is no data
+    keyed: bool = False  # rows are mappings, and names are paths into them
+    idle: set[int] = field(default_factory=set)  # columns that are empty, or only number the rows
+
+    @property
+    def has_header(self) -> bool:
+        return self.header_at is not None
+
+    @property
+    def named(self) -> bool:
+        return self.has_header or self.keyed
+
+    def is_header(self, row: Any) -> bool:
+        """Joined files repeat it."""
+        if not self.has_header or not isinstance(row, list) or str(row[0]).strip() != self.names[0]:
+            return False
+        return [str(cell).strip() for cell in row[: filled_width(row)]] == self.names
+
+    def find(self, column: str) -> int | None:
+        if column in self.names:
+            return self.names.index(column)
+        plain = [plain_name(name) for name in self.names]
+        if plain_name(column) in plain:
+            return plain.index(plain_name(column))
+        # The end of a path will do, if only one path ends so.
+        ends = [index for index, name in enumerate(plain) if self.keyed and name.endswith(f".{plain_name(column)}")]
+        if len(ends) == 1:
+            return ends[0]
+        is_number = column.isascii() and column.isdecimal() and len(column) < 9
+        return int(column) - 1 if is_number and 1 <= int(column) <= len(self.names) else None
+
+    def find_references(self, column: str) -> list[int]:
+        """The column, or else its numbered kin: summary1, summary2."""
+        if (index := self.find(column)) is not None:
+            return [index]
+        numbered = re.compile(rf"{re.escape(plain_name(column))}_?\d+")
+        return [index for index, name in enumerate(self.names) if self.named and numbered.fullmatch(plain_name(name))]
+
+    def require(self, column: str, flag: str) -> int:
+        index = self.find(column)
+        if index is None:
+            has = f"Its columns are {self.listing}." if self.named else f"It has {self.listing} and no header."
+            fix = suggestion(column, self.names) + f"Give {flag} a column's name, or its number from 1."
+            raise UserError("missing-column", f"{self.table} has no column {column!r}. {has}", fix)
+        if self.names.count(self.names[index]) > 1 and self.names[index] and not column.isdecimal():
+            message = f"{self.table} has several columns named {self.names[index]!r}."
+            raise UserError("missing-column", message, f"Give {flag} the number of one, from 1.")
+        return index
+
+    @property
+    def listing(self) -> str:
+        return ", ".join(name[:40] for name in self.names[:30]) if self.named else counted(len(self.names), "column")
+
+
+def read_layout(
+    table: Table, columns: Columns, known: Columns | None, notify: Notify, also_named: Sequence[str] = ()
+) -> Layout:
+    """Name the columns. `known` holds the columns of the table that this one should be like."""
+    sample = [(number, row) for number, row in table.peek() if not is_blank(row)]
+    if not sample:
+        raise UserError("empty-file", f"{table.name} is empty.", "Give a file with one pair on each line.")
+    if isinstance(sample[0][1], Mapping):
+        paths = (path for _, row in sample if isinstance(row, Mapping) for path in paths_in(row))
+        return Layout(table.name, list(dict.fromkeys(paths)), keyed=True)
+    if not (sample := [(number, row) for number, row in sample if isinstance(row, list | tuple)]):
+        fix = "Give each pair as two texts, or as a record with a source and a target."
+        raise UserError("not-a-table", f"{table.name} holds single values, not pairs.", fix)
+    rows, at = [row for _, row in sample], None
+    if columns.header or (columns.header is None and table.may_have_header):
+        at = _find_header(sample, columns, known, also_named)
+    if at is not None:
+        names = [str(cell).strip() for cell in rows[at][: filled_width(rows[at])]]
+        # R gives the column of its row numbers no name.
+        below = rows[at + 1 :]
+        if below and all(filled_width(row) == len(names) + 1 and str(row[0]).isdecimal() for row in below):
+            names = ["", *names]
+        return Layout(table.name, names, sample[at][0])
+    if columns.header is None and table.may_have_header and could_be_header(rows[0]):
+        shown = ", ".join(map(str, rows[0][:4]))
+        message = f"{table.place(sample[0][0])} is read as data, though it could be a header: {shown}."
+        notify(warning("header-unsure", message, "--header or --no-header settles it."))
+    widths = [len(row) for row in rows]
+    width = max(
+        min(max(sorted(set(widths), reverse=True), key=widths.count), max(map(filled_width, rows))), min(2, max(widths))
+    )
+    return Layout(table.name, [str(number + 1) for number in range(width)], idle=_idle_columns(rows, width))
+
+
+def _find_header(
+    sample: list[NumberedRow], columns: Columns, known: Columns | None, also_named: Sequence[str]
+) -> int | None:
+    """Its place in the sample. Titles and notes may stand above it."""
+    rows = [[cell if isinstance(cell, str) else "" for cell in row] for _, row in sample]
+    wanted = {*_names_in(columns), *(plain_name(name) for name in also_named if not name.isdecimal())}
+    wanted |= _names_in(known) if known and known.header else set()
+    # A table like one that had no header loses its first row only on plain evidence.
+    is_header = has_usual_names if known and not known.header and not wanted else looks_like_header
+    starts = _possible_starts(sample)
+    for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        asked = len(wanted.intersection(map(plain_name, row)))
+        if at in starts and (asked or is_header(row, rows[at + 1 :])):
+            return at
+        # Below notes that look like rows, or a row that groups the columns, it takes two names that are known.
+        is_known = asked > 1 or has_usual_names(row, rows[at + 1 :])
+        if is_known and at <= len(rows) / 2 and (at == 1 or _are_notes(rows[:at], row)):
+            return at
+    return min(starts, default=0) if columns.header else None
+
+
+def _possible_starts(sample: list[NumberedRow]) -> list[int]:
+    """The first row of full width, and the first after a gap. Only narrower ones are titles."""
+    filled = [sum(not is_blank([cell]) for cell in row) for _, row in sample]
+    usual = min(2, sorted(filled)[len(filled) // 2])
+    first = next(at for at, count in enumerate(filled) if count >= usual)
+    gaps = [at for at in range(first + 1, min(len(sample), _MOST_TITLE_ROWS)) if sample[at][0] > sample[at - 1][0] + 1]
+    is_spaced_out = len(gaps) > 2 or any("\n" in str(cell) for _, row in sample[: max(gaps, default=0)] for cell in row)
+    return [first] if is_spaced_out else [first, *gaps]
+
+
+def _are_notes(above: list[list[str]], header: list[str]) -> bool:
+    return all(
+        filled_width(row) < filled_width(header) or row[0].rstrip().endswith(":") or row[0].startswith("#")
+        for row in above
+    )
+
+
+def _idle_columns(rows: list[Any], width: int) -> set[int]:
+    idle = {index for index in range(width) if all(is_blank(row[index : index + 1]) for row in rows)}
+    first = min(set(range(width)) - idle, default=0)
+    numbers = [str(row[first]).strip() for row in rows if len(row) > first]
+    if len(numbers) > 2 and numbers in ([str(start + at) for at in range(len(numbers))] for start in (0, 1)):
+        idle.add(first)
+    return idle if width - len(idle) >= 2 else set()
+
+
+def _names_in(columns: Columns) -> set[str]:
+    names = (columns.source, *columns.target, columns.features)
+    return {plain_name(name) for name in names if name and not name.isdecimal()}

@@ -1,0 +1,129 @@
+"""A file, or rows in Python, as numbered rows of cells."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from seqsmith.data.readers import json_records
+from seqsmith.data.readers.delimited import SEPARATOR_NAMES, Dialect, find_dialect, find_separator
+from seqsmith.data.readers.formats import FORMATS, declared_format, format_with_reader
+from seqsmith.data.readers.frames import rows_of
+from seqsmith.data.readers.lines import LONGEST_LINE, name_of, read_lines
+from seqsmith.findings import Finding, Notify, counted
+from seqsmith.settings.schema import Columns
+
+# A row is a list of cells, or a mapping from JSON or Python.
+NumberedRow = tuple[int, Any]
+T = TypeVar("T")
+
+SAMPLE_ROWS = 200
+
+
+@dataclass
+class Table:
+    name: str
+    format: str  # its name in FORMATS
+    rows: Iterator[NumberedRow]
+    separator: str | None = None
+
+    @property
+    def may_have_header(self) -> bool:
+        return FORMATS[self.format].may_have_header
+
+    def place(self, number: int) -> str:
+        return f"{self.name}, {FORMATS[self.format].row_name} {number}"
+
+    def peek(self) -> list[NumberedRow]:
+        """The first rows, which stay to be read."""
+        head = list(islice(self.rows, SAMPLE_ROWS))
+        self.rows = chain(head, self.rows)
+        return head
+
+
+def python_table(data: Any, notify: Notify) -> Table:
+    kind = type(data).__name__ if hasattr(data, "columns") or hasattr(data, "column_names") else "list"
+    return Table(f"the {kind}", "list", enumerate(rows_of(data, notify), 1))
+
+
+def open_table(
+    path: Path, given: Columns, notify: Notify, *, expect: str = "either", like: Columns | None = None
+) -> Table:
+    """Open a file as what its name or its first lines show it to be, or as the training table was, if it is `like` it.
+
+    To `expect` "lines" is to read any text as plain lines; a "table" may have commas, whatever its name.
+    """
+    name, like = name_of(path), like or Columns()
+    if (kind := format_with_reader(path)) and (read := FORMATS[kind].read):
+        rows = read(path, given)
+        return Table(name, kind, _below(rows, given, name, notify) if FORMATS[kind].may_have_header else rows)
+    declared = None if expect == "lines" else declared_format(path)
+    longest = json_records.LARGEST_DOCUMENT if declared == "json" else LONGEST_LINE
+    lines = read_lines(path, given.encoding or like.encoding, notify, longest=longest)
+    if declared not in ("json", "jsonl"):
+        lines = _below(lines, given, name, notify)
+    first = 1 if declared in ("json", "jsonl") else 1 + (given.skip_rows or 0)
+    head = _first_lines(lines)
+    filled, lines = [line for line in head if line.strip()], chain(head, lines)
+    if expect == "lines" or not filled:
+        return Table(name, "lines", enumerate(([line] for line in lines), first))
+    if (kind := json_records.kind_of(declared, filled)) == "json":
+        return Table(name, kind, json_records.document_records(lines, name, given))
+    if kind:
+        return Table(name, kind, json_records.line_records(lines, name, first))
+    separator = given.separator
+    if declared == "csv" and head[0].lower().startswith("sep=") and len(head[0]) == 5:  # Excel's own hint
+        hinted = next(lines)[4]
+        separator, filled, first = separator or hinted, filled[1:], first + 1
+    if not declared and like.separator and all(like.separator in line and "\t" not in line for line in filled):
+        separator = separator or like.separator
+    if not (separator := separator or _separator(filled, name, declared, notify, any_kind=expect == "table")):
+        return Table(name, "lines", enumerate(([line] for line in lines), first))
+    dialect = _dialect(filled, separator, given, like, name, notify)
+    return Table(name, "tsv" if separator == "\t" else "csv", dialect.rows(lines, name, first), separator)
+
+
+def _below(rows: Iterator[T], given: Columns, name: str, notify: Notify) -> Iterator[T]:
+    if given.skip_rows:
+        notify(
+            Finding(
+                "rows-dropped",
+                "repaired",
+                f"Left out the first {counted(given.skip_rows, 'line')} of {name}, for --skip-rows.",
+            )
+        )
+    return islice(rows, given.skip_rows, None)
+
+
+def _dialect(lines: list[str], separator: str, given: Columns, like: Columns, name: str, notify: Notify) -> Dialect:
+    quotes = like.quotes if given.quotes is None and separator == like.separator else given.quotes
+    dialect = find_dialect(lines, separator, quotes, may_be_padded=not given.delimiter)
+    if separator == "\t" and dialect.quoted and quotes is None:
+        message = f"The quotes in {name} are taken to enclose its cells."
+        notify(Finding("table-guessed", "repaired", message, "If they are part of the text, give --no-quotes."))
+    if dialect.padded:
+        message = f"Every row of {name} has spaces round its cells, and they are dropped."
+        notify(Finding("table-guessed", "repaired", message, "To keep them, name the --delimiter."))
+    return dialect
+
+
+def _first_lines(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in islice(lines, SAMPLE_ROWS):
+        head.append(line)
+        if (size := size + len(line)) > 4 * LONGEST_LINE:
+            break
+    return head
+
+
+def _separator(lines: list[str], name: str, declared: str | None, notify: Notify, *, any_kind: bool) -> str | None:
+    implied = {"tsv": "\t", "csv": ","}.get(declared or "")
+    if implied != "," and not any_kind:
+        # Sentences hold commas.
+        return "\t" if implied or sum("\t" in line for line in lines) > len(lines) / 2 else None
+    found = find_separator(lines, name, implied)
+    if found and found != (implied or "\t"):
+        message = f"{name} is read as separated by {SEPARATOR_NAMES[found]}."
+        notify(Finding("table-guessed", "repaired", message, "If it is not, give --delimiter."))
+    return found

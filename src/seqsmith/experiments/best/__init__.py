@@ -1,0 +1,1 @@
+"""`--model best`: several small models, trained side by side, that vote."""

@@ -1,0 +1,64 @@
+"""Once the members are trained: choose those that vote, and score the vote."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from seqsmith.data.stored import stored_pairs
+from seqsmith.hardware import Hardware
+from seqsmith.inference.baseline import trivial_baseline
+from seqsmith.inference.loaded import LoadedModel
+from seqsmith.jobs.job import final_scores
+from seqsmith.models.registry import open_run
+from seqsmith.planning.workload import Workload
+from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.listing import means_and_spreads
+from seqsmith.runs.record import LeaderRecord, TrainingRecord
+from seqsmith.settings.parsing import subset
+from seqsmith.settings.schema import Machine, Scoring
+
+_SCORING_COST, _PROPOSING_COST = 1.2, 2.0  # of a row, in times the cost of training on it
+_EXIT_SECONDS = 2.0
+
+
+def seconds_to_conclude(leader: RunFolder, hardware: Hardware) -> float:
+    rows = sum(len(stored_pairs(leader.data / name)) for name in ("valid.jsonl", "test.jsonl"))
+    runs = list(map(open_run, leader.members()))
+    workload = Workload.of(runs[0].settings, runs[0].corpus(), runs[0].tokenizer, hardware)
+    costs = [workload.flops_per_token(run.training.profile) for run in runs if run.training.profile]
+    proposing = {(run.family, run.settings.backwards): cost for run, cost in zip(runs, costs, strict=True)}
+    flops = rows * workload.row_tokens * (_SCORING_COST * sum(costs) + _PROPOSING_COST * sum(proposing.values()))
+    return _EXIT_SECONDS + flops / replace(hardware, precision="fp32").nominal_flops * hardware.count
+
+
+def conclude(leader: RunFolder, machine: Machine) -> None:
+    members = leader.members()
+    voters = choose_voters(members)
+    with leader.editing(LeaderRecord) as record:
+        record.voters, record.winner = [each.path.name for each in voters], voters[0].path.name
+    model = LoadedModel(leader.path, machine)
+    valid, test = (stored_pairs(leader.data / name) for name in ("valid.jsonl", "test.jsonl"))
+    with leader.editing(LeaderRecord) as record:
+        if not record.folded:
+            scores = final_scores(model.predictor, valid, model.run)
+            record.best, record.baseline = scores.metrics, scores.baseline
+        else:
+            # No row is new to all the members, so the vote itself cannot be scored.
+            means = means_and_spreads([each.checkpoints.find("last").metrics for each in voters])
+            held_out = [pair for each in voters for pair in stored_pairs(each.data / "valid.jsonl")]
+            record.best = {name: mean for name, (mean, _) in means.items()}
+            record.baseline = trivial_baseline(
+                held_out, subset(Scoring, model.settings), model.run.record.commonest_target
+            )
+        record.best = {name: record.best[name] for name in (*model.settings.metric, "loss")}
+        record.test = final_scores(model.predictor, test, model.run) if test else None
+
+
+def choose_voters(members: Sequence[RunFolder]) -> list[RunFolder]:
+    """The best first. Only one that is worse than it by more than chance on so few rows is left out."""
+    merits = {member.path: member.checkpoints.find("last").merit or [-math.inf] for member in members}
+    ranked = sorted(members, key=lambda member: merits[member.path], reverse=True)
+    settings, record = ranked[0].config()[0], ranked[0].record_as(TrainingRecord)
+    # Three standard errors of the difference of two accuracies, at their widest.
+    margin = 300 * (0.5 / min(record.rows.valid, settings.valid_rows or math.inf)) ** 0.5
+    return [each for each in ranked if merits[each.path][0] >= merits[ranked[0].path][0] - margin]

@@ -1,0 +1,212 @@
+"""Predict and evaluate with a checkpoint, or with several as an ensemble."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from seqsmith.data.pairs import Pair, split_features
+from seqsmith.data.readers.columns import no_features
+from seqsmith.data.readers.layout import KnownColumns
+from seqsmith.data.readers.lines import is_text
+from seqsmith.display.attention import Attention
+from seqsmith.display.reporter import Reporter
+from seqsmith.findings import Finding, Notify, UserError, warning
+from seqsmith.hardware import choose_hardware
+from seqsmith.inference.attention import attention_of
+from seqsmith.inference.baseline import trivial_baseline
+from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
+from seqsmith.inference.evaluation import Evaluation, evaluate
+from seqsmith.inference.network_predictor import NetworkPredictor, predictor_for
+from seqsmith.inference.notices import prediction_notices, quality_notices, unspellable_notice, untagged_notice
+from seqsmith.inference.predictor import Prediction, Predictor
+from seqsmith.inference.vote import Vote
+from seqsmith.metrics.scoring import suitable_metrics
+from seqsmith.models.decoding.ensemble import Ensemble
+from seqsmith.models.family import StoredRun
+from seqsmith.models.registry import open_run
+from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
+from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.home import find_models, require_same_vocabulary
+from seqsmith.runs.record import BEST, Origin
+from seqsmith.settings.parsing import parse
+from seqsmith.settings.schema import Machine, Scoring
+from seqsmith.training.device_check import trusted_hardware
+
+EXPORTED_RUN = "seqsmith"  # the folder, within a CTranslate2 model, of what else predicting needs
+
+Runs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def _network_predictor(parts: list[tuple[StoredRun, Checkpoint]], machine: Machine, notify: Notify) -> Predictor:
+    require_same_vocabulary([run.folder for run, _ in parts])
+    hardware = trusted_hardware(machine.device, None, notify)
+    if hardware.device.type != "cpu":
+        # Half precision is safe only if it is the one that the weights were trained in.
+        proven = {run.recovered().settings.precision for run, _ in parts} == {hardware.precision}
+        hardware = choose_hardware(str(hardware.device), machine.precision or (None if proven else "fp32"), notify)
+        hardware = hardware.safe_for(parts[0][0].record.network, asked=bool(machine.precision), notify=notify)
+    elif machine.precision not in (None, "fp32"):
+        notify(warning("precision-unavailable", "A CPU predicts in fp32, whatever --precision says."))
+    members = [
+        predictor_for(run, hardware.safe_for(run.record.network, asked=False, notify=notify), each.path / WEIGHTS)
+        for run, each in parts
+    ]
+    first, kinds = members[0], [(run.family, bool(run.settings.backwards)) for run, _ in parts]
+    if len(set(kinds)) > 1:
+        proposers = [members[kinds.index(kind)] for kind in dict.fromkeys(kinds)]
+        limits = min((each.limits for each in members), key=lambda each: each.source_room(0))
+        return Vote(first.tokenizer, first.cap, limits, members, proposers)
+    if len(members) == 1:
+        return first
+    return NetworkPredictor(
+        first.tokenizer, first.cap, first.limits, Ensemble([each.network for each in members]), hardware
+    )
+
+
+def _exported_predictor(run: StoredRun, machine: Machine, notify: Notify) -> Predictor:
+    if machine.precision:
+        raise UserError(
+            "bad-setting", "An exported model computes in the precision that it has.", "Leave --precision out."
+        )
+    cap, limits = run.record.length_cap, run.record.row_limits
+    engine = Engine.load(
+        run.folder.path.parent, machine.device, torch.get_num_threads(), notify, decoder_only=limits.decoder_only
+    )
+    return CTranslate2Predictor(run.tokenizer, cap, limits, engine, run.record.forced)
+
+
+def _paths(folders: Iterable[RunFolder]) -> list[Path]:
+    return [each.path.resolve() for each in folders]
+
+
+def _origin_of_all(leader: RunFolder, members: Sequence[Origin], steps: int) -> Origin:
+    digest = hashlib.sha256("".join(each.sha256 for each in members).encode()).hexdigest()
+    return Origin(leader.name, leader.record().id, f"step-{steps:06d}", digest)
+
+
+class LoadedModel:
+    """A model in memory. The commands and the public `Model` both work through it."""
+
+    def __init__(self, run: Runs, machine: Machine) -> None:
+        references = [run] if isinstance(run, str | os.PathLike) else list(run) or [""]
+        exported = RunFolder(Path(references[0], EXPORTED_RUN).expanduser())
+        self.predictor: Predictor
+        self._vote: RunFolder | None = None
+        if len(references) == 1 and exported.exists():
+            self.run, name = open_run(exported), exported.path.resolve().parent.name
+            self.origins = [
+                replace(each, run=f"{name} (exported from {each.run})") for each in self.run.record.exported
+            ]
+            self.predictor = _exported_predictor(self.run, machine, self.notify)
+        else:
+            found = [each for reference in references for each in find_models(reference)]
+            checkpoints = [folder.checkpoints.find(selector, self.notify) for folder, selector in found]
+            parts = [(open_run(folder), each) for (folder, _), each in zip(found, checkpoints, strict=True)]
+            self.run, self.origins = parts[0][0], [run.folder.origin(each) for run, each in parts]
+            self.predictor = _network_predictor(parts, machine, self.notify)
+            leader = self.run.folder.leader()
+            if leader and leader.kind() == BEST and _paths(leader.trained_runs()) == _paths(each for each, _ in found):
+                self.origins = [_origin_of_all(leader, self.origins, sum(each.step for each in checkpoints))]
+                self._vote = leader
+        self.folder, self.settings, self.decoding = self.run.folder, self.run.settings, self.run.decoding
+        self.known = KnownColumns(**self.run.record.columns)
+
+    @staticmethod
+    def notify(finding: Finding) -> None:
+        Reporter().notice(finding)
+
+    @property
+    def name(self) -> str:
+        return "+".join(f"{each.run}@step-{int(each.checkpoint.removeprefix('step-'))}" for each in self.origins)
+
+    def memo(self) -> str:
+        return (self._vote or self.folder).memo()
+
+    def scoring(self, pairs: Sequence[Pair], given: dict[str, Any]) -> Scoring:
+        metrics = given.get("metric") or [*self.settings.metric, *suitable_metrics([pair.references for pair in pairs])]
+        return parse(Scoring, {"rouge_units": self.settings.rouge_units} | given | {"metric": metrics})
+
+    def inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:
+        texts = texts_of(text)
+        if features and not self.known.features:
+            raise UserError("bad-setting", "This run was trained without features.", "Leave them out.")
+        if features is None and self.known.features:
+            raise no_features("the input", fix="Give its features too, as in --features 'V;PST'.")
+        if isinstance(text, str) and features is not None and not isinstance(features, str):
+            features = ";".join(features)
+        tags = [features or ""] * len(texts) if features is None or isinstance(features, str) else features
+        if len(tags) != len(texts):
+            message = f"There are {len(texts)} inputs but {len(tags)} sets of features."
+            raise UserError("missing-features", message, "Give one set for each input, or one string for all.")
+        return [Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True)]
+
+    def inputs_for(self, pairs: Sequence[Pair], origin: str) -> list[Pair]:
+        """For pairs that were not read by this model's columns."""
+        if self.known.features and not any(pair.features for pair in pairs):
+            raise no_features(origin, fix="Read it with --features; a board must be created anew for that.")
+        return [pair if self.known.features else pair._replace(features=()) for pair in pairs]
+
+    def predict(self, inputs: Sequence[Pair], given: dict[str, Any]) -> list[Prediction]:
+        predictions = self.predictor.predict(inputs, self.decoding(given))
+        self._tell_of_inputs(inputs, predictions)
+        return predictions
+
+    def predict_typed(self, lines: Iterable[str], given: dict[str, Any]) -> Iterator[Prediction]:
+        """Each line is answered before the next is read."""
+        for line in lines:
+            source, _, tags = line.rstrip("\n").partition("\t") if self.known.features else (line.rstrip("\n"), "", "")
+            if self.known.features and source and not tags:
+                self.notify(warning("missing-features", str(no_features("that line"))))
+            else:
+                yield from self.predict([Pair(source, features=split_features(tags))], given)
+
+    def log_probabilities(self, pairs: Sequence[Pair]) -> list[float]:
+        self._tell_of_targets(pairs, [])
+        return [sum(each.log_probabilities) for each in self.predictor.score_targets(pairs)]
+
+    def attention(self, text: str, output: str | None, features: str | None, given: dict[str, Any]) -> Attention:
+        if not isinstance(text, str) or not isinstance(output, str | None):
+            raise UserError("not-text", "Attention is drawn for one input and one output.", "Give each as a string.")
+        (pair,) = self.inputs([text], features)
+        pair = pair._replace(references=() if output is None else tuple(texts_of([output])))
+        self._tell_of_inputs([pair], [])
+        if unknown := self.predictor.tokenizer_for(pair).unknown_in_target(pair.target):
+            message = f"The vocabulary lacks {', '.join(map(repr, unknown[:8]))}, so those rows read <unk>."
+            cure = "Write the output as the training targets are written, with the same spaces."
+            self.notify(warning("unknown-target-symbols", message, cure))
+        return attention_of(self.predictor, self.name, pair, self.decoding(given))
+
+    def evaluate_pairs(
+        self, pairs: Sequence[Pair], scoring: Scoring, decoding: dict[str, Any], *, decode: bool = False
+    ) -> Evaluation:
+        result = evaluate(self.predictor, pairs, scoring, self.decoding(decoding), decode=decode)
+        result.scores.baseline = trivial_baseline(pairs, scoring, self.run.record.commonest_target)
+        self._tell_of_targets(pairs, result.predictions)
+        self._tell(quality_notices(pairs, result.predictions))
+        return result
+
+    def _tell_of_targets(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
+        self._tell_of_inputs(pairs, predictions)
+        unknown = [self.predictor.tokenizer_for(each).unknown_in_target(each.target) for each in pairs]
+        self._tell(unspellable_notice(unknown, "targets", scored=bool(predictions)))
+
+    def _tell_of_inputs(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
+        self._tell(untagged_notice(pairs) if self.known.features else ())
+        self._tell(prediction_notices(self.predictor, pairs, predictions))
+
+    def _tell(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.notify(finding)
+
+
+def texts_of(given: str | Iterable[str]) -> list[str]:
+    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for item in texts:
+        if not isinstance(item, str) or not is_text(item):
+            raise UserError("not-text", f"{item!a:.60} is not text.", "Give a string or a list of strings.")
+    return texts

@@ -1,0 +1,160 @@
+"""Write a model for another tool, and check what that tool makes of it against the run."""
+
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
+from seqsmith.data.pairs import Pair
+from seqsmith.data.stored import stored_pairs
+from seqsmith.findings import UserError, warning
+from seqsmith.inference.loaded import EXPORTED_RUN, LoadedModel
+from seqsmith.inference.network_predictor import NetworkPredictor
+from seqsmith.interop import cards
+from seqsmith.metrics.scoring import comparable, score, suitable_metrics
+from seqsmith.metrics.table import METRICS
+from seqsmith.models.network import Network
+from seqsmith.processes.workers import answer_of, spawn
+from seqsmith.runs.folder import RunFolder
+from seqsmith.settings.schema import Machine
+
+_ROWS, _ROWS_IF_PRETRAINED = 200, 24
+# Rounding may tip a near tie. More than this is a fault of the conversion.
+_MOST_GREEDY_CHANGES = 0.02
+_NOTABLE_CHANGES = 0.1
+
+Outputs = tuple[list[str], list[str]]  # greedy, and with the run's own decoding
+
+
+class Export:
+    def __init__(self, model: LoadedModel, name: str) -> None:
+        assert isinstance(model.predictor, NetworkPredictor)
+        self._model, self._run, self._name = model, model.run, name
+        self._predictor: NetworkPredictor[Network] = model.predictor
+        self._base = self._run.family.base_model(model.settings)
+        pairs = [pair for pair in stored_pairs(model.folder.data / "valid.jsonl") if pair.source.strip()]
+        self._pairs = pairs[: _ROWS_IF_PRETRAINED if self._base else _ROWS] or _made_up_pairs(self._predictor)
+        # One cap for all rows, so that an output which never ends is cut at the same place.
+        self._greedy = {"beam": 1, "max_length": min(self._predictor.cap.longest + 4, 64), "no_repeat_ngram": 0}
+        self._probes = [*self._pairs, _long_input(self._predictor, self._pairs[0])]
+        self._own = _outputs(self._probes, self._greedy, model)
+
+    def to_huggingface(self, folder: Path) -> dict[str, Any]:
+        from seqsmith.interop.huggingface_folder import PlainModel, write_huggingface
+
+        form = write_huggingface(self._run, self._predictor.network, folder)
+        plain, texts = PlainModel(folder), list(map(form.typed_text, self._probes))
+        greedy = plain.predict(
+            texts, num_beams=1, max_new_tokens=self._greedy["max_length"] + plain.forced, no_repeat_ngram_size=0
+        )
+        self._require_parity(greedy)
+        check = self._compare((greedy, plain.predict(texts[:-1])))
+        if texts[0] != self._pairs[0].source:
+            message = f"Its inputs need their tags or prefix in front, as in {texts[0][:60]!r}."
+            self._model.notify(warning("export-input", message, "Its README.md shows how."))
+        _write(
+            folder / "README.md",
+            cards.huggingface_card(self._facts(check), plain.auto_class, plain.forced, texts[0][:200]),
+        )
+        return check
+
+    def to_ctranslate2(self, folder: Path, *, int8: bool) -> dict[str, Any]:
+        # Only the exact form can show that the conversion is right.
+        exact = folder.with_name("exact") if int8 else folder
+        outputs = self._convert_and_try(exact, None)
+        self._require_parity(outputs[0])
+        check = self._compare(self._convert_and_try(folder, "int8") if int8 else outputs)
+        _write(folder / "README.md", cards.ctranslate2_card(self._facts(check), self._pairs[0].source[:200]))
+        return check
+
+    def _convert_and_try(self, folder: Path, quantization: str | None) -> Outputs:
+        run, network = self._run, self._predictor.network
+
+        def as_huggingface() -> Path:
+            from seqsmith.interop.huggingface_folder import write_huggingface
+
+            if not (between := folder.with_name("huggingface")).exists():
+                write_huggingface(run, network, between)
+            return between
+
+        run.family.ctranslate2_converter(run, network, as_huggingface).convert(str(folder), quantization=quantization)
+        kept = RunFolder(folder / EXPORTED_RUN)
+        shutil.copytree(run.folder.tokenizer, kept.tokenizer)
+        kept.write_record(run.record.for_export(self._model.origins, forced=list(network.forced_ids)))
+        kept.write_config(self._model.settings.model_copy(update={"data": [], "valid": [], "test": []}), [])
+        kept.write_memo(run.folder.memo())
+        # Apart: CTranslate2 and PyTorch each bring an OpenMP, and on macOS using both in one process has crashed.
+        with spawn(partial(_outputs_of_export, folder, self._probes, self._greedy)) as process:
+            return answer_of(process)
+
+    def _require_parity(self, greedy: list[str]) -> None:
+        changed = _changes(self._own[0], greedy)
+        if len(changed) > max(1, _MOST_GREEDY_CHANGES * len(greedy)):
+            row = changed[0]
+            message = (
+                f"The export changes {len(changed)} of {len(greedy)} greedy outputs, so it is not kept: for "
+                f"{self._probes[row].source[:50]!r} it gives {greedy[row][:50]!r}, not {self._own[0][row][:50]!r}."
+            )
+            raise UserError("export-differs", message, "The other --to may take this model.")
+
+    def _compare(self, outputs: Outputs) -> dict[str, Any]:
+        settings, references = self._model.settings, [pair.references for pair in self._pairs]
+        names = [name for name in settings.metric if METRICS[name].measure] or suitable_metrics(references)
+        before, after = (
+            score([text.strip() for text in each[1]], references, names, settings.rouge_units)
+            for each in (self._own, outputs)
+        )
+        greedy, own = (len(_changes(*both)) for both in zip(self._own, outputs, strict=True))
+        scores = {"before": before.metrics, "after": after.metrics} if any(references) else {"before": {}, "after": {}}
+        if own > _NOTABLE_CHANGES * len(self._pairs) + 1:
+            message = f"With the run's own decoding, the export changes {own} of {len(self._pairs)} outputs."
+            fix = "Compare the scores: an undertrained model is the most sensitive to beam rules and int8."
+            self._model.notify(warning("export-differs", message, fix))
+        return {"examples": len(self._pairs), "changed_greedy": greedy, "changed": own} | scores
+
+    def _facts(self, check: dict[str, Any]) -> dict[str, Any]:
+        base, rows = self._base, self._run.training.rows.train
+        return {"folder": self._name, "model": self._model.name, "base": base, "rows": rows, "check": check}
+
+
+def _long_input(predictor: NetworkPredictor[Network], pair: Pair) -> Pair:
+    """Engines cut inputs at lengths of their own."""
+    room = predictor.limits.source_room(
+        min(predictor.cap.most + 1, predictor.limits.target_room(predictor.limits.longest))
+    )
+    times = max(1, room // (len(predictor.tokenizer.encode_source(pair)) + 1))
+    return pair._replace(source=" ".join([pair.source] * times))
+
+
+def _outputs(probes: Sequence[Pair], greedy: dict[str, Any], model: LoadedModel) -> Outputs:
+    """The last of the `probes` has no reference, and is only decoded greedily."""
+    first, second = (
+        model.predictor.predict(rows, model.decoding(given)) for rows, given in ((probes, greedy), (probes[:-1], {}))
+    )
+    return [each.text for each in first], [each.text for each in second]
+
+
+def _outputs_of_export(folder: Path, pairs: Sequence[Pair], greedy: dict[str, Any]) -> Outputs:
+    return _outputs(pairs, greedy, LoadedModel(folder, Machine(device="cpu")))
+
+
+def _changes(before: list[str], after: list[str]) -> list[int]:
+    return [
+        row
+        for row, texts in enumerate(zip(before, after, strict=True))
+        if len({comparable(each.strip()) for each in texts}) > 1
+    ]
+
+
+def _made_up_pairs(predictor: NetworkPredictor[Network]) -> list[Pair]:
+    """A run that was imported with only its dictionaries has no rows, so its commonest symbols stand in."""
+    tokenizer = predictor.tokenizer
+    assert isinstance(tokenizer, DictionaryTokenizer)
+    rows = (range(start, min(start + 5, tokenizer.source_size)) for start in range(4, min(28, tokenizer.source_size)))
+    return [Pair(tokenizer.as_pair(ids, []).source) for ids in rows]
+
+
+def _write(file: Path, text: str) -> None:
+    file.write_bytes(text.encode())

@@ -1,1 +1,0 @@
-"""Models in the forms that Hugging Face and CTranslate2 load."""

@@ -1,0 +1,1 @@
+"""Find outputs with any network: beam search, sampling and ensembles."""

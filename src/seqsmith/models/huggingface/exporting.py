@@ -1,0 +1,71 @@
+"""A Hugging Face network and its tokenizer, in the form that loads with no code of ours."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tokenizers
+import transformers
+
+from seqsmith.data.tokenizers.tokenizer import Tokenizer
+from seqsmith.models.family import HuggingFaceForm
+from seqsmith.models.huggingface.adapting import neutral_generation_config
+from seqsmith.models.huggingface.lora import merge_adapters
+from seqsmith.models.huggingface.network import PretrainedNetwork
+from seqsmith.models.huggingface.pieces import FastPieces, SlowPieces
+from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
+from seqsmith.models.network import Network
+
+
+def huggingface_form(network: Network, ours: Tokenizer, longest: int) -> HuggingFaceForm:
+    """LoRA adapters are merged into the network itself, which computes the same afterwards."""
+    assert isinstance(network, PretrainedNetwork) and isinstance(ours, PretrainedTokenizer)
+    if network.adapters_only:
+        merge_adapters(network.model)
+        network.adapters_only = False
+    network.model.generation_config = neutral_generation_config(network.model.config, ours)
+    # Marian's tokenizer takes the target language from the text.
+    tags = [tag for tag in _language_tags(ours) if tag.startswith(">>")]
+    return HuggingFaceForm(
+        network.model, _pretrained_tokenizer(ours, longest), lambda pair: " ".join([*tags, ours.source_text(pair)])
+    )
+
+
+def _language_tags(ours: PretrainedTokenizer) -> list[str]:
+    if not isinstance(ours.pieces, SlowPieces):
+        return []
+    return ours.pieces.original.convert_ids_to_tokens(ours.framing.source_head)
+
+
+def _pretrained_tokenizer(ours: PretrainedTokenizer, longest: int) -> Any:
+    framing = ours.framing
+    if isinstance(ours.pieces, FastPieces):
+        backend = with_frame(ours.pieces.copy(), framing.source_head, framing.source_tail)
+        return wrapped_tokenizer(backend, framing.roles, longest, "right" if framing.decoder_prompt else "left")
+    assert isinstance(ours.pieces, SlowPieces)
+    tokenizer = ours.pieces.original
+    if hasattr(tokenizer, "src_lang") and (tags := _language_tags(ours)):
+        tokenizer.src_lang = tokenizer.init_kwargs["src_lang"] = tags[0].strip("_")
+    return tokenizer
+
+
+def wrapped_tokenizer(backend: tokenizers.Tokenizer, roles: dict[str, str], longest: int, padding_side: str) -> Any:
+    # The other roles may stand in text, where they must be neither split nor skipped.
+    named = {f"{role}_token": token for role, token in roles.items() if role in ("bos", "pad", "eos", "unk")}
+    return transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        **named,
+        model_max_length=longest,
+        model_input_names=["input_ids", "attention_mask"],
+        padding_side=padding_side,
+        split_special_tokens=True,
+        clean_up_tokenization_spaces=False,
+    )
+
+
+def with_frame(result: tokenizers.Tokenizer, head: Sequence[int], tail: Sequence[int]) -> tokenizers.Tokenizer:
+    """Have it put these ids round every text."""
+    frame = {f"frame{index}": index for index in (*head, *tail)}
+    template = [*(f"frame{index}" for index in head), "$A", *(f"frame{index}" for index in tail)]
+    tokens = [{"id": name, "ids": [index], "tokens": [result.id_to_token(index)]} for name, index in frame.items()]
+    result.post_processor = tokenizers.processors.TemplateProcessing(single=template, special_tokens=tokens)
+    return result

@@ -1,0 +1,81 @@
+"""Hugging Face models as a family. Every run imports this file, so transformers is imported only within it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from seqsmith.data.tokenizers.tokenizer import Tokenizer
+from seqsmith.findings import Notify
+from seqsmith.libraries import require_extra
+from seqsmith.models.family import Family, HuggingFaceForm, StoredRun
+from seqsmith.models.network import Network
+from seqsmith.models.start import TextStart
+from seqsmith.models.tensor_files import read_weights
+from seqsmith.planning.recipe import Outlook
+from seqsmith.runs.checkpoints import Checkpoint
+from seqsmith.settings.schema import TrainSettings
+
+
+class HuggingFaceFamily(Family):
+    name, title = "huggingface", "a Hugging Face model"
+
+    def start(self, settings: TrainSettings, notify: Notify, hint: str = "") -> TextStart:
+        """`hint` says what else the name may have meant."""
+        name = str(settings.model)
+        require_extra("pretrained", "transformers", f"{hint}--model {name}")
+        from seqsmith.models.huggingface.starts import FromConfig, FromHuggingFace
+
+        if (path := Path(name).expanduser()).is_file():
+            return FromConfig(settings, notify, self.name, path)
+        return FromHuggingFace(settings, notify, self.name, str(path) if path.exists() else name, hint)
+
+    def start_from(
+        self, parent: StoredRun, checkpoint: Checkpoint, settings: TrainSettings, notify: Notify
+    ) -> TextStart:
+        require_extra("pretrained", "transformers", f"--model {settings.model}")
+        from seqsmith.models.huggingface.starts import FromHuggingFaceRun
+
+        return FromHuggingFaceRun(settings, notify, parent, checkpoint)
+
+    def tune(self, outlook: Outlook) -> dict[str, Any]:
+        settings, profile = outlook.workload.settings, outlook.profile
+        if profile.weight_scale is None:
+            return {"lr": outlook.rate(settings.optimizer or "muon") / 2}  # it may be post-norm, which is less stable
+        # A step should move a weight by about a thousandth of its size, and T5's are several times BART's.
+        rate = max(1e-3 * profile.weight_scale, 0.06 / profile.width, 1e-3 if settings.lora else 0)
+        # The model keeps its own dropout, and nothing pulls it away from what it knows.
+        gentle = {"dropout": None, "label_smoothing": 0.0, "weight_decay": 0.0}
+        return {"optimizer": "adamw", "lr": min(3e-3, rate)} | gentle
+
+    def load_tokenizer(self, folder: Path) -> Tokenizer:
+        require_extra("pretrained", "transformers", f"The run {folder.parent.resolve().name}")
+        from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
+
+        return PretrainedTokenizer.load(folder)
+
+    def build(self, run: StoredRun, weights: Path | None) -> Network:
+        tokenizer = run.tokenizer  # first, since it says so if transformers is missing
+        from seqsmith.models.huggingface.building import rebuild
+
+        # A LoRA checkpoint holds only what is trained, on top of the start.
+        whole = weights if weights and not run.settings.lora else run.folder.start_weights
+        network = rebuild(run.folder.model, run.settings, tokenizer, read_weights(whole), run.record.network)
+        if weights and run.settings.lora:
+            network.load_weights(read_weights(weights))
+        return network
+
+    def describe(self, run: StoredRun) -> str:
+        return str(run.record.network.type)
+
+    def base_model(self, settings: TrainSettings) -> str | None:
+        return Path(settings.model or "").name
+
+    def as_huggingface(self, run: StoredRun, network: Network, longest_source: int) -> HuggingFaceForm:
+        from seqsmith.models.huggingface.exporting import huggingface_form
+
+        return huggingface_form(network, run.tokenizer, longest_source)
+
+    def ctranslate2_converter(self, run: StoredRun, network: Network, as_huggingface: Callable[[], Path]) -> Any:
+        from seqsmith.models.huggingface.to_ctranslate2 import PretrainedConverter
+
+        return PretrainedConverter(as_huggingface(), run.record.network.type)

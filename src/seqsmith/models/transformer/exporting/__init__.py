@@ -1,0 +1,1 @@
+"""Our Transformer in the forms that transformers and CTranslate2 load."""

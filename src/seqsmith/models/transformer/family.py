@@ -1,0 +1,94 @@
+"""Our Transformer as a family: its recipe, its network and its exports."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from seqsmith.data.tokenizers.tokenizer import Tokenizer
+from seqsmith.models.family import HuggingFaceForm, StoredRun, not_exportable
+from seqsmith.models.native import NativeFamily
+from seqsmith.models.network import Network
+from seqsmith.models.transformer.layers import Dropouts
+from seqsmith.models.transformer.model import Transformer
+from seqsmith.models.transformer.sizes import SIZES, plan_architecture, profile_of
+from seqsmith.planning.recipe import Outlook, between
+from seqsmith.planning.workload import Workload
+from seqsmith.runs.record import Profile
+from seqsmith.settings.plan import Architecture
+from seqsmith.settings.schema import TrainSettings
+
+_LONGEST_TO_JOIN = 64  # tokens in an average row
+
+
+class TransformerFamily(NativeFamily):
+    name, title = "transformer", "seqsmith's own Transformer"
+    presets = (None, *SIZES)
+    shape_settings = tuple(Architecture.__dataclass_fields__)
+    own_settings = (
+        "attention_dropout",
+        "activation_dropout",
+        "join_rows",
+        "label_smoothing",
+        "activation_checkpointing",
+    )
+    tables = ("embedding.weight", "source_embedding.weight", "head")
+
+    def plan_shape(self, workload: Workload, vocab_size: int) -> dict[str, Any]:
+        size, shape = plan_architecture(workload.settings, workload, vocab_size)
+        return {"model": size, **asdict(shape)}
+
+    def profile(self, settings: TrainSettings, vocab_size: int) -> Profile:
+        return profile_of(Architecture.of(settings), vocab_size)
+
+    def tune(self, outlook: Outlook) -> dict[str, Any]:
+        settings = outlook.workload.settings
+        # The one replaces the other, so a config that gives --join-rows, as every run's does, repeats its run.
+        stems = settings.made_up_stems
+        if stems is None and settings.join_rows is None:
+            stems = outlook.made_up_stems(most=0.9)
+        joined = _joined_share(outlook) * (not stems) if settings.join_rows is None else settings.join_rows
+        rate = outlook.rate(settings.optimizer or "muon")
+        return {
+            "lr": rate if outlook.profile.weight_scale is None else rate / 2,
+            "join_rows": joined,
+            "made_up_stems": stems,
+            "dropout": outlook.dropout(most=0.3 - 0.2 * max(joined, stems or 0)),  # they do part of its work
+        }
+
+    def new_network(self, settings: TrainSettings, tokenizer: Tokenizer) -> Transformer:
+        rates = settings.dropout, settings.attention_dropout, settings.activation_dropout
+        dropouts = Dropouts(*(rate or 0.0 for rate in rates))
+        network = Transformer(Architecture.of(settings), len(tokenizer), dropouts, tokenizer.source_size)
+        network.never_generated = tokenizer.never_generated
+        return network
+
+    def describe(self, run: StoredRun) -> str:
+        return f"{run.settings.encoder_layers}+{run.settings.decoder_layers} layers of width {run.settings.width}"
+
+    def as_huggingface(self, run: StoredRun, network: Network, longest_source: int) -> HuggingFaceForm:
+        from seqsmith.models.transformer.exporting.to_huggingface import huggingface_form
+
+        return huggingface_form(_forwards(network, "transformers"), run.tokenizer, longest_source)
+
+    def ctranslate2_converter(self, run: StoredRun, network: Network, as_huggingface: Callable[[], Path]) -> Any:
+        from seqsmith.models.transformer.exporting.to_ctranslate2 import OwnConverter
+
+        longest = max(run.record.row_limits.longest, run.record.length_cap.most)
+        return OwnConverter(_forwards(network, "CTranslate2"), run.tokenizer, longest)
+
+
+def _forwards(network: Network, library: str) -> Transformer:
+    if not isinstance(network, Transformer):
+        raise not_exportable(library, "a model that writes backwards")
+    return network
+
+
+def _joined_share(outlook: Outlook) -> float:
+    """Joined rows take longer to learn, so they only pay where the rows would otherwise be learned by heart."""
+    if outlook.workload.row_tokens > min(_LONGEST_TO_JOIN, outlook.batch_tokens / 2):
+        return 0.0
+    return round(0.5 * between(0, min((outlook.epochs - 25) / 35, (outlook.steps - 400) / 500), 1), 2)
+
+
+TRANSFORMER = TransformerFamily()

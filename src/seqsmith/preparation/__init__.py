@@ -1,0 +1,1 @@
+"""From files to a rehearsed run in a temporary folder."""

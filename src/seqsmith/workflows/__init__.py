@@ -1,1 +1,0 @@
-"""The verbs that the command line and the Python interface share."""

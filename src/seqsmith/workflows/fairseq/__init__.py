@@ -1,1 +1,0 @@
-"""What the `seqsmith fairseq` commands do, on our own settings, loop and search."""

@@ -1,0 +1,31 @@
+# Recorded from the release by make_stores.py.
+transformer:
+- {event: valid, step: 0, loss: 4.078623}
+- {event: train, step: 5, loss: 3.670171, objective: 3.672016}
+- {event: valid, step: 5, loss: 2.669901}
+- {event: train, step: 10, loss: 2.461809, objective: 2.569578}
+- {event: valid, step: 10, loss: 2.077342}
+- {event: train, step: 15, loss: 2.249922, objective: 2.4116}
+- {event: valid, step: 15, loss: 2.091363}
+- {event: train, step: 20, loss: 2.186106, objective: 2.369693}
+- {event: valid, step: 20, loss: 2.085815}
+- {event: train, step: 25, loss: 2.189038, objective: 2.366868}
+- {event: valid, step: 25, loss: 2.073689}
+- {event: train, step: 30, loss: 2.111347, objective: 2.289076}
+- {event: valid, step: 30, loss: 2.055208}
+- {event: valid, step: 30, loss: 2.060033}
+fine-tune:
+- {event: valid, step: 0, loss: 5.796169}
+- {event: train, step: 5, loss: 3.574699, objective: 3.90194}
+- {event: valid, step: 5, loss: 4.567287}
+- {event: train, step: 10, loss: 2.953191, objective: 3.366594}
+- {event: valid, step: 10, loss: 4.086532}
+- {event: train, step: 15, loss: 2.853508, objective: 3.281987}
+- {event: valid, step: 15, loss: 3.947948}
+- {event: train, step: 20, loss: 3.125112, objective: 3.511108}
+- {event: valid, step: 20, loss: 3.855994}
+- {event: train, step: 25, loss: 2.966497, objective: 3.373583}
+- {event: valid, step: 25, loss: 3.796153}
+- {event: train, step: 30, loss: 2.589248, objective: 3.041971}
+- {event: valid, step: 30, loss: 3.771767}
+- {event: valid, step: 30, loss: 3.779259}
