@@ -13,10 +13,11 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+from samples import SAMPLES, archive
 
 from seqsmith.data.fairseq.folder import DataFolder
 from seqsmith.data.readers.inputs import read_inputs
-from seqsmith.data.readers.layout import KnownColumns
+from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.readers.reader import PairReader
 from seqsmith.explaining.logs import diagnose, log_lines
 from seqsmith.findings import UserError
@@ -52,6 +53,8 @@ def seeds():
         "a.yaml": "lr: 5e-4\nmetric: [bleu, ser]\nmemo: 메모\nfairseq:\n  source_lang: a\nadam_betas: (0.9, 0.9)\n",
     } | {f"{how}.json": frame.to_json(orient=how) for how in ("columns", "split", "values")}
     files = {name: text.encode() for name, text in texts.items()}
+    files |= {name: text.encode() for name, text in SAMPLES.items()}
+    files |= {name: archive(name, {"a.csv": texts["a.csv"]}) for name in ("a.zip", "a.tar.gz")}
     files |= {"wide.csv": texts["a.csv"].encode("utf-16"), "old.csv": texts["a.csv"].encode("cp949", "replace")}
     files |= {
         "a.tsv.gz": gzip.compress(files["a.tsv"], mtime=0),
@@ -95,7 +98,7 @@ def read(file, generator):
         )
         known = generator.choice([None, KnownColumns(names=["Q", "A"], source="Q", target=["A"], header=True)])
         if known and generator.random() < 0.5:
-            read_inputs(file, columns, known, lambda _: None)
+            list(read_inputs(file, columns, known, lambda _: None))
         else:
             json.dumps([pair.as_record() for pair in PairReader(file, columns, known)], ensure_ascii=False).encode()
 

@@ -1,4 +1,5 @@
 from ._version import __version__ as __version__
+from .api.audit import audit as audit
 from .api.average import average as average
 from .api.boards import Board as Board
 from .api.check import check as check

@@ -268,7 +268,7 @@ def test_what_would_be_misread_in_silence_is_told(cli):
 def test_later_inputs_are_cut_as_the_training_table_was():
     known = PairReader(save("train.txt", "a ||| b\n"), Columns(delimiter=" ||| ")).columns
     for text in ("c ||| d\n", "c\n"):
-        assert read_inputs(Path(save("test.txt", text)), Columns(), known, print).pairs[0].source == "c"
+        assert next(read_inputs(Path(save("test.txt", text)), Columns(), known, print)).pair.source == "c"
 
 
 @pytest.mark.parametrize(

@@ -148,19 +148,23 @@ def test_a_list_of_turns_becomes_lines():
 
 def test_inputs_keep_the_columns_that_training_did_not_use():
     known = PairReader(file("train.tsv", "7\tbe\twas\n"), Columns(source="2", target="3")).columns
-    assert read_inputs(file("inputs", "8\tgo\n"), Columns(), known, print).pairs == [Pair("go")]
+    assert [each.pair for each in read_inputs(file("inputs", "8\tgo\n"), Columns(), known, print)] == [Pair("go")]
 
 
 def test_a_run_that_learned_from_lines_reads_lines_unless_the_name_says_table():
     known, text = PairReader([file("a", "x\n"), file("b", "y\n")], Columns()).columns, '{"a": "b"}\tc'
-    assert read_inputs(file("inputs", text), Columns(), known, print).pairs == [Pair(text)]
-    assert read_inputs(file("inputs.tsv.gz", "go\twent"), Columns(), known, print).pairs == [Pair("go")]
+    assert [each.pair for each in read_inputs(file("inputs", text), Columns(), known, print)] == [Pair(text)]
+    assert [each.pair for each in read_inputs(file("inputs.tsv.gz", "go\twent"), Columns(), known, print)] == [
+        Pair("go")
+    ]
 
 
 @pytest.mark.parametrize("text", ["go\twent\tV;PST\n", "go\tV;PST\n", "go\t\tV;PST\n"])
 def test_inputs_may_leave_out_the_target(text):
     known = PairReader(file("train.tsv", "be\twas\tV;PST\n"), Columns(features="3")).columns
-    assert read_inputs(file("inputs", text), Columns(), known, print).pairs == [Pair("go", (), ("V", "PST"))]
+    assert [each.pair for each in read_inputs(file("inputs", text), Columns(), known, print)] == [
+        Pair("go", (), ("V", "PST"))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -169,7 +173,7 @@ def test_inputs_may_leave_out_the_target(text):
         ({"a.en": "a\nb\nc\n", "a.de": "A\n\nB\nC\n"}, [], ["a.en has 3 lines", "a.de has 4 lines", "Line 2"]),
         ({"a.csv": "en,de\na,b\n"}, ["--source=en", "--target=fr"], ["no column 'fr'", "en, de"]),
         ({"a.tsv": "a\tb\n"}, ["--features=3"], ["no column '3'", "2 columns"]),
-        ({"a.jsonl": '{"x": "a", "y": "b", "z": "c"}'}, [], ["x, y, z", "--source"]),
+        ({"a.jsonl": '{"x": "a", "y": "b", "z": "c"}'}, [], ["x (text), y (text)", "--source x --target y"]),
         ({"a.tsv": ""}, [], ["a.tsv is empty"]),
         ({"a.en": "a\n", "a.de": ""}, [], ["a.de is empty"]),
         ({"a.tsv": "source\ttarget\n"}, [], ["no pairs in a.tsv"]),

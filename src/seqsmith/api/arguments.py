@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from seqsmith.data.pairs import Data, as_files
+from seqsmith.data.given import names_and_rows
+from seqsmith.data.pairs import Data
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.config_file import with_config
 from seqsmith.settings.schema import TrainSettings
@@ -22,8 +23,7 @@ def sort_arguments(
     replan: bool = False,
 ) -> tuple[TrainSettings, dict[str, Data]]:
     """The settings, which name the files among `data`, and those splits that were given as rows instead."""
-    files = {name: as_files(split) or [] for name, split in data.items() if split is not None}
-    in_memory = {name: split for name, split in data.items() if split is not None and not files[name]}
+    files, in_memory = names_and_rows(data | {"mix": given.get("mix")})
     settings = with_config(Path(config) if config else None, given | files, replan=replan)
     require_trackers(settings.track)
     return settings, {name: _plain_rows(split) if for_another_process else split for name, split in in_memory.items()}

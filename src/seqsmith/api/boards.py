@@ -1,10 +1,8 @@
 """The public face of a leaderboard."""
 
-import hashlib
 import os
 from dataclasses import asdict
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from seqsmith.data.pairs import Data, Pair
@@ -13,6 +11,7 @@ from seqsmith.data.spool import digest_of
 from seqsmith.data.stored import pairs_text, stored_pairs
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
+from seqsmith.inference.postprocess import checksum_of
 from seqsmith.metrics.scoring import score
 from seqsmith.metrics.table import METRICS
 from seqsmith.planning.metrics import choose_metrics
@@ -84,7 +83,7 @@ class Board:
             "metrics": scores.metrics,
             "signatures": scores.signatures,
             "decoding": used.model_dump(exclude={"nbest"}),
-            "postprocess_sha256": used.postprocess and _checksum(Path(used.postprocess.rpartition(":")[0])),
+            "postprocess_sha256": checksum_of(used.postprocess),
             "memo": memo.get("memo", model.memo()),
             "submitted": _now(),
         }
@@ -97,10 +96,6 @@ class Board:
             message = f"{self._folder.test_file} has changed since the board was made."
             raise UserError("damaged-board", message, "Restore it, or create a new board.")
         return pairs
-
-
-def _checksum(file: Path) -> str | None:
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
 
 
 def _now() -> str:

@@ -12,7 +12,7 @@ from seqsmith.libraries import require_extra
 from seqsmith.models.family import not_exportable
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.held_files import move
-from seqsmith.runs.home import find_model, find_models
+from seqsmith.runs.home import find_model, find_models, refuse_place_in_run
 from seqsmith.runs.record import BEST
 from seqsmith.settings.schema import Machine
 
@@ -27,6 +27,7 @@ def export(run: str | os.PathLike[str], *, to: str, out: str | os.PathLike[str],
         )
     require_extra(*(("pretrained", "transformers") if to == "huggingface" else (to, to)), f"--to {to}")
     place = Path(out).expanduser().absolute()
+    refuse_place_in_run(place)
     if os.path.lexists(place) and (not place.is_dir() or any(place.iterdir())):
         raise UserError("out-not-empty", f"{out} already holds something.", "Give --out a new or empty folder.")
     if (leader := find_models(run)[0][0].leader()) and leader.kind() == BEST and len(find_models(run)) > 1:

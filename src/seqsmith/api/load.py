@@ -1,16 +1,18 @@
 """The public face of a trained model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, overload
 
+from seqsmith.api.predict import predict_table
 from seqsmith.data.pairs import Data
+from seqsmith.data.readers.inputs import read_inputs
 from seqsmith.display.attention import Attention
 from seqsmith.findings import UserError
 from seqsmith.inference.loaded import LoadedModel, Runs, texts_of
 from seqsmith.inference.reports import File, evaluate_with_files
-from seqsmith.settings.parsing import parse
-from seqsmith.settings.schema import Machine
+from seqsmith.settings.parsing import parse, parse_groups
+from seqsmith.settings.schema import Columns, Decoding, Machine
 
 
 def load(run: Runs, *, device: str | None = None, precision: str | None = None) -> "Model":
@@ -19,6 +21,12 @@ def load(run: Runs, *, device: str | None = None, precision: str | None = None) 
     A list of runs, or a group of seeds, loads as an ensemble.
     """
     return Model(LoadedModel(run, parse(Machine, {"device": device, "precision": precision})))
+
+
+def _is_table(data: object) -> bool:
+    """Going through one would give its columns' names, or records."""
+    is_records = isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
+    return is_records or isinstance(data, Mapping) or hasattr(data, "columns") or hasattr(data, "column_names")
 
 
 class Model:
@@ -41,11 +49,24 @@ class Model:
     def predict(
         self, text: str | Iterable[str], *, features: str | Sequence[str] | None = None, **decoding: Any
     ) -> str | list[str]:
-        """One string gives one string, and a list gives a list. `features` are tags such as "V;PST"."""
+        """One string gives one string, and a list gives a list. `features` are tags such as "V;PST".
+
+        A DataFrame, a Dataset or a list of records is read like the training table, and gives a list.
+        """
         if decoding.get("nbest", 1) != 1:
             raise UserError("bad-setting", "predict() gives one output for each input.", "Call nbest(text, n).")
-        texts = [prediction.text for prediction in self._loaded.predict(self._loaded.inputs(text, features), decoding)]
+        if _is_table(text):
+            columns, decoding = parse_groups(decoding | {"features": features}, Columns, Decoding)
+            rows = read_inputs(text, Columns(**columns), self._loaded.known, self._loaded.notify)
+            inputs = [each.pair for each in rows]
+        else:
+            inputs = self._loaded.inputs(text, features)
+        texts = [prediction.text for prediction in self._loaded.predict(inputs, decoding)]
         return texts[0] if isinstance(text, str) else texts
+
+    def predict_table(self, data: Data, *, out: File = None, **settings: Any) -> list[dict[str, Any]]:
+        """What `seqsmith predict --keep-columns` writes: a record for each output. `data` is a file or rows."""
+        return predict_table(self._loaded, data, out, settings)
 
     def nbest(self, text: str, n: int = 5, *, features: str | None = None, **decoding: Any) -> list[tuple[str, float]]:
         """The `n` best outputs for one input with their scores, best first."""

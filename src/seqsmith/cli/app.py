@@ -23,7 +23,8 @@ app = App(
 # A command's module is imported only when it is called, and imports PyTorch only if it needs it.
 _COMMANDS = {
     "Train": {
-        "train:pairs": "Print the pairs as they are understood, one JSON object a line.",
+        "data:pairs": "Print the pairs as they are understood, one JSON object a line.",
+        "data:audit": "List the rows that are probably wrong, worst first.",
         "train:check": "Find what would go wrong in training, and show the plan. It leaves no run.",
         "train:train": "Check, then train a model. Typed again, the command goes on with its unfinished run.",
         "train:resume": "Go on with a run. A new budget, counted from the run's start, extends it.",

@@ -1,5 +1,7 @@
 """Arguments that several commands share."""
 
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,7 +18,8 @@ def switch(help_text: str, **options: Any) -> Parameter:
 Data = Annotated[
     Path,
     Parameter(
-        help="One table (TSV, CSV, JSON, JSON Lines, Parquet, xlsx), a folder of tables, or two line-aligned files."
+        help="A table (TSV, CSV, xlsx, JSON, Parquet), a dictionary, chats, CoNLL-U, TMX, XLIFF or gettext; "
+        "a folder or an archive of them; or two line-aligned files."
     ),
 ]
 WholeRun = Annotated[str, Parameter(help="A run's folder or name.")]
@@ -25,6 +28,7 @@ ModelName = Annotated[
 ]
 Config = Annotated[Path | None, Parameter(help="A YAML file of settings, which flags override.")]
 Json = Annotated[bool, switch("Print JSON.", name="--json")]
+Table = Annotated[Path | None, Parameter(help="Also write it as a .csv, .tsv, .xlsx, .jsonl or .parquet table.")]
 Quiet = Annotated[bool, switch("Write only to the run's log.")]
 Detach = Annotated[bool, switch("Once the checks pass, go on in the background.", alias="-d")]
 
@@ -40,6 +44,17 @@ def required_data(data: tuple[Path, ...]) -> list[Path]:
 
 def print_json(value: Any) -> None:
     print(json_text(value))
+
+
+def table_writer(out: Path | None, inputs: Iterable[str | Path] = ()) -> Callable[[Iterable[Mapping[str, Any]]], None]:
+    """For a listing's --out. The place is tried at once, and written when the rows are there."""
+    if not out:
+        return lambda _: None
+    from seqsmith.display.reporter import Reporter
+    from seqsmith.outputs.files import OutputFile
+    from seqsmith.outputs.tables import TableFile
+
+    return partial(TableFile(OutputFile(out, inputs)).write, notify=Reporter().notice)
 
 
 def say(line: str) -> None:

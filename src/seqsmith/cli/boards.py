@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from seqsmith.api.boards import Board
-from seqsmith.cli.arguments import Data, Json, ModelName, print_json, required_data, say
+from seqsmith.cli.arguments import Data, Json, ModelName, Table, print_json, required_data, say, table_writer
 from seqsmith.cli.flags import takes
 from seqsmith.display.listings import ranking_table
 from seqsmith.display.tables import table_text
@@ -27,9 +27,10 @@ def create(name: BoardName, /, *data: Data, **settings: Any) -> None:
 
 
 @board.command
-def show(name: BoardName, /, *, json: Json = False) -> None:
+def show(name: BoardName, /, *, json: Json = False, out: Table = None) -> None:
     """Rank a board's submissions."""
     ranking = Board(name).ranking
+    table_writer(out, [BoardFolder(name).test_file])(ranking)
     if json:
         print_json(ranking)
     elif ranking:

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from seqsmith.cli.arguments import Data, Json, ModelName, print_json, required_data, say, switch
 from seqsmith.cli.flags import takes
 from seqsmith.data.readers.lines import STDIN
-from seqsmith.display.text import metric_value, metrics_line
+from seqsmith.display.text import metric_value, metrics_line, set_rows
 from seqsmith.findings import counted
 from seqsmith.settings.parsing import parse, parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 InputFile = Annotated[
     Path,
     Parameter(
-        help="Lines, or a table like the training table. Default: standard input.",
+        help="Lines, a table like the training table, or a folder of them. Default: standard input.",
         show_default=False,
         allow_leading_hyphen=False,
     ),
@@ -34,8 +34,14 @@ def predict(
     file: InputFile = STDIN,
     /,
     *,
-    out: Annotated[Path | None, Parameter(help="Write to this file; a .csv, .tsv or .jsonl gets an id column.")] = None,
-    id: Annotated[str | None, Parameter(help="The input's id column. Default: `id`, or else the row's number.")] = None,
+    out: Annotated[
+        Path | None, Parameter(help="Write to this file. A .csv, .tsv, .xlsx, .jsonl or .parquet is a table.")
+    ] = None,
+    keep_columns: Annotated[bool, switch("Give the input's columns, and each prediction's probability.")] = False,
+    id: Annotated[
+        str | None, Parameter(help="The input's id column. Default: one that is named so, or numbers.")
+    ] = None,
+    id_name: Annotated[str | None, Parameter(help="The name of the ids' column. Default: the input's.")] = None,
     column: Annotated[str | None, Parameter(help="The name of the predictions' column. Default: prediction.")] = None,
     verbatim: Annotated[bool, switch("Do not guard cells that a spreadsheet would run as formulas.")] = False,
     json: Json = False,
@@ -43,7 +49,7 @@ def predict(
 ) -> None:
     from seqsmith.api.predict import Answers, predict_file
 
-    predict_file(run, file, Answers(out, id, column, verbatim=verbatim, json=json), settings)
+    predict_file(run, file, Answers(out, id, id_name, column, keep_columns, verbatim, json), settings)
 
 
 @takes(Scoring, Decoding, Columns, Machine, without=("nbest",), defaults_from_run=True)
@@ -52,7 +58,7 @@ def evaluate(
     /,
     *data: Data,
     per_example: Annotated[
-        Path | None, Parameter(help="Write each row's prediction and its target's log-probability, as JSON Lines.")
+        Path | None, Parameter(help="Write a table of each row's prediction and its target's log-probability.")
     ] = None,
     report: Annotated[Path | None, Parameter(help="Write a .html page of intervals, breakdowns and errors.")] = None,
     by: Annotated[list[str] | None, Parameter(help="Break the report down by this column too.", negative="")] = None,
@@ -113,5 +119,7 @@ def _print_scores(scores: "Scores", json: bool) -> None:
     print(f"{'examples':10}{scores.examples:>8,}")
     for name, value in scores.metrics.items():
         print(f"{name:10}{metric_value(name, value):>8}  {scores.signatures[name]}")
+    for name, line in set_rows(getattr(scores, "sets", {})).items():
+        print(f"{name.strip()}: {line}")
     if baseline := getattr(scores, "baseline", None):
         say(f"For comparison, {baseline['name']} gets {metrics_line(baseline['metrics'])}.")

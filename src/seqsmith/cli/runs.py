@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from seqsmith.cli.arguments import Json, WholeRun, print_json, say, switch
+from seqsmith.cli.arguments import Json, Table, WholeRun, print_json, say, switch, table_writer
 from seqsmith.display import listings
 from seqsmith.findings import UserError, counted
 from seqsmith.runs import managing
@@ -21,9 +21,15 @@ _STOP_OUTCOMES = {
 }
 
 
-def ps(*, all: Annotated[bool, switch("Also those that have ended.", alias="-a")] = False, json: Json = False) -> None:
+def ps(
+    *,
+    all: Annotated[bool, switch("Also those that have ended.", alias="-a")] = False,
+    json: Json = False,
+    out: Table = None,
+) -> None:
     every = list_runs()
     rows = [vars(row) for row in every if all or row.status == "running"]
+    table_writer(out)(rows)
     if json:
         print_json(rows)
     elif rows:
@@ -76,12 +82,13 @@ def memo(
         find_whole_run(run).write_memo(text)
 
 
-def checkpoints(run: WholeRun, /, *, json: Json = False) -> None:
+def checkpoints(run: WholeRun, /, *, json: Json = False, out: Table = None) -> None:
     folder, _ = find_run(run)
     if folder.kind() == GROUP:
         fix = f"Name one of its runs, such as {next(iter(folder.members()), folder).path}."
         raise UserError("bad-setting", f"{folder.name} is a group.", fix)
     rows = folder.chosen().checkpoints.listing()
+    table_writer(out)(rows)
     if json:
         print_json(rows)
     elif rows:

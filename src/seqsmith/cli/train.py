@@ -3,7 +3,6 @@
 import os
 import sys
 import time
-import unicodedata
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,36 +11,17 @@ import psutil
 from cyclopts import Parameter
 
 from seqsmith.api.run import Run
-from seqsmith.cli.arguments import Config, Data, Detach, Json, Quiet, WholeRun, print_json, required_data, say
+from seqsmith.cli.arguments import Config, Data, Detach, Json, Quiet, WholeRun, print_json, say
 from seqsmith.cli.flags import takes
 from seqsmith.data.readers.lines import STDIN
-from seqsmith.findings import UserError, counted
+from seqsmith.findings import UserError
 from seqsmith.jobs.call import Call, detachable
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.hints import quoted
 from seqsmith.runs.record import LeaderRecord
-from seqsmith.settings.parsing import parse
-from seqsmith.settings.schema import Columns, Resumable, ScriptSettings, Searching, TrainSettings
+from seqsmith.settings.schema import Resumable, ScriptSettings, Searching, TrainSettings
 
 Seeds = Annotated[str | None, Parameter(help="Such as 1,2,3: a group of runs, each with the whole budget.")]
-
-
-@takes(Columns)
-def pairs(*data: Data, **settings: Any) -> None:
-    from seqsmith.data.readers.reader import PairReader
-    from seqsmith.display.reporter import Reporter
-    from seqsmith.display.text import visible
-
-    reader, reporter = PairReader(required_data(data), parse(Columns, settings)), Reporter()
-    for pair in reader:
-        print_json(pair._replace(source=unicodedata.normalize("NFC", pair.source)).as_record())
-    sys.stdout.flush()
-    for finding in reader.findings:
-        reporter.notice(finding)
-    used = reader.columns
-    header = ", under a header" if used.header else ", with no header" * (used.source or "").isdecimal()
-    columns = f": {used.source} → {', '.join(used.target)}{header}" if used.source else ""
-    reporter.say(visible(f"Read {counted(reader.tally.kept, 'pair')}{columns}."))
 
 
 @takes(TrainSettings, without=("data",))

@@ -13,14 +13,27 @@ from seqsmith.findings import Finding, UserError, counted, warning
 Data = str | os.PathLike[str] | Iterable[Any]
 
 
+Turn = tuple[str, str]  # a speaker, who may have no name, and a text
+
+SYSTEM = "system"  # the speaker of a chat's standing instructions
+REVERSE = "reverse"  # the tag of a pair that --both-directions turned round
+
+
 class Pair(NamedTuple):
     source: str
     references: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
+    turns: tuple[Turn, ...] = ()  # if the source is a conversation
+    data_set: str = ""  # if the run has several
+    group: str = ""  # what it shares with the pairs that it may not be split from, if that is not its source
 
     @property
     def target(self) -> str:
         return self.references[0] if self.references else ""
+
+    def with_turns(self, turns: tuple[Turn, ...]) -> "Pair":
+        lines = (f"{speaker}: {text}" if speaker else text for speaker, text in turns)
+        return self._replace(source="\n".join(lines), turns=turns)
 
     def as_record(self) -> dict[str, Any]:
         record: dict[str, Any] = {"source": self.source, "target": self.target}
@@ -28,12 +41,20 @@ class Pair(NamedTuple):
             record["references"] = list(self.references)
         if self.features:
             record["features"] = list(self.features)
+        if self.data_set:
+            record["set"] = self.data_set
         return record
+
+    def as_rows(self) -> list[dict[str, str]]:
+        """For a flat table that reads back as this pair: a row for each reference."""
+        features = {"features": ";".join(self.features)} if self.features else {}
+        return [{"source": self.source, "target": text} | features for text in self.references]
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Pair":
         references = record.get("references", [record["target"]])
-        return cls(record["source"], tuple(references), tuple(record.get("features", ())))
+        turns = tuple((speaker, text) for speaker, text in record.get("turns", ()))
+        return cls(record["source"], tuple(references), tuple(record.get("features", ())), turns, record.get("set", ""))
 
 
 @dataclass
@@ -70,6 +91,6 @@ def as_files(data: Data) -> list[Path] | None:
         raise UserError(
             "too-many-files",
             message,
-            "Validation and test files go after --valid and --test; in Python, each row is a pair.",
+            "Further training data goes after --mix, and held-out data after --valid and --test.",
         )
     return [Path(os.path.expanduser(item)) for item in items]  # noqa: PTH111 (pathlib's raises)

@@ -1,24 +1,24 @@
 """The training pairs on disk, so that a corpus of any size is parsed once and then passed over cheaply."""
 
+import copy
 import hashlib
 import json
 import marshal
 import random
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from seqsmith.data.holding_out import group_key, joined_with_reverses, keys_to_hold_out
 from seqsmith.data.pairs import Pair
-from seqsmith.data.readers.reader import PairReader
-from seqsmith.data.tokenizers.tokenizer import tidy_source
+from seqsmith.data.readers.reader import Row
+from seqsmith.data.sets import DataSets
 from seqsmith.findings import UserError
 
 _CHUNK_ROWS = 4096
-_HELD_OUT_SHARE = 0.08
-_MOST_HELD_OUT = 1000
 
 
 def digest_of(pairs: Iterable[Pair]) -> str:
@@ -26,22 +26,25 @@ def digest_of(pairs: Iterable[Pair]) -> str:
     digest = hashlib.sha256()
     remaining = iter(pairs)
     while chunk := list(islice(remaining, _CHUNK_ROWS)):
-        digest.update(json.dumps(chunk).encode())
+        digest.update(json.dumps([pair[:3] for pair in chunk]).encode())
     return digest.hexdigest()
 
 
-def source_key(source: str) -> int:
-    return int.from_bytes(hashlib.blake2b(tidy_source(source).encode(), digest_size=8).digest())
-
-
 class Spool:
-    def __init__(self, reader: PairReader, file: Path) -> None:
-        self.reader = reader
+    def __init__(self, sets: DataSets, file: Path, rows: Iterable[Row] | None = None) -> None:
+        """`rows` are those of the `sets`, if they have been read already."""
+        self.sets, self._file = sets, file
         self.features: dict[str, None] = {}
-        self._file = file
-        self._keys = array("Q")
-        self.digest = digest_of(self._write())
-        self._included = np.ones(len(self._keys), dtype=bool)
+        self.has_turns = False
+        self._set_numbers: dict[str, int] = {}
+        self._keys, self._sets_of_rows, self._hashes = array("Q"), array("H"), array("q")
+        self.digest = digest_of(self._write(rows or sets.rows()))
+        self._included = self._own = np.ones(len(self._keys), dtype=bool)
+        # Rows with the same key stay on one side of any split. The first release did not look for reverses.
+        self.keys = np.frombuffer(self._keys, dtype=np.uint64)
+        if sets.edition > 1:
+            self.keys = joined_with_reverses(self.keys, *np.frombuffer(self._hashes, np.int64).reshape(-1, 2).T)
+        del self._hashes
 
     def __len__(self) -> int:
         return int(self._included.sum())
@@ -52,6 +55,9 @@ class Spool:
     def numbered(self) -> Iterator[tuple[int, Pair]]:
         return self._read(self._included)
 
+    def with_held_out(self) -> Iterator[tuple[int, Pair]]:
+        return self._read(self._own)
+
     def sample(self, most: int) -> list[Pair]:
         chosen = self._included.copy()
         if len(self) > most:
@@ -60,32 +66,45 @@ class Spool:
             chosen[rows[random.Random(0).sample(range(len(rows)), most)]] = True
         return [pair for _, pair in self._read(chosen)]
 
-    def hold_out(self) -> list[Pair]:
-        """Take out a validation set. Hashes of the sources choose it, so no source is on both sides."""
-        keys = np.frombuffer(self._keys, dtype=np.uint64)
-        wanted = min(_MOST_HELD_OUT, max(2, round(len(keys) * _HELD_OUT_SHARE)))
-        groups, sizes = np.unique(keys, return_counts=True)
-        fitting = sizes <= max(wanted, sizes.min())
-        groups, sizes = groups[fitting], sizes[fitting]
-        held = np.isin(keys, groups[: np.searchsorted(sizes.cumsum(), wanted) + 1])
-        if held.all():
-            message = f"{self.reader.name} has too few different sources to hold any out for validation."
+    def hold_out(self, but: Collection[str] = ()) -> list[Pair]:
+        """Take out a validation set, from each of the data sets `but` these."""
+        sets = np.frombuffer(self._sets_of_rows, np.uint16)
+        held = np.zeros(len(sets), dtype=bool)
+        for name, number in self._set_numbers.items():
+            if name not in but and len(own := self.keys[self._own & (sets == number)]):
+                held |= np.isin(self.keys, keys_to_hold_out(own, len(self._set_numbers)))
+        held &= self._own & ~np.isin(sets, [self._set_numbers.get(name, -1) for name in but])
+        if (held == self._own).all():
+            message = f"{self.sets.name} has too few different sources or groups to hold any out for validation."
             raise UserError("too-few-pairs", message, "Add more pairs, or give --valid.")
-        self._included = ~held
+        self._included = self._own & ~held
         return [pair for _, pair in self._read(held)]
+
+    def part(self, rows: np.ndarray) -> "Spool":
+        """The same, with only the rows that are marked."""
+        part = copy.copy(self)
+        part._included = part._own = rows
+        return part
+
+    def keyed(self) -> Iterator[tuple[int, Pair]]:
+        return zip(self.keys[self._included].tolist(), self, strict=True)
 
     def take_back(self) -> None:
         """Undo `hold_out`."""
-        self._included[:] = True
+        self._included = self._own
 
-    def _write(self) -> Iterator[Pair]:
-        rows = self.reader.numbered()
+    def _write(self, read: Iterable[Row]) -> Iterator[Pair]:
+        rows = (row[:2] for row in read)
         with self._file.open("wb") as file:
             while chunk := list(islice(rows, _CHUNK_ROWS)):
                 # Wrapped as one string of bytes: marshal is slow at reading many small values from a file.
                 marshal.dump(marshal.dumps([(number, *pair) for number, pair in chunk]), file)
                 for _, pair in chunk:
-                    self._keys.append(source_key(pair.source))
+                    source, target = pair.source.strip(), pair.target.strip()
+                    self._keys.append(group_key(pair))
+                    self._hashes.extend((hash((source, target)), hash((target, source))))
+                    self._sets_of_rows.append(self._set_numbers.setdefault(pair.data_set, len(self._set_numbers)))
+                    self.has_turns |= bool(pair.turns)
                     self.features.update(dict.fromkeys(pair.features))
                     yield pair
 

@@ -9,7 +9,8 @@ from seqsmith.findings import UserError
 
 
 def pairs_text(pairs: Iterable[Pair]) -> str:
-    return "".join(json.dumps(pair.as_record(), ensure_ascii=False) + "\n" for pair in pairs)
+    records = (pair.as_record() | ({"turns": pair.turns} if pair.turns else {}) for pair in pairs)
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
 def store_pairs(file: Path, pairs: Iterable[Pair]) -> None:

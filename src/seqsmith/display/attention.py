@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from seqsmith.display.html import render
-from seqsmith.display.outputs import OutputFile
 from seqsmith.display.reporter import Reporter
 from seqsmith.display.text import visible
 from seqsmith.findings import UserError
 from seqsmith.libraries import require_extra
+from seqsmith.outputs.files import OutputFile
 from seqsmith.settings.parsing import flag, parse
 from seqsmith.settings.schema import Picture
 

@@ -15,7 +15,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
 from seqsmith.display.notebook import NotebookBar, in_notebook
-from seqsmith.display.text import event_line, sample_line, visible
+from seqsmith.display.text import event_line, sample_line, set_rows, visible
 from seqsmith.findings import Finding, UserError
 from seqsmith.settings.values import format_duration
 
@@ -98,7 +98,9 @@ class Reporter:
         line, now = event_line(event), time.monotonic()
         if event["event"] != "train":
             self.say(line, "bold green" if event.get("best") else "")
-        elif not self._shows_progress and now - self._last_plain_line > _SECONDS_BETWEEN_PLAIN_LINES:
+            for name, scores in set_rows(event.get("sets", {}) if event["step"] else {}).items():
+                self.say(f"     {name}  {scores}", "dim")
+        elif not self.shows_progress and now - self._last_plain_line > _SECONDS_BETWEEN_PLAIN_LINES:
             self._last_plain_line = now
             self.say(line)
         else:
@@ -116,7 +118,7 @@ class Reporter:
             self.show_progress(text, seconds, None if seconds_left is None else seconds + seconds_left)
 
     def show_progress(self, text: str, seconds: float, total: float | None) -> None:
-        if not self._shows_progress or self._console.quiet:
+        if not self.shows_progress or self._console.quiet:
             return
         if self._notebook_bar:
             self._notebook_bar.show(text, total and seconds / total)
@@ -129,7 +131,7 @@ class Reporter:
         self._bar.update(self._bar.task_ids[0], description=text, completed=seconds, total=total)
 
     @property
-    def _shows_progress(self) -> bool:
+    def shows_progress(self) -> bool:
         return self._console.is_terminal or self._notebook_bar is not None
 
     def end_progress(self) -> None:

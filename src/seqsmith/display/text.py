@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from seqsmith.findings import counted
 from seqsmith.metrics.table import METRICS, Metric
 from seqsmith.settings.values import format_duration
 
@@ -14,6 +15,11 @@ _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 def visible(text: str) -> str:
     """Text from the data, with the characters that would steer a terminal spelled out."""
     return _CONTROLS.sub(_escape, text)
+
+
+def harmless(lines: str) -> str:
+    """The same, but for tabs and line ends."""
+    return _CONTROLS.sub(lambda match: match[0] if match[0] in "\t\n" else _escape(match), lines)
 
 
 def one_line(text: str) -> str:
@@ -53,6 +59,14 @@ def baseline_text(baseline: Mapping[str, Any]) -> str:
 def scores_line(metrics: Mapping[str, Any], baseline: Mapping[str, Any] | None, *notes: str) -> str:
     shown = "; ".join(filter(None, [", ".join(notes), baseline_text(baseline) if baseline else ""]))
     return metrics_line(metrics) + (f"  ({shown})" if shown else "")
+
+
+def set_rows(sets: Mapping[str, Mapping[str, Any]], under: str = "") -> dict[str, str]:
+    """Each data set's scores, as rows of a summary."""
+    return {
+        f"{under}  {visible(name)}": f"{metrics_line(each['metrics'])}  (on {counted(each['examples'], 'row')})"
+        for name, each in sets.items()
+    }
 
 
 def event_line(event: Mapping[str, Any]) -> str:

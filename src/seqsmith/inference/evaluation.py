@@ -1,7 +1,7 @@
 """Score a predictor on pairs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
 
@@ -20,6 +20,7 @@ Outputs = list[tuple[Prediction | None, TargetScore]]  # one for each pair
 @dataclass
 class ModelScores(Scores):
     baseline: Baseline | None = None
+    sets: dict[str, dict[str, Any]] = field(default_factory=dict)  # each alone, if there are several
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,10 @@ class Evaluation:
     measures: dict[str, Measure]
     scores: ModelScores
 
-    def examples(self) -> Iterator[dict[str, Any]]:
+    def results(self) -> Iterator[dict[str, Any]]:
+        """For each pair."""
         for pair, prediction, target in zip(self.pairs, self.predictions, self.targets, strict=True):
-            yield pair.as_record() | {
+            yield {
                 "prediction": prediction.text,
                 "correct": comparable(prediction.text) in map(comparable, pair.references or [""]),
                 "log_probability": sum(target.log_probabilities),
@@ -76,4 +78,19 @@ def score_outputs(pairs: Sequence[Pair], outputs: Outputs, scoring: Scoring, tok
     losses = [(-sum(target.log_probabilities), len(target.log_probabilities)) for target in targets]
     signature = f"nats per token|unit:{tokenizer.units[1]}|smoothing:none"
     measures["loss"] = Measure(losses, lambda sums: sums[0] / sums[1], signature, digits=6)
-    return Evaluation(pairs, predictions, targets, measures, ModelScores(**vars(scores_of(len(pairs), measures))))
+    scores = ModelScores(**vars(scores_of(len(pairs), measures)), sets=_by_set(pairs, measures))
+    return Evaluation(pairs, predictions, targets, measures, scores)
+
+
+def _by_set(pairs: Sequence[Pair], measures: dict[str, Measure]) -> dict[str, dict[str, Any]]:
+    members: dict[str, list[int]] = {}
+    for number, pair in enumerate(pairs):
+        members.setdefault(pair.data_set, []).append(number)
+    return {
+        name: {
+            "examples": len(rows),
+            "metrics": {key: round(each.of_rows(rows), each.digits) for key, each in measures.items()},
+        }
+        for name, rows in sorted(members.items())
+        if len(members) > 1
+    }

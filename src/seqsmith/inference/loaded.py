@@ -10,8 +10,9 @@ from typing import Any
 import torch
 
 from seqsmith.data.pairs import Pair, split_features
-from seqsmith.data.readers.columns import no_features
-from seqsmith.data.readers.layout import KnownColumns
+from seqsmith.data.readers.following import split_own_tags
+from seqsmith.data.readers.inputs import typed_pair
+from seqsmith.data.readers.known import KnownColumns, no_features
 from seqsmith.data.readers.lines import is_text
 from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
@@ -22,7 +23,7 @@ from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
 from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.network_predictor import NetworkPredictor, predictor_for
-from seqsmith.inference.notices import prediction_notices, quality_notices, unspellable_notice, untagged_notice
+from seqsmith.inference.notices import Oddities, quality_notices, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.inference.vote import Vote
 from seqsmith.metrics.scoring import suitable_metrics
@@ -34,7 +35,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models, require_same_vocabulary
 from seqsmith.runs.record import BEST, Origin
 from seqsmith.settings.parsing import parse
-from seqsmith.settings.schema import Machine, Scoring
+from seqsmith.settings.schema import Columns, Machine, Scoring
 from seqsmith.training.device_check import trusted_hardware
 
 EXPORTED_RUN = "seqsmith"  # the folder, within a CTranslate2 model, of what else predicting needs
@@ -133,7 +134,7 @@ class LoadedModel:
 
     def inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:
         texts = texts_of(text)
-        if features and not self.known.features:
+        if features and not self.known.takes_features:
             raise UserError("bad-setting", "This run was trained without features.", "Leave them out.")
         if features is None and self.known.features:
             raise no_features("the input", fix="Give its features too, as in --features 'V;PST'.")
@@ -143,27 +144,35 @@ class LoadedModel:
         if len(tags) != len(texts):
             message = f"There are {len(texts)} inputs but {len(tags)} sets of features."
             raise UserError("missing-features", message, "Give one set for each input, or one string for all.")
-        return [Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True)]
+        pairs = (Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True))
+        return list(map(self.known.framed, pairs))
 
     def inputs_for(self, pairs: Sequence[Pair], origin: str) -> list[Pair]:
         """For pairs that were not read by this model's columns."""
         if self.known.features and not any(pair.features for pair in pairs):
             raise no_features(origin, fix="Read it with --features; a board must be created anew for that.")
-        return [pair if self.known.features else pair._replace(features=()) for pair in pairs]
+        return [self.known.framed(pair if self.known.takes_features else pair._replace(features=())) for pair in pairs]
 
     def predict(self, inputs: Sequence[Pair], given: dict[str, Any]) -> list[Prediction]:
         predictions = self.predictor.predict(inputs, self.decoding(given))
         self._tell_of_inputs(inputs, predictions)
         return predictions
 
-    def predict_typed(self, lines: Iterable[str], given: dict[str, Any]) -> Iterator[Prediction]:
-        """Each line is answered before the next is read."""
+    def predict_typed(
+        self, lines: Iterable[str], given: dict[str, Any], columns: Columns
+    ) -> Iterator[tuple[Pair, Prediction]]:
+        """Each line is answered before the next is read, and a faulty one does not end the conversation."""
+        _, tags = split_own_tags(columns, self.known)
         for line in lines:
-            source, _, tags = line.rstrip("\n").partition("\t") if self.known.features else (line.rstrip("\n"), "", "")
-            if self.known.features and source and not tags:
-                self.notify(warning("missing-features", str(no_features("that line"))))
+            pair = typed_pair(line.rstrip("\n"), self.known)
+            try:
+                if self.known.features and pair.source and not pair.features:
+                    raise no_features("that line")
+                pair = self.known.framed(pair._replace(features=tags + pair.features))
+            except UserError as error:
+                self.notify(warning(error.code, str(error)))
             else:
-                yield from self.predict([Pair(source, features=split_features(tags))], given)
+                yield pair, self.predict([pair], given)[0]
 
     def log_probabilities(self, pairs: Sequence[Pair]) -> list[float]:
         self._tell_of_targets(pairs, [])
@@ -196,8 +205,9 @@ class LoadedModel:
         self._tell(unspellable_notice(unknown, "targets", scored=bool(predictions)))
 
     def _tell_of_inputs(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
-        self._tell(untagged_notice(pairs) if self.known.features else ())
-        self._tell(prediction_notices(self.predictor, pairs, predictions))
+        self._tell(
+            Oddities(self.predictor, needs_features=bool(self.known.features)).add(pairs, predictions).findings()
+        )
 
     def _tell(self, findings: Iterable[Finding]) -> None:
         for finding in findings:

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -35,10 +35,14 @@ class NetworkPredictor(Predictor, Generic[N]):
     network: N
     hardware: Hardware
     between_batches: Callable[[], None] = lambda: None
+    draws: Counter[int] | None = None  # by a hash of the source
 
     @property
     def copies_unknown(self) -> bool:
         return self.network.copies_unknown
+
+    def counting_draws(self) -> "NetworkPredictor[N]":
+        return replace(self, draws=Counter())
 
     def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
         found = (self._sample if decoding.sample else self._search)(sources, caps, decoding)
@@ -74,10 +78,10 @@ class NetworkPredictor(Predictor, Generic[N]):
     def _sample(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
         seed, count = random.SystemRandom().getrandbits(63) if decoding.seed is None else decoding.seed, decoding.nbest
         # Seeded by the source, not by its place, and anew for each repeat of it.
-        seen, seeds = Counter[str](), []
+        seen, seeds = Counter[int]() if self.draws is None else self.draws, []
         for source in map(str, sources):
-            seen[source] += 1
-            seeds.append(f"{seed} {source} {seen[source]}")
+            seen[hash(source)] += 1
+            seeds.append(f"{seed} {source} {seen[hash(source)]}")
 
         def compute(rows: list[int]) -> list[list[Hypothesis]]:
             draws = [(row, random.Random(f"{seeds[row]} {draw}")) for row in rows for draw in range(count)]

@@ -3,57 +3,84 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import Self
 
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import Finding, commonest, counted, warning
 from seqsmith.inference.predictor import Prediction, Predictor
 
 _FEWEST_TO_JUDGE = 10
+_MOST_SYMBOLS = 10_000
+
+# For each kind of oddity: what was seen, given how many inputs had it, and the cure.
+_TELLINGS = {
+    "missing-features": ("This run was trained with features, but there are none for {which}.", ""),
+    "length-cap-hit": (
+        "{count:,} of {outputs} reached the length cap.",
+        "If they are cut short rather than looping, raise --max-length.",
+    ),
+    "source-cut": (
+        "Cut {inputs} short, for being over {room:,} tokens or near it.",
+        "Split long inputs into parts like those in the training data.",
+    ),
+    "unlike-training": (
+        "Far longer than any training source: {inputs}. The outputs may leave parts out.",
+        "If an input holds several sentences, add --by-sentence.",
+    ),
+    "scores-not-finite": (
+        "The model's numbers were not finite for {inputs}, so it has no output there.",
+        "On a GPU, give --precision fp32. If that does not help, these weights are damaged: try another checkpoint.",
+    ),
+    "empty-output": (
+        "The model wrote nothing for {inputs}.",
+        "It is probably undertrained: give `seqsmith resume` a larger --time, --epochs or --steps.",
+    ),
+    "unknown-source-symbols": ("Training never saw some symbols of {which}: {symbols}.", ""),
+}
 
 
-def prediction_notices(
-    predictor: Predictor, inputs: Sequence[Pair], predictions: Sequence[Prediction]
-) -> Iterator[Finding]:
-    if hits := sum(prediction.hit_cap for prediction in predictions):
-        message = f"{hits:,} of {counted(len(predictions), 'output')} reached the length cap."
-        yield warning("length-cap-hit", message, "If they are cut short rather than looping, raise --max-length.")
-    if cut := sum(prediction.source_cut for prediction in predictions):
-        message = (
-            f"Cut {counted(cut, 'input')} short, for being over {predictor.limits.source_room(0):,} tokens or near it."
-        )
-        yield warning("source-cut", message, "Split long inputs into parts like those in the training data.")
-    if long := sum(prediction.unusually_long for prediction in predictions):
-        message = f"Far longer than any training source: {counted(long, 'input')}. The outputs may leave parts out."
-        yield warning("unlike-training", message, "If an input holds several sentences, add --by-sentence.")
-    if broken := sum(not math.isfinite(each.score) for each in predictions):
-        message = f"The model's numbers were not finite for {counted(broken, 'input')}, so it has no output there."
-        cure = (
-            "On a GPU, give --precision fp32. If that does not help, these weights are damaged: try another checkpoint."
-        )
-        yield warning("scores-not-finite", message, cure)
-    answers = zip(inputs, predictions, strict=False)
-    if empty := sum(
-        not each.text and math.isfinite(each.score) and bool(pair.source.strip()) for pair, each in answers
-    ):
-        message = f"The model wrote nothing for {counted(empty, 'input')}."
-        cure = "It is probably undertrained: give `seqsmith resume` a larger --time, --epochs or --steps."
-        yield warning("empty-output", message, cure)
-    unknown = {
-        number: symbols
-        for number, pair in enumerate(inputs, 1)
-        if (symbols := predictor.tokenizer.unknown_in_source(pair))
-    }
-    if unknown:
-        message = f"Training never saw some symbols of {_which_inputs(unknown)}: {_named(unknown.values())}."
-        yield warning("unknown-source-symbols", message)
+class Oddities:
+    """Counts what is odd about inputs and their predictions, however many there are."""
 
+    def __init__(self, predictor: Predictor, *, needs_features: bool = False) -> None:
+        self._predictor, self._needs_features = predictor, needs_features
+        self._counts, self._firsts, self._symbols, self._outputs = Counter[str](), dict[str, int](), Counter[str](), 0
 
-def untagged_notice(inputs: Sequence[Pair]) -> Iterator[Finding]:
-    """For a model that was trained with features."""
-    if numbers := [number for number, pair in enumerate(inputs, 1) if pair.source.strip() and not pair.features]:
-        message = f"This run was trained with features, but there are none for {_which_inputs(numbers)}."
-        yield warning("missing-features", message)
+    def add(self, inputs: Sequence[Pair], predictions: Sequence[Prediction], first: int = 1) -> Self:
+        """`first` is the number of the first of these inputs. There may be no predictions."""
+        self._outputs += len(predictions)
+        for number, (pair, prediction) in enumerate(zip_longest(inputs, predictions), first):
+            unknown, is_filled = self._predictor.tokenizer.unknown_in_source(pair), bool(pair.source.strip())
+            if unknown and len(self._symbols) < _MOST_SYMBOLS:
+                self._symbols.update(unknown)
+            found = {
+                "unknown-source-symbols": bool(unknown),
+                "missing-features": self._needs_features and is_filled and not pair.features,
+            }
+            if prediction:
+                is_finite = math.isfinite(prediction.score)
+                found |= {
+                    "length-cap-hit": prediction.hit_cap,
+                    "source-cut": prediction.source_cut,
+                    "unlike-training": prediction.unusually_long,
+                    "scores-not-finite": not is_finite,
+                    "empty-output": is_finite and is_filled and not prediction.text,
+                }
+            for code in filter(found.get, found):
+                self._counts[code] += 1
+                self._firsts.setdefault(code, number)
+        return self
+
+    def findings(self) -> Iterator[Finding]:
+        for code, (message, fix) in _TELLINGS.items():
+            if count := self._counts[code]:
+                inputs = counted(count, "input")
+                facts = {"count": count, "inputs": inputs, "outputs": counted(self._outputs, "output")}
+                facts["which"] = f"{inputs} (the first is number {self._firsts[code]:,})"
+                room, symbols = self._predictor.limits.source_room(0), commonest(self._symbols)
+                yield warning(code, message.format(**facts, room=room, symbols=symbols), fix)
 
 
 def quality_notices(pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Iterator[Finding]:
@@ -88,10 +115,6 @@ def unspellable_notice(unknown: Sequence[list[str]], what: str, *, scored: bool 
         message = f"The vocabulary cannot spell {len(rows):,} of {len(unknown):,} {what}: it lacks {_named(rows)}."
         outcome = f"Accuracy over all of them can therefore be {share:.1f} at most."
         yield warning("unknown-target-symbols", message, outcome if scored else "Each of those counts as <unk>.")
-
-
-def _which_inputs(numbers: Collection[int]) -> str:
-    return f"{counted(len(numbers), 'input')} (the first is number {min(numbers):,})"
 
 
 def _named(rows: Iterable[list[str]]) -> str:

@@ -1,7 +1,9 @@
 """A user's own function over each output, named on the command line and never by a run's folder."""
 
+import hashlib
 import runpy
 from collections.abc import Callable
+from pathlib import Path
 
 from seqsmith.findings import UserError
 
@@ -32,3 +34,13 @@ def load_postprocess(reference: str | None) -> Callable[[str], str]:
         return result
 
     return postprocess
+
+
+def file_of(postprocess: str | None) -> list[Path]:
+    return [Path(postprocess.rpartition(":")[0])] if postprocess else []
+
+
+def checksum_of(postprocess: str | None) -> str | None:
+    return next(
+        (hashlib.sha256(file.read_bytes()).hexdigest() for file in file_of(postprocess) if file.is_file()), None
+    )

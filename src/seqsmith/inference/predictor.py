@@ -8,6 +8,7 @@ from itertools import islice
 from statistics import fmean
 
 from seqsmith.data.pairs import Pair
+from seqsmith.data.tokenizers.cutting import shortened
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.inference.postprocess import load_postprocess
 from seqsmith.models.decoding.search import Hypothesis
@@ -22,6 +23,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])|\n+")
 @dataclass(frozen=True)
 class Prediction:
     nbest: list[tuple[str, float]]  # text and score, best first
+    log_probabilities: list[float]  # of each of those
     hit_cap: bool = False
     source_cut: bool = False
     unusually_long: bool = False  # the source, beside those of training
@@ -33,6 +35,9 @@ class Prediction:
     @property
     def score(self) -> float:
         return self.nbest[0][1]
+
+
+_BLANK = Prediction([("", 0.0)], [0.0])
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,10 @@ class Predictor(ABC):
     def copies_unknown(self) -> bool:
         return False
 
+    def counting_draws(self) -> "Predictor":
+        """One that remembers, from call to call, how often it has sampled for each source."""
+        return self
+
     def tokenizer_for(self, pair: Pair) -> Tokenizer:
         return self.tokenizer.covering(pair) if self.copies_unknown else self.tokenizer
 
@@ -76,27 +85,29 @@ class Predictor(ABC):
         sentences = [[pair._replace(source=text) for text in _SENTENCE_END.split(pair.source)] for pair in inputs]
         answers, predictions = iter(self._whole([each for row in sentences for each in row], decoding, str)), []
         for row in sentences:
-            parts = [each for each in islice(answers, len(row)) if each.text] or [Prediction([("", 0.0)])]
+            parts = [each for each in islice(answers, len(row)) if each.text] or [_BLANK]
             best = postprocess(" ".join(each.text for each in parts)), fmean(each.score for each in parts)
             flags = zip(*((each.hit_cap, each.source_cut, each.unusually_long) for each in parts), strict=True)
-            predictions.append(Prediction([best], *map(any, flags)))
+            predictions.append(Prediction([best], [sum(each.log_probabilities[0] for each in parts)], *map(any, flags)))
         return predictions
 
     def _whole(self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str]) -> list[Prediction]:
-        predictions = [Prediction([("", 0.0)])] * len(inputs)
+        predictions = [_BLANK] * len(inputs)
         filled = [index for index, pair in enumerate(inputs) if pair.source.strip()]
         tokenizers = {index: self.tokenizer_for(inputs[index]) for index in filled}
         whole = [tokenizers[index].encode_source(inputs[index]) for index in filled]
         caps = [self.cap_for(len(ids), decoding) for ids in whole]
-        sources = [self._cut(ids, cap + 1) for ids, cap in zip(whole, caps, strict=True)]
+        sources = [self._cut(inputs[at], ids, cap + 1) for at, ids, cap in zip(filled, whole, caps, strict=True)]
         found = self.generate(sources, caps, decoding)
         for row, (index, hypotheses) in enumerate(zip(filled, found, strict=True)):
-            nbest = [(postprocess(tokenizers[index].decode(each.ids)), each.score) for each in hypotheses]
-            if not decoding.sample:
-                # One text can be cut into subwords in several ways; its best way stands for it.
-                nbest = [(text, score) for at, (text, score) in enumerate(nbest) if text not in dict(nbest[:at])]
+            texts = [postprocess(tokenizers[index].decode(each.ids)) for each in hypotheses]
+            # One text can be cut into subwords in several ways; its best way stands for it.
+            kept = [
+                (text, hypotheses[at]) for at, text in enumerate(texts) if decoding.sample or text not in texts[:at]
+            ]
             predictions[index] = Prediction(
-                nbest,
+                [(text, each.score) for text, each in kept],
+                [each.log_probability(decoding) for _, each in kept],
                 len(hypotheses[0].ids) >= caps[row],
                 sources[row] != whole[row],
                 self.cap.is_unusual(len(whole[row])),
@@ -115,7 +126,7 @@ class Predictor(ABC):
         tokenizer = self.tokenizer_for(pair)
         source = tokenizer.encode_source(pair)
         target = tokenizer.encode_target(pair.target)[: self.limits.target_room(len(source))]
-        return self._cut(source, len(target)), target
+        return self._cut(pair, source, len(target)), target
 
     def cap_for(self, source_length: int, decoding: Decoding) -> int:
         wanted = decoding.max_length or self.cap.for_source(source_length)
@@ -124,5 +135,6 @@ class Predictor(ABC):
             wanted = min(wanted, max(self.limits.positions - source_length, self.cap.longest) - 1)
         return min(wanted, self.limits.target_room(source_length) - 1)
 
-    def _cut(self, source: list[int], target_length: int) -> list[int]:
-        return self.tokenizer.cut_source(source, self.limits.source_room(target_length))
+    def _cut(self, pair: Pair, ids: list[int], target_length: int) -> list[int]:
+        room = self.limits.source_room(target_length)
+        return ids if len(ids) <= room else shortened(self.tokenizer_for(pair), pair, ids, room, self.limits.truncate)

@@ -1,21 +1,24 @@
 """Evaluate a model, and write the files that were asked for."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from seqsmith.data.pairs import Data, Pair, as_files
-from seqsmith.data.readers.reader import PairReader
+from seqsmith.data.readers.reader import PairReader, Row
 from seqsmith.display.html import render
-from seqsmith.display.outputs import OutputFile
 from seqsmith.display.text import settings_line
 from seqsmith.findings import UserError
-from seqsmith.inference.evaluation import ModelScores
+from seqsmith.inference.evaluation import Evaluation, ModelScores
 from seqsmith.inference.loaded import LoadedModel
+from seqsmith.inference.postprocess import file_of
 from seqsmith.metrics.errors import analyse
-from seqsmith.runs.files import json_text
+from seqsmith.outputs.cells import beside
+from seqsmith.outputs.files import OutputFile
+from seqsmith.outputs.tables import TableFile
 from seqsmith.settings.parsing import parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Scoring
 
@@ -26,27 +29,45 @@ _BLOCK_ROWS = 100_000
 def evaluate_with_files(
     model: LoadedModel, data: Data, given: dict[str, Any], per_example: File, report: File, by: Sequence[str]
 ) -> ModelScores:
-    if by and not report:
-        raise UserError(
-            "bad-setting", "--by breaks the scores down in a report, and none is written.", "Add --report errors.html."
-        )
-    if report and not os.fspath(report).lower().endswith((".html", ".htm")):
+    inputs = [*(as_files(data) or ()), *file_of(given.get("postprocess"))]
+    examples = None if not per_example else TableFile(OutputFile(per_example, inputs), otherwise=".jsonl")
+    page = None if not report else OutputFile(report, inputs, [examples.output] if examples else [])
+    if by and not page:
+        message = "--by breaks the scores down in a report, and none is written."
+        raise UserError("bad-setting", message, "Add --report errors.html.")
+    if page and page.path.suffix.lower() not in (".html", ".htm"):
         raise UserError("bad-setting", f"--report {report}: a report is a web page.", "End its name in .html.")
-    examples, page = (OutputFile(file, as_files(data) or ()) if file else None for file in (per_example, report))
     columns, decoding, scoring = parse_groups(given, Columns, Decoding, Scoring)
-    reader = PairReader(data, Columns(**columns), model.known, scoring=True, also=by)
-    pairs = reader.read_all(model.notify)
+    reader = PairReader(data, Columns(**columns), model.known, scoring=True, also_named=by)
+    rows = reader.read_rows(model.notify)
+    pairs, groups = [row.pair for row in rows], {name: [row.text_of(name, "--by") for row in rows] for name in by}
     result = model.evaluate_pairs(pairs, model.scoring(pairs, scoring), decoding, decode=bool(examples or page))
     if examples:
-        examples.write("".join(json_text(example) + "\n" for example in result.examples()))
+        examples.write(list(_examples(model, rows, result, as_records=examples.suffix == ".jsonl")), model.notify)
     if page:
         sources, outputs = [pair.source for pair in pairs], [each.text for each in result.predictions]
-        labels = _seen_or_unseen(model, pairs) | reader.other_cells
+        labels = _seen_or_unseen(model, pairs) | groups
         found = analyse(sources, outputs, [pair.references for pair in pairs], result.measures, labels)
         used = settings_line(model.decoding(decoding).model_dump(include={"beam", *decoding}))
         facts = {"model": model.name, "data": reader.name, "decoding": used, "signatures": result.scores.signatures}
         page.write(render("report.html", report=found, **facts))
     return result.scores
+
+
+def _examples(
+    model: LoadedModel, rows: Sequence[Row], result: Evaluation, *, as_records: bool
+) -> Iterator[dict[str, Any]]:
+    """The user's columns, and what came of each row. Records name the pair's parts alike, whatever the columns."""
+    others = [row.pair._replace(references=(text,)) for row in rows for text in row.pair.references[1:]]
+    of_others = (sum(each.log_probabilities) for each in model.predictor.score_targets(others))
+    for row, found in zip(rows, result.results(), strict=True):
+        if len(row.pair.references) > 1:
+            later = islice(of_others, len(row.pair.references) - 1)
+            found["reference_log_probabilities"] = [found["log_probability"], *later]
+        if as_records or row.reader.selection.is_chat:
+            yield beside(row.other_cells, row.pair.as_record() | found)
+        else:
+            yield beside(row.cells, found)
 
 
 def _seen_or_unseen(model: LoadedModel, pairs: Sequence[Pair]) -> dict[str, list[str]]:

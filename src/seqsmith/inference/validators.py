@@ -90,6 +90,8 @@ class TextValidator(SharedValidator):
             "cap_hits": sum(prediction.hit_cap for prediction in result.predictions),
             "samples": [pair.as_record() | {"prediction": prediction.text} for pair, prediction in shown],
         }
+        if result.scores.sets:
+            details["sets"] = result.scores.sets
         ordered: dict[str, float] = {name: metrics[name] for name in (*self._scoring.metric, "loss")}
         self.seconds = self.ranks.gather_numbers([time.monotonic() - started])[0][0]
         return Validation(

@@ -1,7 +1,7 @@
 """Models that cannot agree token by token, since they differ in family or direction, vote on whole outputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import add
 
 import numpy as np
@@ -25,6 +25,9 @@ class Vote(Predictor):
     @property
     def copies_unknown(self) -> bool:
         return any(member.copies_unknown for member in self.members)
+
+    def counting_draws(self) -> "Vote":
+        return replace(self, proposers=[each.counting_draws() for each in self.proposers])
 
     def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
         candidates = self._candidates(sources, caps, decoding)
@@ -55,7 +58,7 @@ class Vote(Predictor):
             rows = [row for row in _readable(member, sources) if not (decoding.sample and candidates[row])]
             found = member.generate([sources[row] for row in rows], [caps[row] for row in rows], asked)
             for row, hypotheses in zip(rows, found, strict=True):
-                totals = [each.score * (len(each.ids) + 1) ** decoding.length_penalty for each in hypotheses]
+                totals = [each.log_probability(decoding) for each in hypotheses]
                 for rank, each in enumerate(hypotheses):
                     has_a_chance = rank < decoding.nbest or totals[rank] > totals[decoding.nbest - 1] - _HOPELESS
                     if decoding.sample or (has_a_chance and each.ids not in candidates[row]):

@@ -179,9 +179,9 @@ class _Job:
                 test = final_scores(predictor, pairs, self._run)
         with folder.editing(RunRecord) as record:
             record.status, record.seconds, record.test = "finished", round(self._clock.seconds, 2), test
-            record.baseline = next(
-                filter(None, (event.get("baseline") for event in read_events(folder.metrics_file))), None
-            )
+            events = list(read_events(folder.metrics_file))
+            record.baseline = next(filter(None, (event.get("baseline") for event in events)), None)
+            record.sets = next((event.get("sets", {}) for event in reversed(events) if event.get("best")), {})
         for finding in baseline_notice(record.best, record.baseline):
             self._reporter.notice(finding)
         if not settings.lora:

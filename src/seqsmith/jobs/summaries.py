@@ -1,7 +1,8 @@
 """The plan before a run, and the summary after it."""
 
+from seqsmith.data.pairs import REVERSE
 from seqsmith.data.stored import stored_pairs
-from seqsmith.display.text import scores_line
+from seqsmith.display.text import scores_line, set_rows
 from seqsmith.findings import counted
 from seqsmith.models.family import StoredRun
 from seqsmith.runs.folder import RunFolder
@@ -30,6 +31,7 @@ def plan_rows(run: StoredRun, ranks: int, *, estimate: bool) -> dict[str, str]:
     processes = f", {ranks} ranks" if ranks > 1 else ""
     rows = {
         "data": _data_row(record),
+        "sets": _sets_row(run),
         "columns": _columns_row(settings),
         "units": f"{units.source} → {units.target}, vocabulary {units.size:,}" if units else "",
         "model": _model_row(run),
@@ -56,6 +58,16 @@ def _data_row(record: TrainingRecord) -> str:
     return ", ".join(f"{count:,} {use}" for use, count in counts.items() if count)
 
 
+def _sets_row(run: StoredRun) -> str:
+    tags, weights = run.record.columns.get("tags"), ":".join(f"{each:g}" for each in run.settings.weights)
+    facts = {
+        f"tagged {', '.join(tags or ())}": tags,
+        f"drawn in the ratio {weights}": weights,
+        f"in both directions, with the tag {REVERSE} for the other one": run.settings.both_directions,
+    }
+    return "; ".join(fact for fact, holds in facts.items() if holds)
+
+
 def _model_row(run: StoredRun) -> str:
     network, settings = run.record.network, run.settings
     name = settings.model or run.family.name.title()
@@ -78,10 +90,10 @@ def _estimate_row(estimate: Estimate) -> str:
 
 
 def _columns_row(settings: TrainSettings) -> str:
-    if not settings.source:
+    if not (source := settings.template or settings.source):
         return ""
     features = f" with features {settings.features}" if settings.features else ""
-    return f"{settings.source}{features} → {', '.join(settings.target)}" + (
+    return f"{source}{features} → {', '.join(settings.target) or 'each answer'}" + (
         ", under a header" if settings.header else ""
     )
 
@@ -93,8 +105,15 @@ def summary_rows(folder: RunFolder) -> dict[str, str]:
         rows["best"] = scores_line(
             best.metrics, record.baseline, f"step {best.step:,}", *["averaged weights"] * best.averaged
         )
+    return rows | closing_rows(folder, "best")
+
+
+def closing_rows(folder: RunFolder, label: str) -> dict[str, str]:
+    """What follows the validation scores, which stand under `label`."""
+    record = folder.record()
+    rows = set_rows(record.sets, label)
     if record.test:
-        rows["test"] = scores_line(record.test.metrics, record.test.baseline)
+        rows |= {"test": scores_line(record.test.metrics, record.test.baseline)} | set_rows(record.test.sets, "test")
     return rows | {"next": command_to_try(folder)}
 
 

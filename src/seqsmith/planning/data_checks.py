@@ -30,28 +30,40 @@ def check_data(train: Spool, others: Mapping[str, Sequence[Pair]]) -> Iterator[F
     # For each row: its line, its two lengths, and hashes of its source, its target and both.
     table = array("q")
     for number, pair in train.numbered():
-        table.extend((number, len(pair.source), len(pair.target), *_keys(pair)))
+        table.extend((number, len(pair.source), len(pair.target), *loose_keys(pair)))
     lines, source_lengths, target_lengths, sources, targets, pairs = np.frombuffer(table, np.int64).reshape(-1, 6).T
 
     for name, split in others.items():
-        keys = np.array([_keys(pair) for pair in split], dtype=np.int64).reshape(-1, 3)
+        keys = np.array([loose_keys(pair) for pair in split], dtype=np.int64).reshape(-1, 3)
         yield from _overlap(name, split, np.isin(keys[:, 2], pairs), np.isin(keys[:, 0], sources))
     repeats = len(pairs) - len(firsts := np.unique(pairs, return_index=True)[1])
     if repeats > _NOTABLE_DUPLICATES * len(pairs):
-        place = train.reader.place(int(np.delete(lines, firsts)[0]))
+        place = train.sets.place(int(np.delete(lines, firsts)[0]))
         message = f"{repeats:,} of {len(pairs):,} training pairs repeat an earlier one (the first is {place})."
         yield warning("duplicate-pairs", message, "They count that much more; remove them unless that is meant.")
+    yield from _conflicts(train, lines[firsts], sources[firsts])
     # In a conversation cut into pairs, each target is rightly the next source.
     is_chain = np.mean(sources[1:] == targets[:-1]) > 0.5 > np.mean(sources == targets)
     if not is_chain and (drift := first_drift(source_lengths, target_lengths)):
         row, shift = drift
         where = f"{counted(abs(shift), 'row')} {'below' if shift > 0 else 'above'}"
-        message = f"From about {train.reader.place(int(lines[row]))}, sources match the lengths of the targets {where}."
+        message = f"From about {train.sets.place(int(lines[row]))}, sources match the lengths of the targets {where}."
         yield warning("misaligned", message, "Look there for a line that one side lost or gained.")
 
 
-def _keys(pair: Pair) -> tuple[int, int, int]:
-    """Case, punctuation, spacing and Unicode form do not make a text another one."""
+def _conflicts(train: Spool, lines: np.ndarray, sources: np.ndarray) -> Iterator[Finding]:
+    """Given those of the different pairs."""
+    distinct, counts = np.unique(sources, return_counts=True)
+    if several := int((counts > 1).sum()):
+        first = int(lines[np.isin(sources, distinct[counts > 1])].min())
+        message = f"{counted(several, 'source')} came with several targets (first in {train.sets.place(first)})."
+        yield warning(
+            "conflicting-targets", message, "The model learns each. If some are slips, `seqsmith audit` lists them."
+        )
+
+
+def loose_keys(pair: Pair) -> tuple[int, int, int]:
+    """Hashes of the input, the target and both, blind to case, punctuation, spacing and Unicode form."""
     source, target = (
         _NOT_A_LETTER.sub(" ", tidy_source(text).casefold()).strip() or text for text in (pair.source, pair.target)
     )

@@ -2,30 +2,43 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import regex
 
 from seqsmith.findings import Finding, commonest, warning
 from seqsmith.planning.units import choose_units
 
-_LOOK_ALIKES = [
-    tuple(both)
-    for both in ("gɡ", ":ː", "'ˈ", "'ʼ", "əǝ", "əә", "?ʔ", "!ǃ", "ɛε", "ɑα", "ɣγ", "aа", "eе", "oо", "oο", "cс", "pр")
-]
-_MOST_ROWS, _FEWEST_FOR_ONE_OFFS = 20_000, 5000
+_LOOK_ALIKES = ("gɡ", ":ː", "'ˈ", "'ʼ", "əǝ", "əә", "?ʔ", "!ǃ", "ɛε", "ɑα", "ɣγ", "aа", "eе", "oо", "oο", "cс", "pр")
+_MOST_ROWS = 20_000
+# Where more of the text than this is symbols seen once, the data is just too small to have shown them twice.
+_MOST_ONE_OFFS = 0.005
 
 
 def inventory_of(targets: Sequence[str]) -> Counter[str]:
     """Empty unless the targets are cut into symbols by spaces, as phones are."""
-    return (
-        Counter(symbol for text in targets for symbol in text.split(" "))
-        if choose_units(targets) == "word"
-        else Counter()
-    )
+    is_cut = choose_units(targets) == "word"
+    return Counter(symbol for text in (targets if is_cut else ()) for symbol in text.split(" "))
 
 
-def check_inventory(targets: Sequence[str]) -> Iterator[Finding]:
+def look_alikes(symbols: Mapping[str, int]) -> dict[str, str]:
+    """The rarer of each two symbols that differ only in such a letter, and what to say of it."""
+    found = {}
+    for first, second in map(tuple, _LOOK_ALIKES):
+        for symbol in symbols:
+            if first in symbol and (other := symbol.replace(first, second)) in symbols:
+                told = f"{symbol!r} (U+{ord(first):04X}) beside {other!r} (U+{ord(second):04X})"
+                found[min(symbol, other, key=symbols.__getitem__)] = told
+    return found
+
+
+def one_offs(symbols: Counter[str]) -> list[str]:
+    once = [symbol for symbol, count in symbols.items() if count == 1]
+    return once if len(once) <= _MOST_ONE_OFFS * symbols.total() else []
+
+
+def check_inventory(targets: Sequence[str], place_of: Callable[[str], str]) -> Iterator[Finding]:
+    """`place_of` tells where a symbol first stands."""
     letters = Counter(
         letter for text in targets[:_MOST_ROWS] if not text.isascii() for letter in regex.findall(r"\X", text)
     )
@@ -38,18 +51,11 @@ def check_inventory(targets: Sequence[str]) -> Iterator[Finding]:
             "mixed-forms", message, "Hangul returns in its commoner form; for other letters, normalise the file to NFC."
         )
     symbols = inventory_of(targets)
-    alike = [
-        f"{symbol!r} (U+{ord(first):04X}) beside {other!r} (U+{ord(second):04X})"
-        for first, second in _LOOK_ALIKES
-        for symbol in symbols
-        if first in symbol and (other := symbol.replace(first, second)) in symbols
-    ]
-    if alike:
+    if alike := [f"{told}, as in {place_of(rarer)}" for rarer, told in list(look_alikes(symbols).items())[:4]]:
         yield warning(
-            "look-alikes", f"The targets have {'; '.join(alike[:4])}.", "If they are one symbol, use one spelling."
+            "look-alikes", f"The targets have {'; '.join(alike)}.", "If they are one symbol, use one spelling."
         )
-    if symbols.total() >= _FEWEST_FOR_ONE_OFFS and (
-        once := Counter({s: 1 for s, count in symbols.items() if count == 1})
-    ):
-        message = f"Of {len(symbols):,} target symbols, these occur once: {commonest(once)}."
-        yield warning("rare-symbols", message, "They cannot be learned, and may be slips, such as a missing space.")
+    if once := one_offs(symbols):
+        message = f"Of {len(symbols):,} target symbols, these occur once: {commonest(Counter(once))}."
+        fix = f"They may be slips. The first is in {place_of(once[0])}; `seqsmith audit` lists them all."
+        yield warning("rare-symbols", message, fix)

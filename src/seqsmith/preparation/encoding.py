@@ -1,15 +1,21 @@
 """Encode the training pairs, and account for every row that does not fit."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Protocol
 
-from seqsmith.data.batches.corpus import Corpus, write_corpus
+import numpy as np
+
+from seqsmith.data.batches.corpus import Corpus, write_corpus, write_weights
 from seqsmith.data.pairs import Pair, Tally
-from seqsmith.data.readers.layout import KnownColumns
+from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.spool import Spool
 from seqsmith.data.stored import store_pairs
+from seqsmith.data.tokenizers.cutting import shortened
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.findings import Finding, Notify, UserError, counted, warning
 from seqsmith.inference.notices import unspellable_notice
@@ -57,13 +63,21 @@ class TextSplits:
         given = {"validation": self.valid if self.digests["valid"] else [], "test": self.test}
         targets = [text for pair in sample for text in pair.references]
         added = [*settings.add_tokens, *settings.roles.values()]
-        for finding in (*check_data(train, given), *suggest_tokens(sample, added), *check_inventory(targets)):
+        held_out = [] if self.digests["valid"] else [text for pair in self.valid for text in pair.references]
+        slips = check_inventory(targets + held_out, partial(_place_of_symbol, train))
+        for finding in (*check_data(train, given), *suggest_tokens(sample, added), *slips):
             notify(finding)
 
-        tokenizer, limits = start.make_tokenizer(train, sample, flops), start.limits()
-        cuts_meant = "max_row_tokens" in settings.model_fields_set
-        rows = encode_rows(train, tokenizer, limits, notify, cut_sources=start.cuts_sources, cuts_meant=cuts_meant)
-        write_corpus(folder.data, rows)
+        # The end of a conversation is what must be answered.
+        truncate = settings.truncate or ("left" if train.has_turns and train.sets.edition > 1 else None)
+        tokenizer, limits = (
+            start.make_tokenizer(train, sample, flops),
+            replace(start.limits(), truncate=truncate or "right"),
+        )
+        cuts_meant = bool(truncate) or ("max_row_tokens" in settings.model_fields_set and not limits.by_model)
+        cut_sources = start.cuts_sources or bool(truncate)
+        rows = encode_rows(train, tokenizer, limits, notify, cut_sources=cut_sources, cuts_meant=cuts_meant)
+        _write_rows(folder.data, rows, train.sets.shares)
         store_pairs(folder.data / "valid.jsonl", self.valid)
         store_pairs(folder.data / "test.jsonl", self.test)
         for finding in check_held_out(
@@ -71,21 +85,26 @@ class TextSplits:
         ):
             notify(finding)
 
-        start.choices |= train.reader.columns.model_dump(include={"source", "target", "features", "header"})
+        columns = train.sets.columns
+        shown = {"template" if columns.template else "source", "target", "features", "header"}
+        start.choices |= columns.model_dump(include=shown) | {"truncate": truncate}
         start.choices["metric"] = settings.metric or choose_metrics(sample)
-        dropped = {reason: count for reason, (count, _) in train.reader.tally.dropped.items()}
+        dropped = {reason: count for reason, (count, _) in train.sets.tally.dropped.items()}
         counts = RowCounts(len(Corpus(folder.data)), len(self.valid), len(self.test), dropped)
         inventory = sorted(inventory_of(targets))[:_MOST_LISTED]
-        return Encoded(
-            start, tokenizer, limits, counts, train.reader.columns, inventory, Counter(targets).most_common(1)[0][0]
-        )
+        return Encoded(start, tokenizer, limits, counts, columns, inventory, Counter(targets).most_common(1)[0][0])
+
+
+def _place_of_symbol(train: Spool, symbol: str) -> str:
+    found = (number for number, pair in train.with_held_out() if symbol in " ".join(pair.references).split(" "))
+    return next(map(train.sets.place, found), "the validation data")
 
 
 def encode_rows(
     train: Spool, tokenizer: Tokenizer, limits: RowLimits, notify: Notify, *, cut_sources: bool, cuts_meant: bool
-) -> Iterator[tuple[list[int], list[int]]]:
-    """A training row for each reference. A target is never cut, so every row keeps its end token."""
-    tally, cuts, too_long = train.reader.tally, Tally(), "it is too long"
+) -> Iterator[tuple[str, list[int], list[int]]]:
+    """A training row for each reference, after its set's name. A target is never cut, so it keeps its end token."""
+    tally, cuts, too_long = train.sets.tally, Tally(), "it is too long"
     rows = unspelled = 0
     with tokenizer.growing():
         for number, pair in train.numbered():
@@ -97,18 +116,17 @@ def encode_rows(
                 if len(target) > min(limits.longest, limits.target_room(len(source))) or (
                     len(source) > room and not cut_sources
                 ):
-                    tally.drop(too_long, train.reader.place(number))
+                    tally.drop(too_long, train.sets.place(number))
                     continue
                 if len(source) > room:
-                    cuts.drop(too_long, train.reader.place(number))
-                yield tokenizer.cut_source(source, room), target
+                    cuts.drop(too_long, train.sets.place(number))
+                yield pair.data_set, shortened(tokenizer, pair, source, room, limits.truncate), target
     if unspelled:
         message = f"The vocabulary cannot spell {counted(unspelled, 'training target')} of {rows:,}."
         notify(warning("unknown-target-symbols", message, "The model can never write those."))
 
-    by_model = limits.positions is not None and limits.positions <= limits.longest
-    limit = f"the model's {limits.positions:,} positions" if by_model else f"{limits.longest:,} tokens"
-    fix = "Split the rows" if by_model else "Raise --max-row-tokens, or split the rows"
+    limit = f"the model's {limits.positions:,} positions" if limits.by_model else f"{limits.longest:,} tokens"
+    fix = "Split the rows" if limits.by_model else "Raise --max-row-tokens, or split the rows"
     dropped, first = tally.dropped.get(too_long, (0, ""))
     if dropped == rows:
         raise UserError("rows-too-long", f"Every row is over {limit} (the first is {first}).", f"{fix}.")
@@ -118,7 +136,23 @@ def encode_rows(
     if cuts.dropped:
         count, first = cuts.dropped[too_long]
         message = f"Cut {count:,} of {counted(rows, 'source')} to fit {limit} (the first is {first})."
-        notify(_too_long(message, fix, stop=count > _MOST_TOO_LONG * rows and (by_model or not cuts_meant)))
+        message += " They lose their start, or their oldest turns." if limits.truncate == "left" else ""
+        fix += "; or say which end may go, with --truncate"
+        notify(_too_long(message, fix, stop=count > _MOST_TOO_LONG * rows and not cuts_meant))
+
+
+def _write_rows(folder: Path, rows: Iterator[tuple[str, list[int], list[int]]], shares: Mapping[str, float]) -> None:
+    """Each set's share is divided among the rows that it has left."""
+    numbers, sets = {name: number for number, name in enumerate(shares)}, array("H")
+
+    def ids() -> Iterator[tuple[list[int], list[int]]]:
+        for name, source, target in rows:
+            sets.append(numbers.get(name, 0))
+            yield source, target
+
+    write_corpus(folder, ids())
+    if shares:
+        write_weights(folder, np.array(list(shares.values()))[sets] / np.bincount(sets)[sets])
 
 
 def check_held_out(

@@ -10,7 +10,7 @@ from typing import Any
 from seqsmith.findings import UserError
 from seqsmith.runs.files import replace_text
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.home import home
+from seqsmith.runs.home import home, refuse_place_in_run
 from seqsmith.runs.record import SEARCH, TRAINING, Digests, LeaderRecord
 from seqsmith.settings.parsing import differences
 from seqsmith.settings.schema import Budget, Columns, Files, Resumable, Saving, TrainSettings
@@ -30,6 +30,8 @@ def destination(settings: TrainSettings, digests: Digests, kind: str = TRAINING,
     """`facts` are what else tells one group or search from another."""
     name = _default_name(settings, [digests, kind, facts])
     folder = RunFolder(Path(settings.out).expanduser() if settings.out else home() / name)
+    if not folder.exists():
+        refuse_place_in_run(folder.path)
     folder.require_usable(logs_allowed=settings.ways.folder_may_hold_logs)
     if folder.exists() and (held := folder.record().made_by or folder.kind()) != kind:
         raise UserError("other-run", f"{folder.path} holds another kind of run: {held}.", "Give a new --out.")
@@ -40,7 +42,8 @@ def _default_name(settings: TrainSettings, facts: list[object]) -> str:
     """The same data and settings give the same name, which is how a command typed again finds its run."""
     essence = [settings.model_dump(exclude=_NOT_COMPARED - _IN_THE_NAME, exclude_defaults=True), *facts]
     digest = hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()
-    stem = re.sub(r"[^\w-]+", "-", Path(settings.data[0]).name.split(".")[0]).strip("-") if settings.data else ""
+    first = Path([*settings.data, *settings.mix, ""][0])
+    stem = re.sub(r"[^\w-]+", "-", first.name.split(".")[0]).strip("-")
     return f"{stem[:40] or 'run'}-{digest[:6]}"
 
 

@@ -26,7 +26,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.record import Digests, TrainingRecord, VocabularyFacts
 from seqsmith.settings.lengths import LengthCap
 from seqsmith.settings.plan import Recipe
-from seqsmith.settings.schema import Files, Resumable, TrainSettings
+from seqsmith.settings.schema import Resumable, TrainSettings
 from seqsmith.training.device_check import trusted_hardware
 
 
@@ -87,7 +87,7 @@ def _plan(folder: RunFolder, encoded: Encoded, digests: Digests, hardware: Hardw
     machine = {"device": str(hardware.device), "precision": hardware.precision}
     choices = family.plan(workload, profile) | start.choices | machine
     automatic = [name for name in choices if getattr(settings, name) in (None, []) and choices[name] not in (None, [])]
-    files = {name: [str(Path(file).absolute()) for file in getattr(settings, name)] for name in Files.model_fields}
+    files = settings.with_paths(lambda file: str(Path(file).absolute()))
     resolved = TrainSettings.model_validate(settings.model_dump() | choices | files)
     record = TrainingRecord(
         parent=start.parent,

@@ -55,6 +55,17 @@ def spread_out(arguments: Iterable[Any]) -> list[Any]:
     return [item for each in arguments for item in (each if isinstance(each, list | tuple) else [each])]
 
 
+def refuse_place_in_run(path: Path) -> None:
+    """For what a user asks to have written. A script's run is there to hold the script's own files."""
+    for folder in map(RunFolder, Path(os.path.realpath(path)).parents):
+        try:
+            is_run = folder.exists() and folder.kind() != SCRIPT
+        except UserError:
+            is_run = folder.has_remains()  # else it is some other program's run.json
+        if is_run:
+            raise UserError("unwritable", f"{path} is inside the run {folder.path}.", "Name a place outside it.")
+
+
 def require_runs(references: Sized) -> None:
     if not references:
         raise UserError("no-such-run", "No run was given.", "`seqsmith ps -a` lists the runs.")
@@ -153,6 +164,7 @@ def require_same_vocabulary(folders: Sequence[RunFolder]) -> None:
 
 
 def unused_folder(path: Path) -> RunFolder:
+    refuse_place_in_run(path)
     (folder := RunFolder(path)).require_usable()
     if folder.exists():
         raise UserError("other-run", f"{folder.path} already holds a run.", "Give a new --out.")

@@ -25,6 +25,7 @@ BEST = "best"  # leads the members that `--model best` chose, which vote
 
 Digests = dict[str, str | None]  # of the pairs given as data, valid and test
 Metrics = dict[str, float | None]  # None: it was not finite
+SetScores = dict[str, dict[str, Any]]  # each data set's examples and metrics, if there are several
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class FinalScores:
     metrics: Metrics
     signatures: dict[str, str]
     baseline: dict[str, Any] | None = None
+    sets: SetScores = field(default_factory=dict)
 
 
 @dataclass(kw_only=True)
@@ -125,6 +127,7 @@ class RunRecord:
     budget: Limits = Limits()
     earlier_budgets: list[dict[str, Any]] = field(default_factory=list)
     best: Metrics = field(default_factory=dict)
+    sets: SetScores = field(default_factory=dict)  # of the same validation
     baseline: dict[str, Any] | None = None  # what a trivial answer gets on the validation rows
     test: FinalScores | None = None
     data: Digests = field(default_factory=dict)

@@ -10,7 +10,7 @@ import yaml
 from seqsmith.charsets import guess_charset
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import parse, setting_name
-from seqsmith.settings.schema import Budget, Columns, Files, Machine, Saving, Scale, TrainSettings
+from seqsmith.settings.schema import Budget, Columns, Machine, Saving, Scale, TrainSettings
 
 HARDWARE_SETTINGS = (*Machine.model_fields, *Scale.model_fields)
 
@@ -46,9 +46,8 @@ def _read_for_new_run(path: Path, *, replan: bool) -> dict[str, Any]:
     stale = set(automatic) if replan else {*HARDWARE_SETTINGS, *Columns.model_fields}.intersection(automatic)
     # Whether the metrics leave this machine is for the user to say, not for a run that was copied here.
     values = settings.model_dump(exclude_unset=True, exclude=stale | ({"track"} if automatic else set()))
-    for name in values.keys() & Files.model_fields:
-        values[name] = [_here_or_beside(file, path) for file in values[name]]
-    return values
+    files = settings.with_paths(lambda file: _here_or_beside(file, path))
+    return values | {name: files[name] for name in values.keys() & files}
 
 
 def config_text(settings: TrainSettings, automatic: list[str], *, given_only: bool = False) -> str:

@@ -22,6 +22,11 @@ class RowLimits:
     positions: int | None = None
     decoder_only: bool = False  # such a network reads both sides as one sequence
     prompt: int = 1  # ids that the decoder reads before the target
+    truncate: str = "right"  # the end at which a source is cut
+
+    @property
+    def by_model(self) -> bool:
+        return self.positions is not None and self.positions <= self.longest
 
     def source_room(self, target_length: int) -> int:
         if self.positions is None:

@@ -33,6 +33,8 @@ _TAKEN_LITERALLY = {
     "add_tokens",
     "prefix",
     "sheet",
+    "mix",
+    "group_by",
 }
 
 

@@ -1,5 +1,6 @@
 """Every setting, with its type, range and help. `None` means that seqsmith chooses."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -29,6 +30,7 @@ from seqsmith.settings.field_types import (
     role_and_token,
     text_encoding,
 )
+from seqsmith.settings.values import joined_files
 from seqsmith.settings.ways import SearchRules, Ways
 
 
@@ -73,6 +75,9 @@ class Columns(Reading):
     source: str | None = setting(None, "The input column: a name, a number from 1, or a dotted path in JSON.")
     target: Texts = setting([], "The output column. Repeat it for several references.")
     features: str | None = setting(None, "A column of tags such as V;PST, one symbol each.", unset="none")
+    template: str | None = setting(
+        None, "A source from several columns, such as '{instruction}\\n{input}'.", unset="none"
+    )
 
 
 class Files(Settings):
@@ -81,8 +86,41 @@ class Files(Settings):
     data: OneOrTwo = setting(
         [], "The training pairs: one table, a folder of them, or two line-aligned files.", unset="none"
     )
-    valid: OneOrTwo = setting([], "Validation pairs, in one or two files.", unset="held out from the data")
-    test: OneOrTwo = setting([], "Test pairs, scored once with the best checkpoint.", unset="none")
+    valid: Texts = setting(
+        [], "Validation pairs, in one or two files. With --mix, repeat it for each set.", unset="held out from the data"
+    )
+    test: Texts = setting([], "Test pairs, scored once with the best checkpoint.", unset="none")
+    mix: Texts = setting(
+        [], "A further data set; a comma joins two aligned files. Repeat it for several.", unset="none"
+    )
+
+    @property
+    def all_files(self) -> list[str]:
+        return [file for name in Files.model_fields for each in getattr(self, name) for file in joined_files(each)]
+
+    def with_paths(self, change: Callable[[str], str]) -> dict[str, list[str]]:
+        """These settings, with each file's name changed."""
+        return {
+            name: [",".join(map(change, joined_files(each))) for each in getattr(self, name)]
+            for name in Files.model_fields
+        }
+
+
+class Mixing(Settings):
+    """Data"""
+
+    weights: Annotated[list[Positive], BeforeValidator(numbers)] = setting(
+        [], "Each data set's share of the training rows, such as 3,1.", unset="by their sizes"
+    )
+    tag_by_file: bool = setting(False, "Give each row its file's name as a feature.")
+    both_directions: bool = setting(False, "Also learn each pair from target to source, with the feature `reverse`.")
+    group_by: str | None = setting(
+        None, "A column whose rows stay together when validation rows are held out.", unset="the source"
+    )
+
+
+class PairSettings(Columns, Mixing, Files):
+    """All that decides which pairs are read."""
 
 
 class Vocabulary(Settings):
@@ -92,6 +130,9 @@ class Vocabulary(Settings):
     target_units: Units | None = setting(None, "What a target is cut into.")
     vocab_size: Count | None = setting(None, "The most subwords to learn, or the most words to keep.")
     max_row_tokens: Count = setting(1024, "A longer training row is dropped; a Hugging Face model's source is cut.")
+    truncate: Literal["left", "right"] | None = setting(
+        None, "Cut a source that is too long, at its start or its end.", unset="left for conversations"
+    )
     add_tokens: Annotated[list[Annotated[str, Field(pattern=r"[^ ]")]], BeforeValidator(listed)] = setting(
         [], "Text to keep as one token, in inputs and outputs. Repeat it for several.", unset="none"
     )
@@ -324,6 +365,18 @@ class Decoding(Output, Beam):
         return self
 
 
+class Judging(Settings):
+    """Budget"""
+
+    time: DurationText | None = setting(
+        None, "Also train models for this long in all, to judge the rows that they did not see.", unset="rules alone"
+    )
+
+
+class Auditing(Machine, Judging, PairSettings):
+    """What `audit` takes."""
+
+
 class ScriptSettings(Tracking, Memo, Place):
     """What `run` takes."""
 
@@ -348,8 +401,7 @@ class TrainSettings(
     Memo,
     Identity,
     Budget,
-    Columns,
-    Files,
+    PairSettings,
 ):
     fairseq: FairseqWays | None = None  # no flag: `seqsmith fairseq train` writes it
 

@@ -1,11 +1,20 @@
 """Amounts with a unit, as people type them."""
 
+import os
 import re
 from dataclasses import dataclass
 
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _NUMBER = r"\d+(?:\.\d+)?"
 _PART = rf"({_NUMBER})\s*(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)\s*"
+
+
+def joined_files(name: str) -> list[str]:
+    """One name, or the two that a comma joins. A name may also hold commas of its own."""
+    halves = [[name[:at], name[at + 1 :]] for at, letter in enumerate(name) if letter == ","]
+    if not halves or os.path.lexists(name):
+        return [name]
+    return max(halves, key=lambda both: sum(map(os.path.lexists, both)))
 
 
 def parse_duration(text: str) -> float:

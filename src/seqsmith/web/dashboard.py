@@ -12,6 +12,7 @@ from starlette.staticfiles import StaticFiles
 
 from seqsmith.api.boards import Board
 from seqsmith.api.compare import compare
+from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.stored import stored_pairs
 from seqsmith.display.html import templates
 from seqsmith.findings import UserError
@@ -98,7 +99,7 @@ def _run(name: str) -> Response:
         "automatic": first.config()[1] if first.config_file.exists() else [],
         "test": folder.record().test_metrics,
         "example": stored_pairs(first.data / "valid.jsonl")[:1] if has_model and first.data.exists() else [],
-        "takes_features": has_model and bool(first.record_as(ModelRecord).columns.get("features")),
+        "takes_features": has_model and KnownColumns(**first.record_as(ModelRecord).columns).takes_features,
     }
     return _page("run", key=name, row=row, members=members, can_try=has_model, **facts)
 

@@ -43,7 +43,7 @@ class Trying:
     def _answer(self, folder: RunFolder, attempt: Attempt) -> dict[str, Any]:
         from seqsmith.display.attention import record_of, within_budget
         from seqsmith.inference.attention import attention_of
-        from seqsmith.inference.notices import prediction_notices
+        from seqsmith.inference.notices import Oddities
 
         # By step and id, so that a live run's newer checkpoint, or a new run of the same name, is loaded anew.
         found = find_models(f"{folder.path}@{attempt.checkpoint}")
@@ -54,7 +54,7 @@ class Trying:
         inputs = model.inputs(attempt.text, attempt.features or None)
         decoding = model.decoding({"nbest": attempt.nbest, "beam": min(16, model.settings.beam)})
         (prediction,) = model.predictor.predict(inputs, decoding)
-        notes, attention = [str(each) for each in prediction_notices(model.predictor, inputs, [prediction])], []
+        notes, attention = [str(each) for each in Oddities(model.predictor).add(inputs, [prediction]).findings()], []
         try:
             attention = [
                 record_of(

@@ -25,6 +25,11 @@ def write_corpus(folder: Path, rows: Iterable[tuple[list[int], list[int]]]) -> N
     (folder / "train.lengths").write_bytes(np.asarray(lengths, _DTYPE).tobytes())
 
 
+def write_weights(folder: Path, weights: np.ndarray) -> None:
+    """How often each row is drawn, beside the others. Without this file, each is drawn once in an epoch."""
+    (folder / "train.weights").write_bytes(np.asarray(weights, "<f8").tobytes())
+
+
 def write_batches(folder: Path, split: str, batches: Iterable[Batch]) -> None:
     """The same files, from rows that are ids already."""
     with (folder / f"{split}.ids").open("wb") as ids_file, (folder / f"{split}.lengths").open("wb") as lengths_file:
@@ -44,6 +49,7 @@ class Corpus:
         self.source_lengths, self.target_lengths = lengths[:, 0], lengths[:, 1]
         # What a row counts for in a batch's budget of tokens.
         self.costs = lengths.sum(axis=1, dtype=np.int32) if decoder_only else lengths.max(axis=1)
+        self.weights = np.fromfile(file, "<f8") if (file := folder / f"{split}.weights").exists() else None
         totals = lengths.sum(axis=1, dtype=np.int64)
         self._starts = totals.cumsum() - totals
         self._file = folder / f"{split}.ids"

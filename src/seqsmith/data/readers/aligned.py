@@ -5,29 +5,45 @@ from collections.abc import Iterator
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from seqsmith.data.readers.formats import FORMATS
+from seqsmith.data.readers.formats.registry import FORMATS
 from seqsmith.data.readers.lines import name_of, read_lines
 from seqsmith.data.readers.tables import Table, open_table
 from seqsmith.findings import Notify, UserError, counted
 from seqsmith.settings.schema import Columns
 
 
+def side_name(file: Path) -> str:
+    return Path(file.name.removesuffix(".gz")).suffix.lstrip(".")
+
+
+def in_asked_order(files: list[Path], columns: Columns) -> list[Path]:
+    """--source and --target may name the two files by their suffixes."""
+    source, target = map(side_name, files)
+    return files[::-1] if source != target and (columns.source == target or columns.target == [source]) else files
+
+
 def aligned_table(files: list[Path], columns: Columns, notify: Notify) -> Table:
     source, target = map(name_of, files)
-    if columns.source or columns.target or columns.features:
-        message = f"{source} and {target} are read line by line, so they have no columns."
-        raise UserError("missing-column", message, "Leave out --source, --target and --features.")
     # A pipe can be read only once; files are checked before any pair is used.
     if all(map(os.path.isfile, files)):
         formats = {open_table(file, columns, lambda _: None).format for file in files}
         if "lines" not in formats or any(FORMATS[name].read for name in formats):
             message = f"{source} and {target} are both tables, not the two sides of one set."
-            raise UserError("two-tables", message, f"To validate on the second, write --valid {target}.")
+            fix = f"To train on both, write --mix {target}. To validate on the second, write --valid {target}."
+            raise UserError("two-tables", message, fix)
         for _ in _aligned_rows(files, columns, lambda _: None):
             pass
+    if (
+        columns.source not in (None, side_name(files[0]))
+        or columns.target not in ([], [side_name(files[1])])
+        or columns.features
+        or columns.template
+    ):
+        message = f"{source} and {target} are read line by line, so they have no columns."
+        raise UserError("missing-column", message, "Leave out --source, --target, --template and --features.")
     return Table(
         f"{source} and {target}",
-        "lines",
+        "aligned",
         islice(enumerate(_aligned_rows(files, columns, notify), 1), columns.skip_rows, None),
     )
 

@@ -1,12 +1,22 @@
 """Get at the cells of a row, which is a list of them or a nested record."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from seqsmith.data.readers.lines import is_text
 
 _DEEPEST_PATH = 6
+_INDEX = re.compile(r"(?a)(-?\d{1,9})(?:\.(.+))?")
+
+
+class Alternatives(tuple[str, ...]):
+    """A cell of several texts, any one of which will do. A plain list, as a source, is the turns of a dialogue."""
+
+
+class NoPair(str):
+    """In place of a row: why its format has no pair there."""
 
 
 def is_blank(row: Any) -> bool:
@@ -41,6 +51,9 @@ def cell_at(row: Any, names: list[str], index: int) -> Any:
 
 
 def _follow(record: Any, path: str) -> Any:
+    if isinstance(record, list | tuple) and (step := _INDEX.fullmatch(path)):
+        item = record[int(step[1])] if -len(record) <= int(step[1]) < len(record) else None
+        return item if step[2] is None else _follow(item, step[2])
     if not isinstance(record, Mapping):
         return None
     if path in record:

@@ -1,31 +1,77 @@
-"""Which columns of a table hold the source, the targets and the features."""
+"""Which columns of a table hold the source, the targets and the features: by the flags, the names or the contents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from seqsmith.data.readers.header import ID_NAMES, USUAL_PAIRS, plain_name
-from seqsmith.data.readers.layout import KnownColumns, Layout
+from seqsmith.data.readers.contents import LANGUAGE, Kind
+from seqsmith.data.readers.header import USUAL_PAIRS, plain_name
+from seqsmith.data.readers.layout import Layout
+from seqsmith.data.readers.templates import Template
 from seqsmith.findings import UserError, counted
 from seqsmith.settings.schema import Columns
+
+# Beside an instruction. Records often leave the key out where it would be empty.
+OPTIONAL_INPUTS = ("input", "context")
+_ANSWERS = ("output", "response", "answer", "completion", "target")
+_BESIDE_A_CHAT = ("system", "prompt", "instruction", "tools", "source")
 
 
 @dataclass(frozen=True)
 class Selection:
     source: int
     targets: list[int]
-    features: int | None
+    features: int | None = None
+    is_chat: bool = False  # the source's own answers are the targets
+    template: Template | None = None
+    fields: dict[str, int] = field(default_factory=dict)  # the template's columns
+    tags: tuple[str, ...] = ()  # further features, for every row
+    tag_column: int | None = None
+    by_contents: bool = False
+
+    @property
+    def used(self) -> set[int | None]:
+        return {self.source, self.features, *self.targets, *self.fields.values()}
 
 
 def select(layout: Layout, columns: Columns) -> Selection:
     """Find the columns that were asked for, and work out those that were not."""
+    if not (columns.source or columns.template):
+        columns = _with_instruction(layout, columns)
     features = layout.require(columns.features, "--features") if columns.features else None
-    source = layout.require(columns.source, "--source") if columns.source else None
+    given = select_source(layout, columns)
     targets = [index for column in columns.target for index in _references(layout, column)]
-    if source is None or not targets:
-        source, targets = _complete(layout, source, targets, features)
-    if source in targets or features in (source, *targets):
+    given = replace(given, targets=targets, features=features)
+    chosen = given if given.source >= 0 and targets else _complete(layout, given)
+    if chosen.source in chosen.targets or chosen.features in (chosen.source, *chosen.targets):
         message = f"One column of {layout.table} was given two roles."
         raise UserError("missing-column", message, "Give --source, --target and --features different columns.")
-    return Selection(source, targets, features)
+    return chosen
+
+
+def select_source(layout: Layout, columns: Columns) -> Selection:
+    """The source is -1 if none was asked for."""
+    if not columns.template:
+        return Selection(layout.require(columns.source, "--source") if columns.source else -1, [])
+    if columns.source:
+        raise UserError("bad-setting", "--source and --template both give the input.", "Give only one.")
+    template = Template(columns.template)
+    is_absent = {name for name in OPTIONAL_INPUTS if "instruction" in template.columns and layout.find(name) is None}
+    fields = {name: layout.require(name, "--template") for name in template.columns if name not in is_absent}
+    return Selection(next(iter(fields.values())), [], template=template, fields=fields)
+
+
+def _with_instruction(layout: Layout, columns: Columns) -> Columns:
+    def present(names: tuple[str, ...]) -> list[str]:
+        return [name for name in names if layout.named and layout.find(name) is not None]
+
+    targets = columns.target or present(_ANSWERS)[:1]
+    taken = {layout.find(name) for name in (*targets, columns.features) if name}
+    inputs = [name for name in present(OPTIONAL_INPUTS) if layout.find(name) not in taken]
+    if not (present(("instruction",)) and targets) or layout.find("instruction") in taken:
+        return columns
+    if not inputs and (not layout.keyed or present(OPTIONAL_INPUTS) or (len(layout.names) > 2 and columns.target)):
+        return columns.model_copy(update={"source": "instruction", "target": targets})
+    template = f"{{instruction}}\\n{{{(inputs or OPTIONAL_INPUTS)[0]}}}"
+    return columns.model_copy(update={"template": template, "target": targets})
 
 
 def _references(layout: Layout, column: str) -> list[int]:
@@ -33,84 +79,85 @@ def _references(layout: Layout, column: str) -> list[int]:
     return several or [layout.require(column, "--target")]
 
 
-def _complete(layout: Layout, source: int | None, targets: list[int], features: int | None) -> tuple[int, list[int]]:
-    taken = {source, features, *targets, *layout.idle}
-    free = [index for index, name in enumerate(layout.names) if name and index not in taken]
-    for names in USUAL_PAIRS if layout.named else ():
-        first, seconds = layout.find(names[0]), layout.find_references(names[1])
-        if first is None or not seconds or features in (first, *seconds):
-            continue
-        if source in (None, first) and first not in targets and (not targets or seconds[0] in targets):
-            return layout.require(names[0], "--source"), targets or _references(layout, names[1])
-    needed = (source is None) + (not targets)
+def _complete(layout: Layout, given: Selection) -> Selection:
+    if layout.named and (usual := _usual_pair(layout, given)):
+        return usual
+    free = [index for index, name in enumerate(layout.names) if name and index not in given.used]
+    if not given.targets and not given.template and (chat := _chat(layout, given, free)):
+        return chat
+    needed = (given.source < 0) + (not given.targets)
     if len(free) < needed:
         message = f"{layout.table} has {counted(len(layout.names), 'column')}, too few for a pair."
         fix = "Separate source and target with a tab, name the --delimiter, or give two line-aligned files."
         if layout.table.endswith((".yaml", ".yml")):
             fix = f"If it holds settings, give it as --config {layout.table}."
         raise UserError("missing-column", message, fix)
-    if layout.named and len(free) > needed:
-        free = [index for index in free if plain_name(layout.names[index]) not in ID_NAMES]
-    if layout.named and len(free) != needed:
-        message = f"Cannot tell which columns of {layout.table} to use: {layout.listing}."
-        raise UserError("missing-column", message, "Name them with --source and --target.")
-    return free[0] if source is None else source, targets or [free[needed - 1]]
+    picked = (_pick_named if layout.named else _pick_unnamed)(layout, free, needed)
+    source, targets = picked[0] if given.source < 0 else given.source, given.targets or [picked[-1]]
+    # Tags before the target are read on the way to it. Those after it are only offered: see `choices.py`.
+    tags = [index for index in free if layout.kinds[index] == Kind.TAGS and index not in picked and index < targets[0]]
+    features = tags[0] if given.features is None and len(tags) == 1 and needed == 2 else given.features
+    return replace(given, source=source, targets=targets, features=features, by_contents=len(free) > needed)
 
 
-def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Selection:
-    """Like `select`, but what was not asked for follows the training table."""
-    if not known.source or len(layout.names) == 1:
-        return select(layout, columns)
-    source = columns.source or _counterpart(layout, known, known.source, "source")
-    targets = columns.target or [_counterpart(layout, known, name, "target") for name in known.target]
-    present = [name for name in dict.fromkeys(targets) if layout.find_references(name)]
-    features = columns.features or (known.features and _counterpart(layout, known, known.features, "features"))
-    if known.features and not columns.features and layout.find(features or "") is None:
-        raise no_features(layout.table)
-    if layout.named and not (columns.source or columns.target) and not present and layout.find(source) is None:
-        usual = any(None not in map(layout.find, names) for names in USUAL_PAIRS)
-        if usual:
-            return select(layout, Columns(features=features))
-    return select(layout, Columns(source=source, target=columns.target or present or targets, features=features))
+def _usual_pair(layout: Layout, given: Selection) -> Selection | None:
+    for names in (*layout.usual_pairs, *USUAL_PAIRS):
+        first, seconds = layout.find(names[0]), layout.find_references(names[1])
+        if first is None or not seconds or given.features in (first, *seconds) or first in given.targets:
+            continue
+        if given.source in (-1, first) and (not given.targets or seconds[0] in given.targets):
+            targets = given.targets or _references(layout, names[1])
+            return replace(given, source=layout.require(names[0], "--source"), targets=targets)
+    return None
 
 
-def select_inputs(layout: Layout, columns: Columns, known: KnownColumns, id_index: int | None) -> Selection:
-    """The source and features of a table like the training table, in which the targets may be left out."""
-    others = [index for index in range(len(layout.names)) if index != id_index]
-    if id_index is not None and len(others) == 1 and not (columns.source or columns.features or known.features):
-        return Selection(others[0], [], None)
-    without_targets = [name for name in known.names if name not in known.target]
-    inputs = [name for name in known.names if name in (known.source, known.features)]
-    for names in (without_targets, inputs) if not layout.named else ():
-        if len(layout.names) == len(names):
-            known = known.model_copy(update={"names": names, "target": []})
-            break
-    if len(layout.names) == 1 or not known.source:
-        source = columns.source or ("source" if "source" in layout.names else "1")
-    else:
-        source = columns.source or _counterpart(layout, known, known.source, "source")
-    features = columns.features or (known.features and _counterpart(layout, known, known.features, "features"))
-    if known.features and not columns.features and (len(layout.names) == 1 or layout.find(features or "") is None):
-        raise no_features(layout.table)
-    return Selection(
-        layout.require(source, "--source"), [], layout.require(features, "--features") if features else None
-    )
+def _chat(layout: Layout, given: Selection, free: list[int]) -> Selection | None:
+    """A column of conversations holds its own targets, unless another column is plainly the target."""
+    conversations = [index for index in (free if given.source < 0 else [given.source]) if index in layout.list_columns]
+    texts = [index for index in free if index not in conversations and layout.kinds[index] in LANGUAGE]
+    if len(conversations) > 1 and all(layout.kinds[index] == Kind.CHATS for index in conversations):
+        raise _unclear(layout, f"Name the chats to learn from, as in --source {layout.typed(conversations[0])}.")
+    if len(conversations) != 1:
+        return None
+    chat = replace(given, source=conversations[0], is_chat=True, by_contents=True)
+    if layout.kinds[chat.source] != Kind.CHATS:
+        others = [index for index in free if index != chat.source and not layout.is_named_id(index)]
+        return None if texts or len(others) == 1 else chat
+    names = {index: plain_name(layout.names[index]).rpartition(".")[2] for index in free}
+    if any(name in {target for _, target in USUAL_PAIRS} for name in names.values()):
+        return None
+    if (others := [index for index in texts if names[index] not in _BESIDE_A_CHAT]) and given.source < 0:
+        source, target = layout.typed(chat.source), layout.typed(others[0])
+        fix = f"To learn its answers, give --source {source}. To learn {target} instead, also give --target {target}."
+        raise _unclear(layout, fix)
+    return chat
 
 
-def _counterpart(layout: Layout, known: KnownColumns, column: str, role: str) -> str:
-    """The name or number, in `layout`, of a column of the training table."""
-    if layout.named and not column.isdecimal() and layout.find(column) is not None:
-        return column
-    if layout.named and layout.find(role) is not None:
-        return role
-    if layout.named and not column.isdecimal():
-        return column  # missing, and said so by name
-    used = [name for name in known.names if name in (known.source, known.features, *known.target)]
-    names = used if len(layout.names) == len(used) else known.names
-    return str(names.index(column) + 1)
+def _pick_named(layout: Layout, free: list[int], needed: int) -> list[int]:
+    others = [index for index in free if not layout.is_named_id(index)]
+    language = [index for index in others if layout.kinds[index] in LANGUAGE]
+    if len(others) == needed or len(language) == needed:
+        return others if len(others) == needed else language
+    raise _unclear(layout, _example(layout, language))
 
 
-def no_features(
-    name: str, fix: str = "Follow each source with a tab and its tags, such as V;PST; --features only names a column."
-) -> UserError:
-    return UserError("missing-features", f"This run was trained with features, but {name} has none.", fix)
+def _pick_unnamed(layout: Layout, free: list[int], needed: int) -> list[int]:
+    """The first that hold language, or else the first that hold anything but ids."""
+    ranks = dict.fromkeys(LANGUAGE, 0) | {Kind.IDS: 2, Kind.NOTHING: 3}
+    picked = sorted(sorted(free, key=lambda index: ranks.get(layout.kinds[index], 1))[:needed])
+    phones = [index for index in free if layout.kinds[index] == Kind.PHONES]
+    if needed == 2 and phones and not set(phones) & set(picked):
+        raise _unclear(layout, _example(layout, [*picked, *phones]))
+    return picked
+
+
+def _example(layout: Layout, language: list[int]) -> str:
+    if len(language) < 2:
+        return "Name them with --source and --target."
+    target = next((index for index in language[1:] if layout.kinds[index] == Kind.PHONES), language[1])
+    return f"Name them, as in --source {layout.typed(language[0])} --target {layout.typed(target)}."
+
+
+def _unclear(layout: Layout, fix: str) -> UserError:
+    columns = layout.described(range(len(layout.names)))
+    return UserError("missing-column", f"Cannot tell which columns of {layout.table} to use: {columns}.", fix)

@@ -60,6 +60,7 @@ _COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
         "번역",
         "의미",
     ),
+    *("instruction", "item", "stimulus", "condition", "gloss", "frequency", "pos"),
     *("id", "label", "translation", "reference", "sentence"),
     *("english", "korean", "german", "french", "spanish", "japanese", "chinese", "한국어", "영어"),
 }
@@ -87,6 +88,7 @@ _LANGUAGES = {
     "zh",
 }
 _LANGUAGES |= {"deu", "eng", "fra", "jpn", "kor", "spa", "zho"}
+_ENDS_IN_ID = re.compile(r"(.*[._ -])?(id|ID|Id)|.*[a-z](ID|Id)")
 _NAME = re.compile(r"[A-Za-z_]([A-Za-z0-9_.-]*[A-Za-z0-9_])?")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _FEWEST_TO_COMPARE = 3
@@ -95,6 +97,14 @@ _FEWEST_TO_COMPARE = 3
 def plain_name(name: str) -> str:
     """A column's name without the differences of case and spacing that nobody means."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().lower())
+
+
+def is_id_name(name: str) -> bool:
+    return (
+        plain_name(name).rpartition(".")[2] in (*ID_NAMES, "item")
+        or plain_name(name) in ID_NAMES
+        or bool(_ENDS_IN_ID.fullmatch(name))
+    )
 
 
 def has_usual_names(first: list[str], others: list[list[str]]) -> bool:
@@ -117,7 +127,7 @@ def looks_like_header(first: list[str], others: list[list[str]]) -> bool:
         return True
     others = [row for row in others if len(row) == len(first)]
     is_numbered = len(first) > 2 and len(others) > 1 and all(row[0].strip().isdecimal() for row in others)
-    if is_numbered and plain_name(first[0]) in ("", *ID_NAMES):
+    if is_numbered and (not first[0].strip() or is_id_name(first[0])):
         return True
     # pandas leaves the name of its index column empty.
     names = first[1:] if len(first) > 2 and not first[0] else first

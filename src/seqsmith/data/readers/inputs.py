@@ -1,63 +1,105 @@
-"""Read what `predict` is given: plain lines, or a table like the training table with its target optional."""
+"""Read what `predict` is given: plain lines, or tables like the training table with their targets optional."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
-from seqsmith.data.pairs import Pair
-from seqsmith.data.readers.cells import cell_at, cell_text, is_blank
-from seqsmith.data.readers.columns import no_features, select_inputs
-from seqsmith.data.readers.formats import declared_format
-from seqsmith.data.readers.layout import KnownColumns, read_layout
-from seqsmith.data.readers.reader import row_pair
-from seqsmith.data.readers.tables import Table, open_table
-from seqsmith.findings import Notify, UserError
+from seqsmith.data.pairs import Data, Pair, split_features
+from seqsmith.data.readers.cells import NoPair, cell_at, cell_text, is_blank
+from seqsmith.data.readers.collection import Collection
+from seqsmith.data.readers.following import select_inputs, split_own_tags, tag_in_name, with_own_tags
+from seqsmith.data.readers.formats.registry import declared_format
+from seqsmith.data.readers.known import KnownColumns, no_features
+from seqsmith.data.readers.layout import Layout, read_layout
+from seqsmith.data.readers.rows import Malformed, RowReader
+from seqsmith.data.readers.tables import Table
+from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.settings.schema import Columns
 
 
 @dataclass(frozen=True)
-class Inputs:
-    pairs: list[Pair]
-    ids: list[str]
-    id_name: str = "id"
+class Input:
+    pair: Pair
+    cells: dict[str, Any]  # the row as its user wrote it
+    id: tuple[str, str] | None = None  # the name of its id column, and its cell there
 
 
 def read_inputs(
-    path: Path, columns: Columns, known: KnownColumns, notify: Notify, id_column: str | None = None
-) -> Inputs:
+    data: Data, columns: Columns, known: KnownColumns, notify: Notify, id_column: str | None = None
+) -> Iterator[Input]:
     """One input for each line or row, blank ones included, so that outputs line up."""
+    columns, tags = split_own_tags(columns, known)
+    collection = Collection(data, columns, notify, of_pairs=False)
     # A run that learned from whole lines reads whole lines, in which a tab or a brace is text.
-    may_be_table = known.source or columns.source or columns.delimiter or id_column or declared_format(path)
-    table = open_table(path, columns, notify, expect="either" if may_be_table else "lines", like=known)
-    if all(is_blank(row) for _, row in table.peek()) or table.format == "lines":
-        if id_column:
-            message = f"{table.name} is plain lines, so it has no column {id_column!r}."
-            raise UserError("missing-column", message, "Leave --id out, and the rows are numbered.")
-        return _numbered(_plain_lines(table, columns, known))
+    is_asked = columns.source or columns.template or columns.delimiter or id_column
+    may_be_table = known.source or is_asked or any(map(declared_format, collection.files))
+    for table in collection.tables(known, expect="either" if may_be_table else "lines"):
+        if table.format == "lines" or all(is_blank(row) for _, row in table.peek()):
+            if id_column:
+                message = f"{table.name} is plain lines, so it has no column {id_column!r}."
+                raise UserError("missing-column", message, "Leave --id out, and the rows are numbered.")
+            inputs = _lines(table, columns, known, tags, notify)
+        else:
+            inputs = _rows(table, columns, known, tags, id_column, notify)
+        for each in inputs:
+            cells = {"file": table.name} | each.cells if len(collection.files) > 1 else each.cells
+            yield Input(known.framed(each.pair), cells, each.id)
+
+
+def _rows(
+    table: Table, columns: Columns, known: KnownColumns, tags: tuple[str, ...], id_column: str | None, notify: Notify
+) -> Iterator[Input]:
     layout = read_layout(table, columns, known, notify, also_named=[id_column] if id_column else [])
-    id_index = layout.require(id_column, "--id") if id_column else layout.find("id") if layout.named else None
-    selection = select_inputs(layout, columns, known, id_index)
-    pairs, ids = [], []
+    id_index = layout.require(id_column, "--id") if id_column else _id_index(layout)
+    chosen = with_own_tags(select_inputs(layout, columns, known, id_index), table, layout, known, tags, notify)
+    if chosen.by_contents:
+        message = f"The inputs are taken from column {layout.names[chosen.source]} of {table.name}."
+        notify(Finding("columns-chosen", "repaired", message, "--source chooses another."))
+    reader = RowReader(layout, chosen, tidies_phones=known.edition > 1)
+    id_name = layout.names[id_index].rpartition(".")[2] if id_index is not None and layout.named else "id"
     for number, row in table.rows:
-        if number <= (layout.header_at or 0):
+        if number <= (layout.header_at or 0) or isinstance(row, NoPair):
             continue
-        pair = Pair("") if is_blank(row) else row_pair(row, layout, selection)
-        if isinstance(pair, str):
-            raise UserError("bad-row", f"{table.place(number)} cannot be read: {pair}.", "Correct that row.")
-        pairs.append(pair)
-        ids.append("" if id_index is None else cell_text(cell_at(row, layout.names, id_index)) or "")
-    if id_index is None:
-        return _numbered(pairs)
-    return Inputs(pairs, ids, layout.names[id_index] if layout.named else "id")
+        try:
+            pair = Pair("") if is_blank(row) else reader.question(row)
+        except Malformed as reason:
+            raise UserError(
+                "bad-row", f"{table.place(number)} cannot be read: {reason}.", "Correct that row."
+            ) from None
+        own_id = None if id_index is None else (id_name, cell_text(cell_at(row, layout.names, id_index)) or "")
+        yield Input(pair, reader.cells(row), own_id)
 
 
-def _numbered(pairs: list[Pair]) -> Inputs:
-    return Inputs(pairs, [str(number) for number in range(1, len(pairs) + 1)])
+def _id_index(layout: Layout) -> int | None:
+    """The column named id, or else the only one that is named like an id and holds no value twice."""
+    if not layout.named or (index := layout.find("id")) is not None:
+        return index if layout.named else None
+    named = [index for index in layout.unique_columns if layout.names[index] and layout.is_named_id(index)]
+    return named[0] if len(named) == 1 and len(layout.names) > 1 else None
 
 
-def _plain_lines(table: Table, columns: Columns, known: KnownColumns) -> list[Pair]:
-    lines = {number: "\t".join(row) for number, row in table.rows}
-    if (known.features or columns.features) and (written := [number for number in lines if lines[number].strip()]):
-        bare = [number for number in written if "\t" not in lines[number]]
-        raise no_features(table.place(bare[0]) if 0 < len(bare) < len(written) else table.name)
-    inputs = list(map(Pair, lines.values()))
-    return inputs[1:] if columns.header else inputs
+def _lines(
+    table: Table, columns: Columns, known: KnownColumns, tags: tuple[str, ...], notify: Notify
+) -> Iterator[Input]:
+    if known.features or columns.features:
+        written = {number: row for number, row in table.peek() if not is_blank(row)}
+        bare = [number for number, row in written.items() if "\t" not in "\t".join(row)]
+        if written:
+            raise no_features(table.place(bare[0]) if 0 < len(bare) < len(written) else table.name)
+    named = tag_in_name(table.name, known, notify) if not set(tags) & set(known.tags) else ()
+    for at, (_, row) in enumerate(table.rows):
+        if at or not columns.header:
+            pair = typed_pair("\t".join(row), known)
+            own = () if set(pair.features) & set(known.tags) else named
+            yield Input(pair._replace(features=(*own, *tags, *pair.features)), {"source": "\t".join(row)})
+
+
+def typed_pair(line: str, known: KnownColumns) -> Pair:
+    """A line's source, and the tags that follow it after a tab if the run takes those."""
+    source, tab, rest = line.rpartition("\t")
+    tags = split_features(rest)
+    return (
+        Pair(source, features=tags)
+        if tab and tags and (known.features or set(tags) <= set(known.own_tags))
+        else Pair(line)
+    )

@@ -2,24 +2,22 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pydantic import Field
-
-from seqsmith.data.readers.cells import filled_width, is_blank, paths_in
-from seqsmith.data.readers.header import could_be_header, has_usual_names, looks_like_header, plain_name
+from seqsmith.data.readers.cells import NoPair, cell_at, filled_width, is_blank, paths_in
+from seqsmith.data.readers.contents import Kind, kinds_of
+from seqsmith.data.readers.formats.registry import FORMATS
+from seqsmith.data.readers.header import could_be_header, has_usual_names, is_id_name, looks_like_header, plain_name
+from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.readers.tables import NumberedRow, Table
+from seqsmith.data.readers.templates import Template
 from seqsmith.findings import Notify, UserError, counted, suggestion, warning
 from seqsmith.settings.schema import Columns
 
 _MOST_TITLE_ROWS = 15
-
-
-class KnownColumns(Columns):
-    """What a run remembers of its training table, to read later tables the same way."""
-
-    names: list[str] = Field(default_factory=list)
+_MOST_COLUMNS_TO_JUDGE = 100
+_INDEX = re.compile(r"\.-?\d+(\.|$)")
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,11 @@ class Layout:
     names: list[str]
     header_at: int | None = None  # the row's number; what stands above it is no data
     keyed: bool = False  # rows are mappings, and names are paths into them
-    idle: set[int] = field(default_factory=set)  # columns that are empty, or only number the rows
+    usual_pairs: tuple[tuple[str, str], ...] = ()  # its format's own
+    # What the first rows show.
+    kinds: list[Kind] = field(default_factory=list)
+    list_columns: list[int] = field(default_factory=list)
+    unique_columns: list[int] = field(default_factory=list)
 
     @property
     def has_header(self) -> bool:
@@ -39,6 +41,9 @@ class Layout:
     @property
     def named(self) -> bool:
         return self.has_header or self.keyed
+
+    def is_named_id(self, index: int) -> bool:
+        return self.named and is_id_name(self.names[index])
 
     def is_header(self, row: Any) -> bool:
         """Joined files repeat it."""
@@ -77,21 +82,66 @@ class Layout:
             raise UserError("missing-column", message, f"Give {flag} the number of one, from 1.")
         return index
 
+    def typed(self, index: int) -> str:
+        """As a flag's value."""
+        name = self.names[index]
+        return name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"' if name else str(index + 1)
+
+    def described(self, indices: Sequence[int]) -> str:
+        shown = ", ".join(f"{self.names[index][:40] or index + 1} ({self.kinds[index]})" for index in indices[:30])
+        return shown + " and more" * (len(indices) > 30)
+
     @property
     def listing(self) -> str:
         return ", ".join(name[:40] for name in self.names[:30]) if self.named else counted(len(self.names), "column")
 
 
 def read_layout(
-    table: Table, columns: Columns, known: Columns | None, notify: Notify, also_named: Sequence[str] = ()
+    table: Table, columns: Columns, known: KnownColumns | None, notify: Notify, also_named: Sequence[str] = ()
 ) -> Layout:
-    """Name the columns. `known` holds the columns of the table that this one should be like."""
-    sample = [(number, row) for number, row in table.peek() if not is_blank(row)]
+    """Name the columns, and see what they hold. `known` holds those of the table that this one should be like."""
+    sample = [(number, row) for number, row in table.peek() if not is_blank(row) and not isinstance(row, NoPair)]
+    if table.format == "aligned":
+        layout = Layout(table.name, ["1", "2"], header_at=1 if columns.header else None)
+    else:
+        layout = _named(table, sample, columns, known, notify, also_named)
+    rows = [row for number, row in sample if number > (layout.header_at or 0)]
+    cells = [
+        [cell_at(row, layout.names, at) for row in rows] for at in range(len(layout.names[:_MOST_COLUMNS_TO_JUDGE]))
+    ]
+    return replace(
+        layout,
+        usual_pairs=FORMATS[table.format].usual_pairs,
+        kinds=kinds_of(cells) + [Kind.TEXT] * (len(layout.names) - len(cells)),
+        list_columns=[
+            at for at, each in enumerate(cells) if sum(isinstance(one, list) for one in each) > len(each) / 2
+        ],
+        unique_columns=[at for at, each in enumerate(cells) if len(set(map(str, each))) == len(each)],
+    )
+
+
+def _named(
+    table: Table,
+    sample: list[NumberedRow],
+    columns: Columns,
+    known: KnownColumns | None,
+    notify: Notify,
+    also_named: Sequence[str],
+) -> Layout:
     if not sample:
         raise UserError("empty-file", f"{table.name} is empty.", "Give a file with one pair on each line.")
     if isinstance(sample[0][1], Mapping):
         paths = (path for _, row in sample if isinstance(row, Mapping) for path in paths_in(row))
-        return Layout(table.name, list(dict.fromkeys(paths)), keyed=True)
+        # Lists have no end of paths, so only those that are asked for become columns.
+        asked = [*_columns_in(columns), *_columns_in(known or Columns()), *also_named]
+        indexed = [
+            path
+            for path in asked
+            if any(cell_at(row, [path], 0) is not None for _, row in sample if isinstance(row, Mapping))
+        ]
+        return Layout(
+            table.name, list(dict.fromkeys([*paths, *(path for path in indexed if _INDEX.search(path))])), keyed=True
+        )
     if not (sample := [(number, row) for number, row in sample if isinstance(row, list | tuple)]):
         fix = "Give each pair as two texts, or as a record with a source and a target."
         raise UserError("not-a-table", f"{table.name} holds single values, not pairs.", fix)
@@ -113,18 +163,19 @@ def read_layout(
     width = max(
         min(max(sorted(set(widths), reverse=True), key=widths.count), max(map(filled_width, rows))), min(2, max(widths))
     )
-    return Layout(table.name, [str(number + 1) for number in range(width)], idle=_idle_columns(rows, width))
+    return Layout(table.name, [str(number + 1) for number in range(width)])
 
 
 def _find_header(
-    sample: list[NumberedRow], columns: Columns, known: Columns | None, also_named: Sequence[str]
+    sample: list[NumberedRow], columns: Columns, known: KnownColumns | None, also_named: Sequence[str]
 ) -> int | None:
     """Its place in the sample. Titles and notes may stand above it."""
     rows = [[cell if isinstance(cell, str) else "" for cell in row] for _, row in sample]
     wanted = {*_names_in(columns), *(plain_name(name) for name in also_named if not name.isdecimal())}
     wanted |= _names_in(known) if known and known.header else set()
     # A table like one that had no header loses its first row only on plain evidence.
-    is_header = has_usual_names if known and not known.header and not wanted else looks_like_header
+    is_alike = known and not known.header and not wanted and filled_width(rows[0]) <= max(2, len(known.names))
+    is_header = has_usual_names if is_alike else looks_like_header
     starts = _possible_starts(sample)
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         asked = len(wanted.intersection(map(plain_name, row)))
@@ -154,15 +205,10 @@ def _are_notes(above: list[list[str]], header: list[str]) -> bool:
     )
 
 
-def _idle_columns(rows: list[Any], width: int) -> set[int]:
-    idle = {index for index in range(width) if all(is_blank(row[index : index + 1]) for row in rows)}
-    first = min(set(range(width)) - idle, default=0)
-    numbers = [str(row[first]).strip() for row in rows if len(row) > first]
-    if len(numbers) > 2 and numbers in ([str(start + at) for at in range(len(numbers))] for start in (0, 1)):
-        idle.add(first)
-    return idle if width - len(idle) >= 2 else set()
+def _columns_in(columns: Columns) -> list[str]:
+    in_template = Template(columns.template).columns if columns.template else []
+    return [name for name in (columns.source, *columns.target, columns.features, *in_template) if name]
 
 
 def _names_in(columns: Columns) -> set[str]:
-    names = (columns.source, *columns.target, columns.features)
-    return {plain_name(name) for name in names if name and not name.isdecimal()}
+    return {plain_name(name) for name in _columns_in(columns) if not name.isdecimal()}

@@ -15,7 +15,8 @@ from seqsmith.charsets import NAMES, WESTERN, guess_charset
 from seqsmith.findings import Finding, Notify, UserError
 
 STDIN = Path("-")
-LONGEST_LINE = 1 << 20
+LONGEST_LINE, LARGEST_DOCUMENT = 1 << 20, 256 << 20
+_LINES_TO_TRUST = 50
 _HEAD_BYTES = 1 << 16
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -32,7 +33,14 @@ _NOT_TEXT = {
 NumberedLines = Iterator[tuple[int, str]]
 
 
+# The archives that are unpacked just now, by their temporary folders.
+UNPACKED: dict[Path, Path] = {}
+
+
 def name_of(path: Path) -> str:
+    """What the user calls it."""
+    for folder in UNPACKED.keys() & {path, *path.parents}:
+        return str(UNPACKED[folder] / path.relative_to(folder))
     return "standard input" if path == STDIN else str(path)
 
 
@@ -62,6 +70,16 @@ def read_lines(
         raise UserError("unreadable-file", f"Cannot read {name}: {cause}.", "Check the path.") from None
 
 
+def whole_text(lines: NumberedLines, name: str) -> str:
+    text = io.StringIO()
+    for _, line in lines:
+        if text.tell() + len(line) > LARGEST_DOCUMENT:
+            message = f"{name} is over {LARGEST_DOCUMENT >> 20} MB, and such a document is read whole."
+            raise UserError("file-too-large", message, "Save it as JSON Lines, or as a folder of smaller files.")
+        text.write(f"{line}\n")
+    return text.getvalue()
+
+
 def is_text(text: str) -> bool:
     """False for the lone surrogates that stand for undecodable bytes, or that a JSON escape can make."""
     try:
@@ -78,7 +96,11 @@ def _open_text(path: Path, encoding: str | None, stack: ExitStack) -> io.TextIOW
         stream = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=stream), _HEAD_BYTES))
     head = stream.peek(_HEAD_BYTES)
     for kind in (kind for mark, kind in _NOT_TEXT.items() if head.startswith(mark)):
-        raise UserError("not-text", f"{name_of(path)} is {kind}, not text.", "Unpack it, or save it as .xlsx or CSV.")
+        raise UserError(
+            "not-text",
+            f"{name_of(path)} is {kind}, not text.",
+            "Save it as .xlsx or CSV. An archive's name must end in .zip.",
+        )
     wide = _wide_encoding(head, encoding)
     start = head.decode(wide or "latin-1", "ignore")
     # A stray carriage return inside a line must not end it, or aligned files drift apart.
@@ -104,7 +126,7 @@ def _raw_lines(text: io.TextIOWrapper, name: str, longest: int) -> NumberedLines
     for number, line in enumerate(iter(lambda: text.readline(longest + 2), ""), 1):
         # Joined files bring byte-order marks along, and DOS ended a file with Ctrl-Z.
         line = line.strip("\r\n").lstrip("\ufeff").removesuffix("\x1a")
-        if len(line) > longest:
+        if len(line) > longest or (4 * len(line) > longest and len(line.encode(errors="surrogateescape")) > longest):
             message = f"{name}, line {number} is over {longest >> 20} MB long."
             raise UserError("line-too-long", message, "Put one example on each line.")
         if "\0" in line:
@@ -115,10 +137,11 @@ def _raw_lines(text: io.TextIOWrapper, name: str, longest: int) -> NumberedLines
 
 
 def _decoded(lines: NumberedLines, name: str, encoding: str | None, notify: Notify | None) -> Iterator[str]:
-    ahead, size = [], 0
+    ahead, size, in_a_row = [], 0, 0
     for number, line in lines:
         ahead.append((number, line))
-        if (size := size + len(line) + 1) > 4 * _HEAD_BYTES:
+        in_a_row = in_a_row + (not line.isascii()) if is_text(line) else 0
+        if (size := size + len(line) + 1) > 4 * _HEAD_BYTES or in_a_row == _LINES_TO_TRUST:
             break
     beyond = [line for _, line in ahead if not line.isascii()]
     # Mostly UTF-8 is UTF-8 with damage, which no other encoding would mend.

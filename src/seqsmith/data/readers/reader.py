@@ -1,40 +1,62 @@
 """Read pairs. Every row is kept, or counted with a reason."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple
 
-from seqsmith.data.pairs import Data, Pair, Tally, as_files, split_features
-from seqsmith.data.readers.aligned import aligned_table
-from seqsmith.data.readers.cells import cell_at, cell_text, filled_width, is_blank
-from seqsmith.data.readers.columns import Selection, no_features, select, select_like
-from seqsmith.data.readers.folders import tables_in
-from seqsmith.data.readers.header import FEATURE_NAMES, plain_name
-from seqsmith.data.readers.layout import KnownColumns, Layout, read_layout
-from seqsmith.data.readers.lines import LONGEST_LINE, name_of
-from seqsmith.data.readers.tables import Table, open_table, python_table
-from seqsmith.data.readers.turns import dialogue_text
-from seqsmith.findings import Finding, Notify, UserError, counted, warning
+from seqsmith.data.pairs import SYSTEM, Data, Pair, Tally
+from seqsmith.data.readers.cells import NoPair, cell_at, cell_text, is_blank
+from seqsmith.data.readers.choices import choice_notices
+from seqsmith.data.readers.collection import Collection
+from seqsmith.data.readers.columns import Selection, select
+from seqsmith.data.readers.following import select_like, split_own_tags, with_own_tags
+from seqsmith.data.readers.known import EDITION, KnownColumns, no_features
+from seqsmith.data.readers.layout import read_layout
+from seqsmith.data.readers.lines import LONGEST_LINE
+from seqsmith.data.readers.rows import Malformed, RowReader
+from seqsmith.data.readers.tables import Table
+from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.settings.schema import Columns
 
 # A row's number holds its file's above these bits.
-_ROW_BITS = 36
+_ROW_BITS, NUMBER_BITS = 32, 54
+_MOST_SPEAKERS = 20
+
+
+class Row(NamedTuple):
+    number: int
+    pair: Pair
+    reader: RowReader
+    raw: Any
+
+    @property
+    def cells(self) -> dict[str, Any]:
+        return self.reader.cells(self.raw)
+
+    @property
+    def other_cells(self) -> dict[str, Any]:
+        """Those that the pair was not made of."""
+        names = list(self.reader.layout.names) if self.reader.layout.keyed else self.reader.headings
+        used = {names[index] for index in self.reader.selection.used if index is not None}
+        return {name: cell for name, cell in self.cells.items() if name not in used}
+
+    def text_of(self, column: str, flag: str) -> str:
+        layout = self.reader.layout
+        cell = cell_at(self.raw, layout.names, layout.require(column, flag))
+        return ";".join(filter(None, map(cell_text, cell if isinstance(cell, list | tuple) else [cell])))
 
 
 @dataclass(frozen=True)
 class _Part:
     table: Table
-    layout: Layout
-    selection: Selection
+    reader: RowReader
 
 
 class PairReader:
     """Reads `data` once. `known` holds the columns of the training table, to follow wherever they apply.
 
-    For `scoring`, a row with an empty side is kept, since leaving it out would flatter the score. The cells of
-    the columns in `also` are collected in `other_cells`.
+    For `scoring`, a row with an empty side is kept, since leaving it out would flatter the score.
     """
 
     def __init__(
@@ -44,148 +66,133 @@ class PairReader:
         known: KnownColumns | None = None,
         *,
         scoring: bool = False,
-        also: Sequence[str] = (),
+        also_named: Sequence[str] = (),
+        edition: int = EDITION,
+        tally: Tally | None = None,
     ) -> None:
-        self.tally, self.columns, self._notices = Tally(), KnownColumns(), list[Finding]()
-        self._given, self._known, self._scoring, self._later_files = columns, known, scoring, list[Path]()
-        self._saw_lists = False
-        self.other_cells: dict[str, list[str]] = {name: [] for name in also}
-        files, notify = as_files(data), self._notices.append
-        if files and len(files) == 2:
-            if known and known.features:
-                raise no_features(name_of(files[0]))
-            table = aligned_table(files, columns, notify)
-            layout = Layout(table.name, ["1", "2"], header_at=1 if columns.header else None)
-            self._parts, self.name = [_Part(table, layout, Selection(0, [1], None))], table.name
-            return
-        if files and os.path.isdir(files[0]):  # noqa: PTH112 (pathlib raises on a name that cannot be looked up)
-            first, *self._later_files = tables_in(files[0], columns, notify)
-        else:
-            first = files[0] if files else Path()
-        table = open_table(first, columns, notify, expect="table", like=known) if files else python_table(data, notify)
-        self._parts, self.name = [self._part(table, known)], name_of(files[0]) if files else table.name
-        self.columns = _columns_used(self._parts[0], columns)
-        if not (known or (columns.target and not self._parts[0].layout.named)):
-            self._mention_unused(self._parts[0])
+        """`also_named` are further columns that will be asked for."""
+        self.tally, self._notices = tally or Tally(), dict[tuple[str, str], Finding]()
+        self._given, self._tags = split_own_tags(columns, known)
+        self._known, self._scoring, self._also_named = known, scoring, also_named
+        self._edition, self._speakers = known.edition if known else edition, dict[str, None]()
+        self._collection = Collection(data, columns, self._notice)
+        self._tables = self._collection.tables(known or KnownColumns(edition=edition))
+        self._parts = [self._part(next(self._tables), known)]
+        self.name = self._collection.name or self._parts[0].table.name
 
     def __iter__(self) -> Iterator[Pair]:
-        return (pair for _, pair in self.numbered())
+        return (row.pair for row in self.rows())
+
+    @property
+    def columns(self) -> KnownColumns:
+        """Whole once all is read."""
+        table, layout, chosen = self._parts[0].table, self._parts[0].reader.layout, self._parts[0].reader.selection
+        if table.format == "aligned":
+            return KnownColumns(edition=self._edition)
+        names = layout.names
+        return KnownColumns(
+            edition=self._edition,
+            format=table.format,
+            names=names,
+            kinds=list(map(str, layout.kinds)),
+            source=names[chosen.source],
+            template=chosen.template.text if chosen.template else None,
+            target=[names[index] for index in chosen.targets],
+            features=None if chosen.features is None else names[chosen.features],
+            speakers=sorted(self._speakers, key=lambda each: each.lower() == SYSTEM),
+            header=layout.has_header,
+            delimiter=table.separator,
+            **self._given.model_dump(include={"quotes", "encoding", "sheet"}),
+        )
+
+    @property
+    def notices(self) -> list[Finding]:
+        """What was guessed. Of a folder, the first of each kind."""
+        return list(self._notices.values())
 
     @property
     def findings(self) -> list[Finding]:
-        """What was guessed and what was left out, once all is read. Of a folder, the first of each kind."""
-        notices = (
-            {finding.code: finding for finding in reversed(self._notices)}.values()
-            if self._later_files
-            else self._notices
-        )
-        return [*notices, *self.tally.findings()]
+        """That, and what was left out, once all is read."""
+        return [*self.notices, *self.tally.findings()]
 
     def read_all(self, notify: Notify) -> list[Pair]:
-        pairs = list(self)
+        return [row.pair for row in self.read_rows(notify)]
+
+    def read_rows(self, notify: Notify) -> list[Row]:
+        rows = list(self.rows())
         for finding in self.findings:
             notify(finding)
-        return pairs
+        return rows
 
-    def place(self, number: int) -> str:
-        return self._parts[number >> _ROW_BITS].table.place(number % (1 << _ROW_BITS))
+    def locate(self, number: int) -> tuple[Table, int]:
+        return self._parts[number >> _ROW_BITS].table, number % (1 << _ROW_BITS)
 
-    def numbered(self) -> Iterator[tuple[int, Pair]]:
-        yield from self._pairs_of(self._parts[0], 0)
-        for index, file in enumerate(self._later_files, 1):
-            table = open_table(file, self._given, self._notices.append, expect="table", like=self._known)
-            self._parts.append(self._part(table, self._known or self.columns))
-            yield from self._pairs_of(self._parts[index], index << _ROW_BITS)
-        if not self.tally.kept:
+    def rows(self) -> Iterator[Row]:
+        kept_before = self.tally.kept
+        later = (self._part(table, self._known or self.columns) for table in self._tables)
+        for index, part in enumerate(chain(self._parts[:1], later)):
+            self._parts[index:] = [part]
+            yield from self._rows_of(part, index << _ROW_BITS)
+        if self.tally.kept == kept_before:
             reasons = "".join(f" {finding}" for finding in self.tally.findings())
             message = f"There are no pairs in {self.name}.{reasons}"
             raise UserError("empty-file", message, "Give a source and a target in each row.")
 
-    def _part(self, table: Table, known: KnownColumns | None) -> _Part:
-        layout = read_layout(table, self._given, known, self._notices.append, list(self.other_cells))
-        return _Part(table, layout, select_like(layout, self._given, known) if known else select(layout, self._given))
+    def _notice(self, finding: Finding) -> None:
+        self._notices.setdefault((finding.code, finding.fix), finding)
 
-    def _pairs_of(self, part: _Part, offset: int) -> Iterator[tuple[int, Pair]]:
-        header_at = part.layout.header_at or 0
-        others = {name: part.layout.require(name, "--by") for name in self.other_cells}
-        for number, row in part.table.rows:
+    def _part(self, table: Table, known: KnownColumns | None) -> _Part:
+        layout = read_layout(table, self._given, known, self._notice, self._also_named)
+        if table.format == "aligned":
+            if known and known.features:
+                raise no_features(table.name)
+            chosen = Selection(0, [1])
+        else:
+            chosen = select_like(layout, self._given, known) if known else select(layout, self._given)
+        if not known or (chosen.by_contents and not chosen.is_chat):
+            for finding in choice_notices(layout, chosen, self._given):
+                self._notice(finding)
+        if self._known:
+            chosen = with_own_tags(chosen, table, layout, self._known, self._tags, self._notice)
+        return _Part(table, RowReader(layout, chosen, tidies_phones=self._edition > 1))
+
+    def _rows_of(self, part: _Part, offset: int) -> Iterator[Row]:
+        table, reader, layout = part.table, part.reader, part.reader.layout
+        header_at = layout.header_at or 0
+        for number, row in table.rows:
             if number == header_at:
                 continue
-            if reason := "blank" if is_blank(row) else "it stands above the header" if number < header_at else None:
-                self.tally.drop(reason, part.table.place(number))
-            elif part.layout.is_header(row):
-                self.tally.drop("it repeats the header", part.table.place(number))
-            elif isinstance(pair := self._pair(row, part, number), Pair):
-                self.tally.kept += 1
-                for name, index in others.items():
-                    self.other_cells[name].append(
-                        ";".join(filter(None, _texts(cell_at(row, part.layout.names, index))))
-                    )
-                yield offset + number, pair
-            elif self._scoring:
-                raise UserError("bad-row", f"{part.table.place(number)} cannot be scored: {pair}.", "Correct that row.")
+            if isinstance(row, NoPair):
+                self.tally.drop(row, table.place(number))
+            elif reason := "blank" if is_blank(row) else "it stands above the header" if number < header_at else None:
+                self.tally.drop(reason, table.place(number))
+            elif layout.is_header(row):
+                self.tally.drop("it repeats the header", table.place(number))
             else:
-                self.tally.drop(pair, part.table.place(number))
-        part.table.rows = iter(())  # a folder may hold thousands of documents
+                for pair in self._pairs(row, part, number):
+                    self.tally.kept += 1
+                    yield Row(offset + number, self._known.framed(pair) if self._known else pair, reader, row)
+        table.rows = iter(())  # a folder may hold thousands of documents
 
-    def _pair(self, row: Any, part: _Part, number: int) -> Pair | str:
-        pair = row_pair(row, part.layout, part.selection)
-        if isinstance(pair, str):
-            return pair
-        if len(pair.source) > LONGEST_LINE or len(pair.target) > LONGEST_LINE:
-            raise UserError("line-too-long", f"{part.table.place(number)} has a cell over 1 MB long.", "Split it up.")
-        if len(pair.references) > len(part.selection.targets) and not self._saw_lists:
-            self._saw_lists = True
-            message = (
-                f"{part.table.place(number)} has a list as its target: each item is taken for a whole right answer."
-            )
-            self._notices.append(
-                warning("list-targets", message, "If they are the symbols of one, join them with spaces.")
-            )
-        if self._scoring:
-            return pair
-        return "the source is empty" if not pair.source.strip() else pair if pair.references else "the target is empty"
-
-    def _mention_unused(self, part: _Part) -> None:
-        used = (part.selection.source, part.selection.features, *part.selection.targets)
-        unused = [name for index, name in enumerate(part.layout.names) if index not in used]
-        if part.layout.named:
-            unused = [name for name in unused if plain_name(name) in FEATURE_NAMES]
-        if unused:
-            message = f"Column {', '.join(unused[:10])} of {self.name} is not used."
-            fix = f"If it holds tags, add --features {unused[-1]}; --source and --target choose other columns."
-            self._notices.append(warning("unused-column", message, fix))
-
-
-def _columns_used(part: _Part, given: Columns) -> KnownColumns:
-    names, chosen = part.layout.names, part.selection
-    return KnownColumns(
-        names=names,
-        source=names[chosen.source],
-        target=[names[index] for index in chosen.targets],
-        features=None if chosen.features is None else names[chosen.features],
-        header=part.layout.has_header,
-        delimiter=part.table.separator,
-        quotes=given.quotes,
-        encoding=given.encoding,
-    )
-
-
-def row_pair(row: Any, layout: Layout, selection: Selection) -> Pair | str:
-    """A row's pair, or the reason that it has none."""
-    if not isinstance(row, Mapping if layout.keyed else list | tuple):
-        return "it is not shaped like the other rows"
-    if not layout.keyed and len(row) > len(layout.names) and filled_width(row) > len(layout.names):
-        return f"it has more than the table's {counted(len(layout.names), 'cell')}"
-    cell = cell_at(row, layout.names, selection.source)
-    source = dialogue_text(cell) if isinstance(cell, list | tuple) else cell_text(cell)
-    targets = [text for index in selection.targets for text in _texts(cell_at(row, layout.names, index))]
-    tags = [] if selection.features is None else _texts(cell_at(row, layout.names, selection.features))
-    if source is None or None in targets or None in tags:
-        return "a cell is not text"
-    references = tuple(target for target in targets if target and target.strip())
-    return Pair(source, references, tuple(tag for cell in tags for tag in split_features(cell or "")))
-
-
-def _texts(cell: Any) -> list[str | None]:
-    return [cell_text(item) for item in (cell if isinstance(cell, list | tuple) else [cell])]
+    def _pairs(self, row: Any, part: _Part, number: int) -> list[Pair]:
+        reader, table = part.reader, part.table
+        try:
+            pairs = reader.pairs(row)
+            last = pairs[-1]
+            if not self._scoring and not (last.source.strip() and last.references):
+                raise Malformed("the target is empty" if last.source.strip() else "the source is empty")
+        except Malformed as reason:
+            if self._scoring:
+                raise UserError(
+                    "bad-row", f"{table.place(number)} cannot be scored: {reason}.", "Correct that row."
+                ) from None
+            self.tally.drop(str(reason), table.place(number))
+            return []
+        if len(last.source) > LONGEST_LINE or len(last.target) > LONGEST_LINE:
+            raise UserError("line-too-long", f"{table.place(number)} has a cell over 1 MB long.", "Split it up.")
+        if reader.selection.is_chat and len(self._speakers) < _MOST_SPEAKERS:
+            self._speakers |= dict.fromkeys(speaker for speaker, _ in last.turns)
+        while reader.remarks:
+            remark = reader.remarks.pop()
+            self._notice(replace(remark, message=f"{table.place(number)} {remark.message}"))
+        return pairs

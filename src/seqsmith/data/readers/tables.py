@@ -6,11 +6,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from seqsmith.data.readers import json_records
-from seqsmith.data.readers.delimited import SEPARATOR_NAMES, Dialect, find_dialect, find_separator
-from seqsmith.data.readers.formats import FORMATS, declared_format, format_with_reader
-from seqsmith.data.readers.frames import rows_of
-from seqsmith.data.readers.lines import LONGEST_LINE, name_of, read_lines
+from seqsmith.data.readers.formats import json_records
+from seqsmith.data.readers.formats.delimited import BARS, SEPARATOR_NAMES, Dialect, find_dialect, find_separator
+from seqsmith.data.readers.formats.frames import rows_of
+from seqsmith.data.readers.formats.registry import FORMATS, binary_format, declared_format
+from seqsmith.data.readers.known import EDITION, KnownColumns
+from seqsmith.data.readers.lines import LARGEST_DOCUMENT, LONGEST_LINE, name_of, read_lines
 from seqsmith.findings import Finding, Notify, counted
 from seqsmith.settings.schema import Columns
 
@@ -44,22 +45,22 @@ class Table:
 
 def python_table(data: Any, notify: Notify) -> Table:
     kind = type(data).__name__ if hasattr(data, "columns") or hasattr(data, "column_names") else "list"
-    return Table(f"the {kind}", "list", enumerate(rows_of(data, notify), 1))
+    return Table(f"the {kind}", "list", enumerate(map(json_records.named_chat, rows_of(data, notify)), 1))
 
 
 def open_table(
-    path: Path, given: Columns, notify: Notify, *, expect: str = "either", like: Columns | None = None
+    path: Path, given: Columns, notify: Notify, *, expect: str = "either", like: KnownColumns | None = None
 ) -> Table:
     """Open a file as what its name or its first lines show it to be, or as the training table was, if it is `like` it.
 
-    To `expect` "lines" is to read any text as plain lines; a "table" may have commas, whatever its name.
+    To `expect` "lines" is to read any text as plain lines; a "table" may have commas or spaces, whatever its name.
     """
-    name, like = name_of(path), like or Columns()
-    if (kind := format_with_reader(path)) and (read := FORMATS[kind].read):
-        rows = read(path, given)
+    name, like = name_of(path), like or KnownColumns(edition=EDITION)
+    if (kind := binary_format(path)) and (read := FORMATS[kind].read):
+        rows = read(path, given, like)
         return Table(name, kind, _below(rows, given, name, notify) if FORMATS[kind].may_have_header else rows)
     declared = None if expect == "lines" else declared_format(path)
-    longest = json_records.LARGEST_DOCUMENT if declared == "json" else LONGEST_LINE
+    longest = LARGEST_DOCUMENT if declared and FORMATS[declared].is_document else LONGEST_LINE
     lines = read_lines(path, given.encoding or like.encoding, notify, longest=longest)
     if declared not in ("json", "jsonl"):
         lines = _below(lines, given, name, notify)
@@ -69,9 +70,11 @@ def open_table(
     if expect == "lines" or not filled:
         return Table(name, "lines", enumerate(([line] for line in lines), first))
     if (kind := json_records.kind_of(declared, filled)) == "json":
-        return Table(name, kind, json_records.document_records(lines, name, given))
+        return Table(name, kind, json_records.document_records(enumerate(lines, 1), name, given, like))
     if kind:
-        return Table(name, kind, json_records.line_records(lines, name, first))
+        return Table(name, kind, json_records.line_records(enumerate(lines, first), name))
+    if (kind := _parsed_format(filled, declared, given, like, expect)) and (parse := FORMATS[kind].parse):
+        return Table(name, kind, parse(enumerate(lines, first), name))
     separator = given.separator
     if declared == "csv" and head[0].lower().startswith("sep=") and len(head[0]) == 5:  # Excel's own hint
         hinted = next(lines)[4]
@@ -82,6 +85,26 @@ def open_table(
         return Table(name, "lines", enumerate(([line] for line in lines), first))
     dialect = _dialect(filled, separator, given, like, name, notify)
     return Table(name, "tsv" if separator == "\t" else "csv", dialect.rows(lines, name, first), separator)
+
+
+def _parsed_format(
+    lines: list[str], declared: str | None, given: Columns, like: KnownColumns, expect: str
+) -> str | None:
+    """One of the formats that have a parser of their own."""
+    has_tabs = sum("\t" in line for line in lines) > len(lines) / 2
+    numbers = [name for name in (given.source, given.features, *given.target) if name and name.isdecimal()]
+    # These were plain tables to the first release, and so they are to its runs.
+    is_as_before = like.edition == 1 and bool(has_tabs or given.delimiter or like.delimiter == " ")
+    if is_as_before or given.separator not in (None, " ", "\t") or declared == "csv":
+        return None
+    for kind, each in FORMATS.items():
+        if kind == "dictionary" and has_tabs and (given.header or given.features or set(numbers) - {"1", "2"}):
+            continue  # the flags speak of its cells
+        may_be = expect == "table" or kind == like.format or (kind == "dictionary" and has_tabs)
+        if each.fits and (may_be or kind == declared) and each.fits(lines):
+            return kind
+    is_table = declared == "dictionary" and (has_tabs or not all(" " in line.strip() for line in lines))
+    return None if is_table else declared
 
 
 def _below(rows: Iterator[T], given: Columns, name: str, notify: Notify) -> Iterator[T]:
@@ -102,7 +125,7 @@ def _dialect(lines: list[str], separator: str, given: Columns, like: Columns, na
     if separator == "\t" and dialect.quoted and quotes is None:
         message = f"The quotes in {name} are taken to enclose its cells."
         notify(Finding("table-guessed", "repaired", message, "If they are part of the text, give --no-quotes."))
-    if dialect.padded:
+    if dialect.padded and separator != BARS:
         message = f"Every row of {name} has spaces round its cells, and they are dropped."
         notify(Finding("table-guessed", "repaired", message, "To keep them, name the --delimiter."))
     return dialect
@@ -118,10 +141,13 @@ def _first_lines(lines: Iterator[str]) -> list[str]:
 
 
 def _separator(lines: list[str], name: str, declared: str | None, notify: Notify, *, any_kind: bool) -> str | None:
+    has_tabs = sum("\t" in line for line in lines) > len(lines) / 2
+    if any_kind and not has_tabs and sum(BARS in line for line in lines) >= 0.9 * len(lines):
+        return BARS
     implied = {"tsv": "\t", "csv": ","}.get(declared or "")
     if implied != "," and not any_kind:
         # Sentences hold commas.
-        return "\t" if implied or sum("\t" in line for line in lines) > len(lines) / 2 else None
+        return "\t" if implied or has_tabs else None
     found = find_separator(lines, name, implied)
     if found and found != (implied or "\t"):
         message = f"{name} is read as separated by {SEPARATOR_NAMES[found]}."

@@ -1,31 +1,63 @@
-"""A dialogue that is stored as a list of turns, as `speaker: text` lines."""
+"""Conversations, which files store as lists of turns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from seqsmith.data.pairs import SYSTEM, Turn
 from seqsmith.data.readers.cells import cell_text
 
 _SPEAKER_KEYS = ("speaker", "speaker_id", "speakerid", "participantid", "role", "from", "name", "author")
-_TEXT_KEYS = ("utterance", "text", "content", "value", "message", "form")
+_TEXT_KEYS = ("utterance", "text", "content", "value", "message", "form", "parts")
+_ANSWERERS = ("assistant", "gpt", "chatgpt", "bot", "chatbot", "model", "ai", "챗봇")
 
 
-def dialogue_text(turns: Sequence[Any]) -> str | None:
-    """None if any turn holds no text."""
-    lines = [_line(turn) for turn in turns]
-    return None if None in lines else "\n".join(line for line in lines if line)
+def is_turn(item: Any) -> bool:
+    if isinstance(item, Mapping):
+        return any(str(key).lower() in _TEXT_KEYS for key in item)
+    return isinstance(item, list | tuple) and len(item) == 2
 
 
-def _line(turn: Any) -> str | None:
-    if isinstance(turn, Mapping):
-        fields = {str(key).lower(): value for key, value in turn.items()}
+def turns_of(items: Sequence[Any]) -> tuple[Turn, ...] | None:
+    """None if any of them holds no text."""
+    turns = [turn for item in items if (turn := turn_of(item)) is not None]
+    return tuple(turn for turn in turns if any(turn)) if len(turns) == len(items) else None
+
+
+def turn_of(item: Any) -> Turn | None:
+    if isinstance(item, Mapping):
+        fields = {str(key).lower(): value for key, value in item.items()}
         speaker, text = (
             next((fields[key] for key in keys if key in fields), None) for keys in (_SPEAKER_KEYS, _TEXT_KEYS)
         )
-        if not fields.keys() & _TEXT_KEYS:
+        if not fields.keys() & _TEXT_KEYS and "tool_calls" not in fields:
             return None
-    elif isinstance(turn, list | tuple) and len(turn) == 2:
-        speaker, text = turn
     else:
-        speaker, text = None, turn
-    speaker, text = cell_text(speaker), cell_text(text)
-    return f"{speaker}: {text}" if speaker and text is not None else text
+        speaker, text = item if is_turn(item) else (None, item)
+    speaker, text = cell_text(speaker) or "", _joined_parts(text) if isinstance(text, list) else cell_text(text)
+    return None if text is None else (speaker, text)
+
+
+def _joined_parts(parts: list[Any]) -> str | None:
+    """None if one is a picture or the like, without which the answer would make no sense."""
+    texts = [part.get("text") if isinstance(part, Mapping) else part for part in parts]
+    return cell_text("\n".join(map(str, texts))) if all(isinstance(text, str) for text in texts) else None
+
+
+def is_chat(items: Sequence[Any]) -> bool:
+    return any(turn and _is_answer(turn) for turn in map(turn_of, items[1:]))
+
+
+def exchanges(turns: tuple[Turn, ...]) -> Iterator[tuple[tuple[Turn, ...], str]]:
+    """Each answer, with the turns before it. Where no speaker is an assistant, each turn answers the last."""
+    has_roles = any(_is_answer(turn) or turn[0].lower() in ("user", "human") for turn in turns)
+    for at, turn in enumerate(turns):
+        if (_is_answer(turn) or not has_roles) and any(speaker.lower() != SYSTEM for speaker, _ in turns[:at]):
+            yield turns[:at], turn[1]
+
+
+def unanswered(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
+    return turns[:-1] if len(turns) > 1 and _is_answer(turns[-1]) else turns
+
+
+def _is_answer(turn: Turn) -> bool:
+    return turn[0].lower() in _ANSWERERS

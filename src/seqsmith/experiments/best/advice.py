@@ -10,7 +10,7 @@ from seqsmith.preparation.encoding import Splits, TextSplits
 from seqsmith.runs.hints import quoted
 from seqsmith.runs.record import BEST
 from seqsmith.settings.parsing import flag, parse
-from seqsmith.settings.schema import Budget, Columns, Files, TrainSettings
+from seqsmith.settings.schema import Budget, PairSettings, TrainSettings
 
 _SAMPLE_ROWS = 5000
 _MOST_ROWS_TO_ADVISE = 10_000
@@ -44,12 +44,12 @@ def _advise_best(settings: TrainSettings, splits: Splits, notify: Notify) -> Non
     if not _suits_a_vote(splits, settings):
         return
     model = f"new:{BEST}" if is_users_model(BEST) else BEST
-    kept = {*Files.model_fields, *Columns.model_fields, *Budget.model_fields, "source_units", "target_units"} - {"data"}
+    kept = {*PairSettings.model_fields, *Budget.model_fields, "source_units", "target_units"} - {"data"}
     words = ["seqsmith", "train", *settings.data, "--model", model]
     for name, value in settings.model_dump(include=kept, exclude_defaults=True).items():
         if isinstance(value, bool):
             words.append(flag(name if value else f"no_{name}"))
-        elif name in Files.model_fields:
+        elif name in ("valid", "test") and not settings.mix:
             words += [flag(name), *value]
         else:
             words += [

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from seqsmith.data.batches.corpus import write_corpus
+from seqsmith.data.batches.corpus import write_corpus, write_weights
 from seqsmith.data.pairs import Pair
-from seqsmith.data.spool import source_key
 from seqsmith.data.stored import store_pairs
+from seqsmith.data.tokenizers.cutting import shortened
 from seqsmith.experiments.best.members import A_TRANSDUCER, budgets_of, choose_members
 from seqsmith.experiments.variants import Variants
 from seqsmith.findings import Notify, UserError
@@ -32,6 +32,8 @@ from seqsmith.settings.schema import Files, Scale, TrainSettings
 from seqsmith.settings.values import parse_duration
 
 _FOLDS, _MOST_ROWS_FOR_FOLDS = 20, 3000
+# A member is judged once, at its end: a few rows would choose a checkpoint by chance.
+JUDGED_AT_THE_END = {"eval_every": "1h", "average": False, "keep": 1, "save_every": "1m", "length_penalty": 0.0}
 
 
 def processes_for(settings: Scale, hardware: Hardware) -> int:
@@ -58,7 +60,7 @@ class Lineup:
             variants.template({}, out)
             return variants
 
-        with self._as_one_process():
+        with as_one_process(self.processes):
             self._variants: dict[str | None, Variants] = {A_TRANSDUCER: variants_of(A_TRANSDUCER, notify)}
             self.template = self._variants[A_TRANSDUCER].template({}, out)
             hardware = self._variants[A_TRANSDUCER].hardware.safe_for(
@@ -75,7 +77,7 @@ class Lineup:
         """The leader's settings come last, to say that all is there."""
         settings = self._settings
         valid_rows = settings.valid_rows or round(between(100, 4 * parse_duration(settings.time or "1h"), 2000))
-        with self._as_one_process():
+        with as_one_process(self.processes):
             for at, (member, budget) in enumerate(zip(self.members, self._budgets, strict=True)):
                 changes = self._defaults() | budget | {"backwards": member.backwards, "seed": settings.seed + at}
                 self._variants[member.model].make(
@@ -97,19 +99,18 @@ class Lineup:
         leader.write_config(settings.model_copy(update=files), ["backwards"], given_only=True)
 
     def _defaults(self) -> dict[str, Any]:
-        """A member is judged once, at its end: a few rows would choose a checkpoint by chance."""
-        wanted = {"eval_every": "1h", "average": False, "keep": 1, "save_every": "1m", "length_penalty": 0.0}
-        return {name: value for name, value in wanted.items() if name not in self._settings.model_fields_set}
+        return {name: value for name, value in JUDGED_AT_THE_END.items() if name not in self._settings.model_fields_set}
 
-    @contextmanager
-    def _as_one_process(self) -> Iterator[None]:
-        """The plan goes by the threads that are at hand."""
-        threads = torch.get_num_threads()
-        torch.set_num_threads(max(1, threads // self.processes))
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+
+@contextmanager
+def as_one_process(processes: int) -> Iterator[None]:
+    """A plan goes by the threads that are at hand."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads // processes))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _folds(splits: TextSplits) -> list[list[Pair]]:
@@ -117,7 +118,7 @@ def _folds(splits: TextSplits) -> list[list[Pair]]:
     if splits.digests["valid"] or len(splits.train) + len(splits.valid) > _MOST_ROWS_FOR_FOLDS:
         return []
     splits.train.take_back()
-    keyed = [(source_key(pair.source), pair) for pair in splits.train]
+    keyed = list(splits.train.keyed())
     keys = sorted({key for key, _ in keyed})
     count = min(_FOLDS, max(2, len(keys) // 2))
     return [[pair for key, pair in keyed if key in own] for own in (set(keys[at::count]) for at in range(count))]
@@ -133,8 +134,16 @@ def _write_data(folder: RunFolder, template: StoredRun, held_out: list[Pair]) ->
     for name in ("train.ids", "train.lengths", "valid.jsonl"):
         (folder.data / name).unlink()
     batch = template.corpus().batch(np.arange(rows.train))
-    held = {tuple(template.tokenizer.encode_source(pair)) for pair in held_out}
-    kept = [row for row in zip(batch.sources.lists(), batch.targets.lists(), strict=True) if tuple(row[0]) not in held]
-    write_corpus(folder.data, kept)
+    sources, targets = batch.sources.lists(), batch.targets.lists()
+    tokenizer, limits = template.tokenizer, template.record.row_limits
+    held = {
+        tuple(shortened(tokenizer, pair, tokenizer.encode_source(pair), limits.source_room(0), limits.truncate))
+        for pair in held_out
+    }
+    kept = [row for row, ids in enumerate(sources) if tuple(ids) not in held]
+    write_corpus(folder.data, ((sources[row], targets[row]) for row in kept))
+    if (weights := template.corpus().weights) is not None:
+        (folder.data / "train.weights").unlink()
+        write_weights(folder.data, weights[kept])
     store_pairs(folder.data / "valid.jsonl", held_out)
     return replace(rows, train=len(kept), valid=len(held_out))

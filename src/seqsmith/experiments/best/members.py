@@ -26,9 +26,14 @@ class Member:
     epochs: int  # after which it gains little
 
 
+def needed_epochs(rows: int) -> float:
+    """For a transducer."""
+    return 50 * (100 / rows) ** 0.16
+
+
 def choose_members(workload: Workload, profile: Profile, processes: int) -> list[Member]:
     """As many as the time trains well, but at least two, and one for each process. `profile` is a transducer's."""
-    epochs = 50 * (100 / workload.rows) ** 0.16
+    epochs = needed_epochs(workload.rows)
     # A Transformer must first learn to copy, which takes a number of steps whatever the rows.
     slower = max(1.5, 5 * (100 / workload.rows) ** 0.5)
     members = [

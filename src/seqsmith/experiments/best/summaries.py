@@ -2,7 +2,7 @@
 
 from seqsmith.display.text import metrics_line, scores_line
 from seqsmith.findings import counted
-from seqsmith.jobs.summaries import command_to_try, plan_rows
+from seqsmith.jobs.summaries import closing_rows, plan_rows
 from seqsmith.models.family import StoredRun
 from seqsmith.models.registry import open_run
 from seqsmith.runs.folder import RunFolder
@@ -13,7 +13,7 @@ from seqsmith.settings.values import format_duration
 def plan_of(leader: RunFolder, processes: int) -> dict[str, str]:
     runs = list(map(open_run, leader.members()))
     first = plan_rows(runs[0], 1, estimate=False)
-    rows: dict[str, str] = {name: first[name] for name in ("data", "columns", "units") if name in first}
+    rows: dict[str, str] = {name: first[name] for name in ("data", "sets", "columns", "units") if name in first}
     if leader.record_as(LeaderRecord).folded:
         total = runs[0].training.rows.train + runs[0].training.rows.valid
         rows["data"] = f"{total:,} to train; each member holds out about {runs[0].training.rows.valid:,} other ones"
@@ -40,9 +40,7 @@ def summary_of(leader: RunFolder) -> dict[str, str]:
         rows["mean"] = scores_line(record.best, record.baseline, "rough, and the vote is usually better")
     else:
         rows["vote"] = scores_line(record.best, record.baseline)
-    if record.test:
-        rows["test"] = scores_line(record.test.metrics, record.test.baseline)
-    return rows | {"next": command_to_try(leader)}
+    return rows | closing_rows(leader, "mean" if record.folded else "vote")
 
 
 def _kind(run: StoredRun) -> str:

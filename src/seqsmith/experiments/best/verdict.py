@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from seqsmith.data.stored import stored_pairs
 from seqsmith.hardware import Hardware
@@ -13,7 +14,7 @@ from seqsmith.models.registry import open_run
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.listing import means_and_spreads
-from seqsmith.runs.record import LeaderRecord, TrainingRecord
+from seqsmith.runs.record import LeaderRecord, SetScores, TrainingRecord
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.schema import Machine, Scoring
 
@@ -41,17 +42,31 @@ def conclude(leader: RunFolder, machine: Machine) -> None:
     with leader.editing(LeaderRecord) as record:
         if not record.folded:
             scores = final_scores(model.predictor, valid, model.run)
-            record.best, record.baseline = scores.metrics, scores.baseline
+            record.best, record.baseline, record.sets = scores.metrics, scores.baseline, scores.sets
         else:
             # No row is new to all the members, so the vote itself cannot be scored.
             means = means_and_spreads([each.checkpoints.find("last").metrics for each in voters])
             held_out = [pair for each in voters for pair in stored_pairs(each.data / "valid.jsonl")]
             record.best = {name: mean for name, (mean, _) in means.items()}
+            record.sets = _pooled([each.record().sets for each in voters])
             record.baseline = trivial_baseline(
                 held_out, subset(Scoring, model.settings), model.run.record.commonest_target
             )
         record.best = {name: record.best[name] for name in (*model.settings.metric, "loss")}
         record.test = final_scores(model.predictor, test, model.run) if test else None
+
+
+def _pooled(members: Sequence[SetScores]) -> SetScores:
+    """Each set's mean over the members that held some of it out."""
+    pooled = SetScores()
+    for name in sorted({name for sets in members for name in sets}):
+        parts = [sets[name] for sets in members if name in sets]
+        sizes = [part["examples"] for part in parts]
+        means = {
+            key: round(fmean([part["metrics"][key] or 0 for part in parts], sizes), 4) for key in parts[0]["metrics"]
+        }
+        pooled[name] = {"examples": sum(sizes), "metrics": means}
+    return pooled
 
 
 def choose_voters(members: Sequence[RunFolder]) -> list[RunFolder]:

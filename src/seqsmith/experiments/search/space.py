@@ -8,14 +8,14 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import flag, parse, setting_name
-from seqsmith.settings.schema import Columns, Files, Identity, Memo, Scale, Tracking, TrainSettings, Vocabulary
+from seqsmith.settings.schema import Identity, Memo, PairSettings, Scale, Tracking, TrainSettings, Vocabulary
 
 Space = dict[str, BaseDistribution]
 GivenSpace = str | Iterable[str] | Mapping[str, Any]
 
 # Trials must be scored alike, and in one place.
 _FIXED = {
-    *(name for group in (Files, Columns, Identity, Memo, Tracking, Scale) for name in group.model_fields),
+    *(name for group in (PairSettings, Identity, Memo, Tracking, Scale) for name in group.model_fields),
     *("metric", "rouge_units", "valid_rows", "device"),
 }
 _RANGE = re.compile(r"(?P<low>.+?)\.\.(?P<high>[^:]+)(?P<log>:\s*log)?")

@@ -18,6 +18,9 @@ class Hypothesis:
     ids: list[int]  # without the end token
     score: float  # the log-probability, divided by the length (end token included) to the penalty's power
 
+    def log_probability(self, decoding: Decoding) -> float:
+        return self.score * (len(self.ids) + 1) ** decoding.length_penalty
+
 
 def beam_search(network: Generator, sources: Rows, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
     """Each row's best hypotheses, best first, none with more tokens than the row's cap.

@@ -10,12 +10,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from seqsmith.data.readers.archives import most_unpacked_bytes
+from seqsmith.data.readers.lines import name_of
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
 
 # All of a workbook's strings are held in memory.
 _MOST_BYTES = 1 << 30
-_MOST_COLUMNS = 256
+_MOST_COLUMNS, _LAST_ROW = 256, 1 << 20
 
 
 def is_workbook(path: Path, start: bytes) -> bool:
@@ -30,35 +32,42 @@ def is_workbook(path: Path, start: bytes) -> bool:
         return False
 
 
-def sheet_rows(path: Path, given: Columns) -> Iterator[tuple[int, list[Any]]]:
+def sheet_rows(path: Path, given: Columns, like: Columns) -> Iterator[tuple[int, list[Any]]]:
     import openpyxl
 
+    name = name_of(path)
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-                raise UserError("file-too-large", f"{path} unpacks to over 1 GB.", "Save it as CSV.")
+            size = sum(member.file_size for member in archive.infolist())
+        if size > min(_MOST_BYTES, most_unpacked_bytes(path)):
+            limit = "over 1 GB" if size > _MOST_BYTES else "hundreds of times its size"
+            raise UserError("file-too-large", f"{name} unpacks to {limit}.", "Save it as CSV.")
         with path.open("rb") as file:
             with warnings.catch_warnings(action="ignore"):
                 book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            for number, row in enumerate(_rows(_choose(book, given.sheet, path)), 1):
+            for number, row in enumerate(_rows(_choose(book, given.sheet, like.sheet, name)), 1):
+                if number > _LAST_ROW:
+                    raise UserError(
+                        "file-too-large", f"{name} has a row beyond Excel's last.", "Save it again, or as CSV."
+                    )
                 yield number, list(map(_shown, row))
     except UserError:
         raise
     except Exception as error:  # openpyxl passes on whatever a damaged part raises
-        raise UserError("unreadable-file", f"{path} is a damaged workbook.", "Save it again, or as CSV.") from error
+        raise UserError("unreadable-file", f"{name} is a damaged workbook.", "Save it again, or as CSV.") from error
 
 
-def _choose(book: Any, name: str | None, path: Path) -> Any:
+def _choose(book: Any, name: str | None, usual: str | None, file: str) -> Any:
     sheets = {sheet.title: sheet for sheet in book.worksheets}
-    if name is not None and name in sheets:
-        return sheets[name]
+    if (name or usual) in sheets:
+        return sheets[name or usual]
     shown = (sheet for sheet in sheets.values() if sheet.sheet_state == "visible")
     filled = [
         sheet for sheet in shown if any(cell.value is not None for row in islice(_rows(sheet), 200) for cell in row)
     ]
     if name is not None or len(filled) > 1:
         problem = f"no sheet {name!r}, but" if name else "several sheets:"
-        message = f"{path} has {problem} {', '.join(each.title for each in filled)}."
+        message = f"{file} has {problem} {', '.join(each.title for each in filled)}."
         raise UserError("ambiguous-table", message, "Name one with --sheet.")
     return (filled or book.worksheets)[0]
 

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from seqsmith.data.readers.lines import name_of
 from seqsmith.findings import Notify, UserError, counted, warning
 from seqsmith.libraries import require_extra
 from seqsmith.settings.schema import Columns
 
 
-def parquet_rows(path: Path, _given: Columns) -> Iterator[tuple[int, Any]]:
+def parquet_rows(path: Path, _given: Columns, _like: Columns) -> Iterator[tuple[int, Any]]:
     require_extra("parquet", "pyarrow", f"The Parquet file {path}")
     import pyarrow.parquet
 
@@ -19,7 +20,7 @@ def parquet_rows(path: Path, _given: Columns) -> Iterator[tuple[int, Any]]:
             batches = pyarrow.parquet.ParquetFile(file).iter_batches(1024)
             yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise UserError("unreadable-file", f"{path} is a damaged Parquet file.", "Copy it again.") from error
+        raise UserError("unreadable-file", f"{name_of(path)} is a damaged Parquet file.", "Copy it again.") from error
 
 
 def rows_of(data: Any, notify: Notify) -> Iterable[Any]:
@@ -38,6 +39,11 @@ def rows_of(data: Any, notify: Notify) -> Iterable[Any]:
     if not isinstance(data, Iterable) or isinstance(data, bytes):
         fix = "Give a file's path, a list of (source, target) pairs, a DataFrame or a Dataset."
         raise UserError("not-a-table", f"Cannot read pairs from a {type(data).__name__}.", fix)
+    if isinstance(data, list | tuple) and any(
+        hasattr(each, "columns") or hasattr(each, "column_names") for each in data[:2]
+    ):
+        fix = "Give one of them as the data, and the other as valid= or in mix=[...]; or join them first."
+        raise UserError("not-a-table", "The data is a list of several tables.", fix)
     if hasattr(data, "with_format"):
         data = data.with_format(None)
     return map(_plain, data)

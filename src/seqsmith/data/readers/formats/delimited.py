@@ -11,6 +11,7 @@ from seqsmith.data.readers.lines import LONGEST_LINE
 from seqsmith.findings import UserError
 
 SEPARATOR_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
+BARS = "|||"  # as word aligners and Moses write pairs
 _ENCLOSED = re.compile(r'"(?:[^"]|"")*"')
 _ALL_ENCLOSED = re.compile(r'"(?:[^"\t]|(?<=\\)")*"(?:\t"(?:[^"\t]|(?<=\\)")*")+')
 _ESCAPED_QUOTE = re.compile(r'\\"(?!"|\t|$)|\\"(?="(?:\t|$))')
@@ -53,6 +54,12 @@ class Dialect:
                 )
                 start = reader.line_num + first
         except csv.Error as error:
+            if "field limit" in str(error):
+                last = reader.line_num + first - 1
+                message = f"{name}, line {start} starts a cell over 1 MB long, which runs on to line {last:,} at least."
+                raise UserError(
+                    "line-too-long", message, "Shorten that cell, or close it where it should end."
+                ) from None
             fix = 'Double the quotes within a quoted cell: "a ""b"" c". If quotes are plain text, give --no-quotes.'
             raise UserError(
                 "bad-csv", f"{name}, line {start} is not valid CSV: {str(error).split(' - ')[0]}.", fix
@@ -90,7 +97,9 @@ def find_dialect(lines: Sequence[str], separator: str, quotes: bool | None, *, m
     later = [cell for line in rows for cell in _QUOTED_TIGHTLY.sub("", line).split(separator)[1:] if cell]
     # After a tab, a space is meant: completions for GPT-2 start with one.
     after_separators = separator != "\t" and bool(later) and all(cell.startswith(" ") for cell in later)
-    padded = may_be_padded and (after_separators or (len(rows) > 2 and all(line.endswith(" ") for line in rows)))
+    padded = may_be_padded and (
+        separator == BARS or after_separators or (len(rows) > 2 and all(line.endswith(" ") for line in rows))
+    )
     if len(separator) > 1 or quotes is False:
         return Dialect(separator, False, padded)
     # R puts a backslash before a quote within a cell.
@@ -109,7 +118,7 @@ def _has_enclosed_cells(lines: Sequence[str]) -> bool:
         return False
     if _evenness(plain)[0] < 1 == _evenness(_loosely(lines, "\t")[: None if len(lines) < 100 else -1])[0]:
         # Cells that run over several lines, and hold no rows of their own.
-        return not any("\t" in cell for row in _loosely(lines, "\t") for cell in row)
+        return not any("\t" in cell and "\n" in cell for row in _loosely(lines, "\t") for cell in row)
     if not with_quote or not all(map(_ENCLOSED.fullmatch, with_quote)):
         return False
     # R encloses all text. Excel encloses the cells with a comma or a quote, and only those.

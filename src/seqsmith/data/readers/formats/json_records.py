@@ -1,18 +1,23 @@
 """Records from JSON and JSON Lines. Numbers stay as they were typed."""
 
-import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from seqsmith.data.readers.cells import cell_at, paths_in
-from seqsmith.data.readers.frames import rows_of_columns
+from seqsmith.data.readers.formats.dictionaries import entry
+from seqsmith.data.readers.formats.frames import rows_of_columns
 from seqsmith.data.readers.header import USUAL_PAIRS, plain_name
+from seqsmith.data.readers.lines import NumberedLines, whole_text
+from seqsmith.data.readers.phones import are_phones
+from seqsmith.data.readers.turns import is_turn
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
 
-LARGEST_DOCUMENT = 256 << 20
 _DEEPEST = 100
+# Each list takes far more memory and time than its two brackets.
+_FEWEST_CHARACTERS, _ALWAYS_ALLOWED = 8, 1 << 20
+_MOST_KEYS_OF_A_RECORD, _MOST_KEYS_WITH_A_PAIR = 9, 40
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
@@ -37,26 +42,36 @@ def _is_record(line: str) -> bool:
     return isinstance(value, dict | list)
 
 
-def line_records(lines: Iterable[str], name: str, first: int) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(lines, first):
-        yield number, _decode(line, name, number) if line.strip() else []
+def line_records(lines: NumberedLines, name: str) -> Iterator[tuple[int, Any]]:
+    for number, line in lines:
+        yield number, named_chat(_decode(line, name, number)) if line.strip() else []
 
 
-def document_records(lines: Iterable[str], name: str, given: Columns) -> Iterator[tuple[int, Any]]:
+def document_records(lines: NumberedLines, name: str, given: Columns, like: Columns) -> Iterator[tuple[int, Any]]:
     """The items of an array, which may stand alone or be the one list of records somewhere in an object."""
-    text = io.StringIO()
-    for line in lines:
-        if text.tell() + len(line) > LARGEST_DOCUMENT:
-            message = f"{name} is over {LARGEST_DOCUMENT >> 20} MB, and a JSON document is read whole."
-            raise UserError("file-too-large", message, "Save it as JSON Lines, or as a folder of smaller files.")
-        text.write(f"{line}\n")
-    document = _decode(text.getvalue(), name, 1)
+    text = whole_text(lines, name)
+    if text.count("[") + text.count("{") > max(_ALWAYS_ALLOWED, len(text) / _FEWEST_CHARACTERS):
+        message = f"{name} consists of brackets, with almost no text between them."
+        raise UserError("bad-json", message, "Give a list of records that each hold a pair.")
+    document = _decode(text, name, 1)
     if isinstance(document, dict):
-        document = _records_in(document, name, given)
-    return enumerate(document if isinstance(document, list) else [document], 1)
+        document = _records_in(document, name, given, like.sheet)
+    return enumerate(
+        map(named_chat, document if isinstance(document, list) and not _is_chat(document) else [document]), 1
+    )
 
 
-def _records_in(document: dict[str, Any], name: str, given: Columns) -> list[Any]:
+def named_chat(item: Any) -> Any:
+    """A conversation that is a bare list gets the name that it usually has."""
+    return {"messages": item} if _is_chat(item) else item
+
+
+def _is_chat(item: Any) -> bool:
+    first = item[0] if isinstance(item, list) and item else None
+    return isinstance(first, dict) and bool(first.keys() & {"role", "from"}) and is_turn(first) and len(first) <= 3
+
+
+def _records_in(document: dict[str, Any], name: str, given: Columns, usual_sheet: str | None) -> list[Any]:
     lists = {path: found for path in paths_in(document) if _holds_records(found := cell_at(document, [path], 0))}
     if given.sheet is not None and lists:
         if given.sheet not in lists:
@@ -69,6 +84,10 @@ def _records_in(document: dict[str, Any], name: str, given: Columns) -> list[Any
             for row in document["data"]
             if isinstance(row, list)
         ]
+    # A whole dictionary has the words "source" and "target" too.
+    may_be_map = len(document) > _MOST_KEYS_WITH_A_PAIR or not _holds_a_pair(document, given)
+    if may_be_map and (rows := _entries_of_map(document)) is not None:
+        return rows
     if (rows := rows_of_columns(document)) is not None:
         return rows
     if len(document) > 2 and all(
@@ -76,8 +95,11 @@ def _records_in(document: dict[str, Any], name: str, given: Columns) -> list[Any
     ):
         return list(document.values())  # records by their ids
     is_record = _holds_a_pair(document, given) and not any(_holds_a_pair(each[0], given) for each in lists.values())
+    is_record = is_record or any(map(_is_chat, lists.values()))
     if not lists or is_record:
         return [document]
+    if usual_sheet in lists:
+        return lists[usual_sheet]
     if len(lists) > 1:
         raise UserError(
             "ambiguous-table",
@@ -85,6 +107,29 @@ def _records_in(document: dict[str, Any], name: str, given: Columns) -> list[Any
             "Name one with --sheet.",
         )
     return lists.popitem()[1]
+
+
+def _entries_of_map(document: dict[str, Any]) -> list[Any] | None:
+    """For a map from each word to a pronunciation, a list of them, or lists of phones."""
+    values = [[value] if isinstance(value, str) else value for value in document.values()]
+    if not all(isinstance(value, list) for value in values):
+        return None
+    sounds = [[" ".join(each) if _are_strings(each) else each for each in value] for value in values]
+    if not all(map(_are_strings, sounds)):
+        return None
+    sample = [text for each in sounds[:200] for text in each]
+    if not any(" " in text for text in sample) and are_phones([" ".join(each) for each in sounds[:200]]):
+        sounds = [[" ".join(each)] for each in sounds]
+    # Otherwise it is one record, or a table that is stored by column.
+    has_many_keys = len(document) > max(_MOST_KEYS_OF_A_RECORD, *map(len, sounds[:200]), 0)
+    firsts = [each[0] for each in sounds[:200] if each]
+    if not has_many_keys and not (firsts and are_phones(firsts)):
+        return None
+    return list(map(entry, document, sounds))
+
+
+def _are_strings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
 def _holds_a_pair(record: Any, given: Columns) -> bool:

@@ -1,0 +1,185 @@
+"""Choose the columns of a later table, such as a test set, by those that the run was trained on."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
+
+from seqsmith.data.pairs import split_features
+from seqsmith.data.readers.cells import cell_at, cell_text
+from seqsmith.data.readers.columns import Selection, select, select_source
+from seqsmith.data.readers.contents import LANGUAGE, Kind
+from seqsmith.data.readers.header import USUAL_PAIRS
+from seqsmith.data.readers.known import KnownColumns, no_features
+from seqsmith.data.readers.layout import Layout
+from seqsmith.data.readers.tables import Table
+from seqsmith.data.readers.templates import Template
+from seqsmith.findings import Finding, Notify, UserError
+from seqsmith.settings.schema import Columns
+
+
+def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Selection:
+    """Like `select`, but what was not asked for follows the training table."""
+    if not known.source or len(layout.names) == 1:
+        return select(layout, columns)
+    source, features = _source(layout, columns, known), _features(layout, columns, known)
+    targets = columns.target or [_counterpart(layout, known, name, "target") for name in known.target]
+    present = [name for name in dict.fromkeys(targets) if layout.find_references(name)]
+    wanted = Columns(**source, target=columns.target or present or targets, features=features)
+    if columns.source or columns.template or columns.target:
+        return select(layout, wanted)
+    is_elsewhere = layout.named and not present and layout.find(wanted.source or "") is None
+    is_usual = any(None not in map(layout.find, names) for names in USUAL_PAIRS) or Kind.CHATS in layout.kinds
+    if is_elsewhere and (is_usual or known.speakers or known.format == "dictionary"):
+        return select(layout, Columns(features=features))
+    chosen = select(layout, wanted)
+    return _select_anew(layout, known, features) if _is_by_chance(layout, known, chosen) else chosen
+
+
+def select_inputs(layout: Layout, columns: Columns, known: KnownColumns, id_index: int | None) -> Selection:
+    """The source and features of a table like the training table, in which the targets may be left out."""
+    others = [index for index in range(len(layout.names)) if index != id_index]
+    is_asked = columns.source or columns.template
+    if id_index is not None and len(others) == 1 and not (is_asked or columns.features or known.features):
+        return Selection(others[0], [], is_chat=bool(known.speakers))
+    without_targets = [name for name in known.names if name not in known.target]
+    inputs = [name for name in known.names if name in (known.source, known.features)]
+    for names in (without_targets, inputs) if not layout.named else ():
+        if len(layout.names) == len(names):
+            kinds = [kind for name, kind in zip(known.names, known.kinds, strict=False) if name in names]
+            known = known.model_copy(update={"names": names, "kinds": kinds, "target": []})
+            break
+    if (len(layout.names) == 1 or not known.source) and not is_asked:
+        source: dict[str, Any] = {"source": "source" if "source" in layout.names else "1"}
+    else:
+        source = _source(layout, columns, known)
+    features = _features(layout, columns, known)
+    chosen = select_source(layout, Columns(**source))
+    chosen = replace(chosen, features=layout.require(features, "--features") if features else None)
+    if not is_asked and _is_by_chance(layout, known, chosen):
+        chosen = replace(chosen, source=_likely_source(layout, chosen), by_contents=True)
+    return replace(chosen, is_chat=bool(known.speakers))
+
+
+def _source(layout: Layout, columns: Columns, known: KnownColumns) -> dict[str, Any]:
+    if columns.source or columns.template:
+        return {"source": columns.source, "template": columns.template}
+    if known.template and layout.find(Template(known.template).columns[0]) is not None:
+        return {"template": known.template}
+    if known.speakers and Kind.CHATS in layout.kinds and layout.find(known.source or "") is None:
+        return {"source": str(layout.kinds.index(Kind.CHATS) + 1)}
+    return {"source": _counterpart(layout, known, known.source or "", "source")}
+
+
+def _features(layout: Layout, columns: Columns, known: KnownColumns) -> str | None:
+    if columns.features or not known.features:
+        return columns.features
+    column = _counterpart(layout, known, known.features, "features")
+    tags = [index for index, kind in enumerate(layout.kinds) if kind == Kind.TAGS]
+    if len(tags) == 1 and column.isdecimal() and _kind_in_training(known, known.features) == Kind.TAGS:
+        return str(tags[0] + 1)
+    if len(layout.names) == 1 or layout.find(column) is None:
+        raise no_features(layout.table)
+    return column
+
+
+def _counterpart(layout: Layout, known: KnownColumns, column: str, role: str) -> str:
+    """The name or number, in `layout`, of a column of the training table."""
+    if layout.named and not column.isdecimal() and layout.find(column) is not None:
+        return column
+    if layout.named and layout.find(role) is not None:
+        return role
+    if layout.named and not column.isdecimal():
+        return column  # missing, and said so by name
+    used = [name for name in known.names if name in (known.source, known.features, *known.target)]
+    names = used if len(layout.names) == len(used) else known.names
+    return str(names.index(column) + 1)
+
+
+def _kind_in_training(known: KnownColumns, column: str | None) -> str | None:
+    """Runs of the first release did not note it."""
+    return dict(zip(known.names, known.kinds, strict=False)).get(column or "")
+
+
+def _is_by_chance(layout: Layout, known: KnownColumns, chosen: Selection) -> bool:
+    """Whether columns were matched only by their place, in a table that is plainly laid out otherwise."""
+    names = {layout.names[chosen.source], *(layout.names[index] for index in chosen.targets)}
+    by_name = layout.named and (known.source in names or "source" in names)
+    if by_name or chosen.template or len(layout.names) <= len(chosen.used - {None}):
+        return False
+    roles = zip((chosen.source, *chosen.targets), (known.source, *known.target), strict=False)
+    odd = (Kind.IDS, Kind.NUMBERS, Kind.TAGS)
+    if any(layout.kinds[at] in odd and _kind_in_training(known, name) not in odd for at, name in roles):
+        return bool(known.kinds) or len(layout.names) != len(known.names)
+    return layout.is_named_id(chosen.source) or bool(
+        layout.named and chosen.targets and len(layout.names) != len(known.names)
+    )
+
+
+def _select_anew(layout: Layout, known: KnownColumns, features: str | None) -> Selection:
+    chosen = select(layout, Columns(features=features))
+    found, trained = layout.kinds[chosen.targets[0]], _kind_in_training(known, known.target[0])
+    if (chosen.by_contents or found not in LANGUAGE) and found != trained:
+        message = f"{layout.table} is not laid out like the training table. Its columns are {layout.listing}."
+        raise UserError("missing-column", message, "Name the inputs with --source, and their answers with --target.")
+    return replace(chosen, by_contents=True)
+
+
+def _likely_source(layout: Layout, chosen: Selection) -> int:
+    texts = [at for at, kind in enumerate(layout.kinds) if kind == Kind.TEXT and at != chosen.features]
+    texts = [at for at in texts if not layout.is_named_id(at)]
+    usual = [at for at in texts if any(layout.find(name) == at for name, _ in USUAL_PAIRS)]
+    if len(usual) == 1 or len(texts) == 1:
+        return (usual or texts)[0]
+    message = f"{layout.table} is not laid out like the training table. Its columns are {layout.listing}."
+    raise UserError("missing-column", message, "Name the inputs with --source.")
+
+
+def split_own_tags(columns: Columns, known: KnownColumns | None) -> tuple[Columns, tuple[str, ...]]:
+    """For a tagged run, --features may give a data set's tag, beside a column or in place of one."""
+    given = split_features(columns.features or "")
+    tags = tuple(tag for tag in given if known and tag in known.own_tags)
+    column = " ".join(each for each in given if each not in tags) or None
+    return (columns.model_copy(update={"features": column}), tags) if tags else (columns, ())
+
+
+def with_own_tags(
+    chosen: Selection, table: Table, layout: Layout, known: KnownColumns, given: tuple[str, ...], notify: Notify
+) -> Selection:
+    """For a tagged run: the tags that were `given`, those in a column, or else the one in the file's name."""
+    if not known.own_tags:
+        return chosen
+    rows = [row for number, row in table.peek() if number > (layout.header_at or 0)]
+    found = {
+        index: {tag for row in rows for tag in split_features(cell_text(cell_at(row, layout.names, index)) or "")}
+        for index in range(len(layout.names))
+        if index == chosen.features or index not in chosen.used
+    }
+    column = next(
+        (at for at, tags in found.items() if tags and tags <= set(known.own_tags) and at != chosen.features), None
+    )
+    if set(known.tags).isdisjoint(
+        {*given, *(tag for at in found.keys() & {column, chosen.features} for tag in found[at])}
+    ):
+        given += tag_in_name(table.name, known, notify)
+    return replace(chosen, tags=given, tag_column=column)
+
+
+def tag_in_name(name: str, known: KnownColumns, notify: Notify) -> tuple[str, ...]:
+    if not (tag := closest_name(name, known.tags)):
+        return ()
+    notify(Finding("tag-guessed", "repaired", f"By its name, {name} gets the tag {tag}.", "--features gives another."))
+    return (tag,)
+
+
+def closest_name(file: str, names: Sequence[str]) -> str | None:
+    """The one data set that shares most words with a file's name, as german-train does with german-dev."""
+
+    def words(text: str) -> set[str]:
+        return set(re.findall(r"[^\W_]+", text.lower()))
+
+    own = words(" ".join(part for each in file.split(" and ") for part in PurePath(each).parts[-2:]))
+    shared = {name: len(own & words(name) - {"train"}) for name in names}
+    best = [name for name, count in shared.items() if count == max(shared.values()) > 0]
+    return best[0] if len(best) == 1 else None

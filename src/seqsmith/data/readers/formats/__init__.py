@@ -1,0 +1,1 @@
+"""The kinds of file that pairs are read from, each as numbered rows."""

@@ -1,0 +1,85 @@
+"""Pronunciation dictionaries: CMUdict's layouts, Kaldi's and Montreal Forced Aligner's, with or without numbers."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from statistics import fmean
+from typing import Any
+
+from seqsmith.data.readers.cells import Alternatives
+from seqsmith.data.readers.header import could_be_header
+from seqsmith.data.readers.lines import NumberedLines
+from seqsmith.data.readers.phones import alternatives, are_phones
+
+# CMUdict has words such as #HASH-MARK and ;SEMI-COLON, and some alphabets have # as a phone.
+_COMMENT = re.compile(r"^(;;;|#+(\s|$)|##).*|\s#\s(?=.*[a-z]{3}).*")
+_VARIANT = re.compile(r"(.+)\(\d+\)")
+_PROBABILITY = re.compile(r"\d*\.\d+(e[-+]?\d+)?|\d+e-\d+")
+_SAMPLE_LINES = 200
+# Sorting can put other words between two variants: A, A'S, A(1).
+_WORDS_HELD_BACK = 2000
+
+
+def is_dictionary(lines: Sequence[str]) -> bool:
+    """Lines of a word and its phones. With tabs they are a plain table, unless they have variants or probabilities."""
+    entries = [fields for line in lines if (fields := _fields(line))]
+    if not entries:
+        return all(line.startswith(";;;") for line in lines)
+    words, sounds = [fields[0] for fields in entries], [" ".join(_phones(fields, False)) for fields in entries]
+    if sum(map(bool, sounds)) < 0.9 * len(entries) or not are_phones(list(filter(None, sounds))):
+        return False
+    if sum("\t" in line for line in lines) <= len(entries) / 2:
+        # Letters that are spaced out have no word before them, or only a tag.
+        return fmean(len(word.encode()) for word in words) >= 3 and len(set(words)) > len(words) / 3
+    rows = [line.rstrip().split("\t") for line in lines if _fields(line)]
+    has_only_numbers = all(_is_number(cell) for row in rows for cell in row[1:-1])
+    has_probabilities = any(_PROBABILITY.fullmatch(row[1].partition(" ")[0]) for row in rows if len(row) > 1)
+    is_marked = has_probabilities or any(map(_VARIANT.fullmatch, words))
+    return has_only_numbers and is_marked and not (len(rows[0][-1].split()) == 1 and could_be_header(rows[0]))
+
+
+def dictionary_entries(lines: NumberedLines, _name: str) -> Iterator[tuple[int, Any]]:
+    """A record for each word, at the line of its first pronunciation."""
+    entries = ((number, fields) for number, line in lines if (fields := _fields(line)))
+    head = list(islice(entries, _SAMPLE_LINES))
+    # A whole number is a phone in some alphabets, unless every entry starts with a number.
+    numbered = all(len(fields) > 2 and _is_number(fields[1]) for _, fields in head)
+    waiting: dict[str, tuple[int, list[str]]] = {}
+    for number, fields in chain(head, entries):
+        word = variant[1] if (variant := _VARIANT.fullmatch(fields[0])) else fields[0]
+        waiting.setdefault(word, (number, []))[1].extend(alternatives(" ".join(_phones(fields, numbered)), word))
+        if len(waiting) > 2 * _WORDS_HELD_BACK:
+            yield from _records((word, waiting.pop(word)) for word in list(waiting)[:_WORDS_HELD_BACK])
+    yield from _records(waiting.items())
+
+
+def _records(words: Iterable[tuple[str, tuple[int, list[str]]]]) -> Iterator[tuple[int, Any]]:
+    return ((number, entry(word, sounds)) for word, (number, sounds) in words)
+
+
+def entry(word: str, sounds: Sequence[str]) -> dict[str, Any]:
+    sounds = Alternatives(dict.fromkeys(sounds or [""]))
+    return {"word": word, "pronunciation": sounds if len(sounds) > 1 else sounds[0]}
+
+
+def _fields(line: str) -> list[str]:
+    """The word, which may hold spaces if a tab follows it, and then the numbers and the phones."""
+    line = _COMMENT.sub("", line).strip()
+    word, tab, rest = line.partition("\t")
+    cells = rest.split("\t")
+    return (
+        [word.strip(), *(f"{cell}.0" if cell.isdecimal() else cell for cell in cells[:-1]), *cells[-1].split()]
+        if tab
+        else line.split()
+    )
+
+
+def _phones(fields: list[str], numbered: bool) -> list[str]:
+    at = 2 if numbered and len(fields) > 1 and _is_number(fields[1]) else 1
+    while at < len(fields) and (not fields[at] or _PROBABILITY.fullmatch(fields[at])):
+        at += 1
+    return fields[at:]
+
+
+def _is_number(text: str) -> bool:
+    return text.isdecimal() or bool(_PROBABILITY.fullmatch(text))

@@ -1,0 +1,51 @@
+"""Pronunciations: how to tell them from other text, and the several that one cell may hold."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from statistics import fmean
+
+import regex
+
+_ENCLOSED = re.compile(r"/[^/]+/|\[[^\[\]]+\]")
+_SEVERAL_ENCLOSED = re.compile(rf"(?:{_ENCLOSED.pattern})(?:(?:\s*[,;|~]\s*|\s+or\s+|\s+)(?:{_ENCLOSED.pattern}))+")
+_BETWEEN_ALTERNATIVES = re.compile(r"\s*[,;|]\s+|\s+[/~]\s+")
+_SYLLABIC = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}가-힣]")
+# Diacritics, stress and tone numbers, and Kaldi's marks of a phone's place in its word.
+_NOT_A_LETTER = regex.compile(r"[\p{M}\p{Lm}\p{Sk}]|(?<=\p{L})\d|_[BIES]$")
+_MOST_LETTERS = 2.2
+# Three spaces are a space among letters that were spaced out.
+_DOUBLED_SPACE = re.compile("(?<! )  (?! )")
+
+
+def are_phones(texts: Sequence[str]) -> bool:
+    """Short symbols with spaces between them, or transcriptions between slashes or brackets."""
+    enclosed = sum(bool(_ENCLOSED.fullmatch(text) or _SEVERAL_ENCLOSED.fullmatch(text)) for text in texts)
+    if enclosed > 0.8 * len(texts):
+        return True
+    symbols = [symbol for text in texts for symbol in text[:400].split()]
+    joined = "".join(symbols)
+    if len(symbols) < 1.5 * len(texts) or _SYLLABIC.search(joined) or sum(map(str.isalpha, joined)) <= len(joined) / 3:
+        return False
+    return fmean(len(_NOT_A_LETTER.sub("", symbol)) for symbol in symbols) <= _MOST_LETTERS
+
+
+def without_empty_phones(text: str) -> str:
+    return _DOUBLED_SPACE.sub(" ", text.strip(" "))
+
+
+def alternatives(text: str, word: str) -> list[str]:
+    """The pronunciations of `word` in one cell."""
+    if _SEVERAL_ENCLOSED.fullmatch(text):
+        return _ENCLOSED.findall(text)
+    parts = _BETWEEN_ALTERNATIVES.split(text)
+    if len(parts) == 1 or " " in word.strip():
+        return [text]
+    # The same marks also stand between the parts of one pronunciation, each of which is too short for the word.
+    letters = len(unicodedata.normalize("NFD", word))
+    return parts if all(len(part.split()) > letters / 2 for part in parts) or _are_alike(parts) else [text]
+
+
+def _are_alike(parts: list[str]) -> bool:
+    first, *others = (set(part.split()) for part in parts)
+    return all(len(first & other) > len(first | other) / 3 for other in others)

@@ -1,0 +1,1 @@
+"""The files and tables that users ask for."""
