@@ -1,6 +1,15 @@
 """Pairs of text in, a good sequence-to-sequence model out. Only the names in `__all__` are public."""
 
-import lazy_loader
 
-# `__init__.pyi` lists them. Each is imported on first use, so that commands which need no PyTorch start at once.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# `__init__.pyi` lists them. Each is imported on first use, and so is the loader: a command cannot handle Ctrl-C before
+# this file has run.
+def __getattr__(name: str) -> object:
+    import lazy_loader
+
+    find, _, names = lazy_loader.attach_stub(__name__, __file__)
+    globals()[name] = names if name == "__all__" else find(name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return list(__getattr__("__all__"))

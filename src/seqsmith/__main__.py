@@ -1,3 +1,3 @@
-from seqsmith.cli.app import main
+from seqsmith.cli import main
 
 main()

@@ -1,15 +1,16 @@
 """The program's entry: run a command, and turn what goes wrong into one message and an exit status."""
 
-import errno
 import os
 import signal
 import sys
+from contextlib import suppress
 
 from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
 from seqsmith._version import __version__
 from seqsmith.findings import UserError, finding_of, without_passwords
 from seqsmith.libraries import require_versions
+from seqsmith.processes.streams import flush_results, is_closed_pipe
 from seqsmith.processes.tree import set_up_own_process
 
 app = App(
@@ -71,13 +72,16 @@ def main() -> None:
             sys.executable, [sys.executable, "-P", "-m", "seqsmith", *sys.argv[1:]], os.environ | {"PYTHONUTF8": "1"}
         )
     set_up_own_process()
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    with suppress(OSError, UserError):  # after another error, which is the one to tell
+        sys.stdout.flush()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:
     try:
         _dispatch(arguments)
-        sys.stdout.flush()
+        flush_results()
     except CycloptsError as error:
         command = " ".join(["seqsmith", *(error.command_chain or ())])
         fix = f"See `{command} --help`."
@@ -93,10 +97,8 @@ def run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except OSError as error:
-        if not _is_closed_pipe(error):
+        if not is_closed_pipe(error):  # then the reader, such as `head`, has what it wants
             raise
-        # The reader, such as `head`, has what it wants. Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
 
 
@@ -108,16 +110,13 @@ def _dispatch(arguments: list[str]) -> None:
             fairseq(arguments[1:])
         else:
             app(arguments, exit_on_error=False, print_error=False)
+    except SystemExit as stop:
+        if stop.code:
+            raise
     except (ImportError, AttributeError, TypeError):
         # These are how an old library shows itself. Looking at every start would slow every command.
         require_versions("seqsmith")
         raise
-
-
-def _is_closed_pipe(error: OSError) -> bool:
-    """Windows calls writing to one an invalid argument."""
-    as_on_windows = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
-    return as_on_windows or isinstance(error, BrokenPipeError)
 
 
 def _fail(error: UserError) -> int:

@@ -57,7 +57,7 @@ def log_lines(file: Path | None) -> Iterator[str]:
             yield from iter(lambda: text.readline(1 << 20), "")
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(
-            "unreadable-file", f"Cannot read {file}: {getattr(error, 'strerror', None) or error}."
+            "unreadable-file", f"Cannot read {file or 'standard input'}: {getattr(error, 'strerror', None) or error}."
         ) from None
 
 

@@ -91,7 +91,7 @@ def _watch(folder: RunFolder, process: "subprocess.Popen[bytes]", stop: StopRequ
     while True:
         ended = process.poll() is not None
         if not quiet:
-            with suppress(OSError):  # a closed terminal
+            with suppress(OSError, UserError):  # a closed terminal or a full disk, which the script should outlive
                 print(log.new_text(), end="", flush=True)
         if reported := events.new_events():
             best = _best_of(best, reported)

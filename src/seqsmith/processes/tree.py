@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import math
 import os
 import signal
@@ -15,15 +14,15 @@ from pathlib import Path
 
 import psutil
 
+from seqsmith.processes.streams import set_up_streams
+
 # A script gets its run's folder in this variable. Its children inherit it, even those that leave its tree.
 RUN_VARIABLE, START_VARIABLE = "SEQSMITH_RUN", "SEQSMITH_RUN_STARTED"
 
 
 def set_up_own_process() -> None:
     """For a process that is seqsmith's own, not a user's program that imports it."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    set_up_streams()
     signal.signal(signal.SIGTERM, _leave)
     # Collecting PyTorch's objects at exit takes most of a second, and gains nothing.
     atexit.register(gc.freeze)

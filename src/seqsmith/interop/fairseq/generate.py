@@ -191,4 +191,8 @@ def _paths(joined: str) -> list[str]:
 
 def _typed_lines() -> Iterator[str]:
     """Each line as it comes, without waiting for more."""
-    return (line.decode(errors="replace") for line in iter(sys.stdin.buffer.readline, b""))
+    try:
+        yield from (line.decode(errors="replace") for line in iter(sys.stdin.buffer.readline, b""))
+    except OSError as error:
+        message = f"Cannot read standard input: {error.strerror}."
+        raise UserError("unreadable-file", message, "Name a file with --input.") from None
