@@ -14,6 +14,7 @@ from seqsmith.jobs.derived import finish_derived, free_place
 from seqsmith.models.tensor_files import read_weights
 from seqsmith.preparation.prepare import scratch_folder
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
+from seqsmith.runs.files import follow_umask
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_model, find_whole_run, require_same_vocabulary, spread_out
 from seqsmith.runs.record import TrainingRecord
@@ -38,6 +39,7 @@ def average(
         prepared = RunFolder(scratch / "run")
         for part in filter(Path.is_dir, (first.tokenizer, first.model, first.data)):
             shutil.copytree(part, prepared.path / part.name)
+            follow_umask(prepared.path / part.name)
         record, origins = first.record_as(TrainingRecord).for_new_run(), [each.origin(one) for each, one in chosen]
         prepared.write_record(replace(record, made_by="average", averaged=origins, step=newest.step))
         prepared.write_config(*first.config())

@@ -11,6 +11,7 @@ from seqsmith.interop.exporting import Export
 from seqsmith.libraries import require_extra
 from seqsmith.models.family import not_exportable
 from seqsmith.runs.drives import reporting_disk_faults
+from seqsmith.runs.files import follow_umask
 from seqsmith.runs.held_files import move
 from seqsmith.runs.home import find_model, find_models
 from seqsmith.runs.record import BEST
@@ -38,6 +39,7 @@ def export(run: str | os.PathLike[str], *, to: str, out: str | os.PathLike[str],
         with TemporaryDirectory(dir=place.parent, prefix=".partial-", ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch, "model")
             check = job.to_huggingface(folder) if to == "huggingface" else job.to_ctranslate2(folder, int8=int8)
+            follow_umask(*folder.iterdir())
             if place.exists():
                 place.rmdir()
             move(folder, place)

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -11,6 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from seqsmith.findings import damaged
+from seqsmith.runs.files import follow_umask
 
 
 def write_tensors(tensors: Mapping[str, Tensor], file: Path) -> None:
@@ -24,9 +24,7 @@ def write_tensors(tensors: Mapping[str, Tensor], file: Path) -> None:
         raise OSError(
             number, os.strerror(OSError(number, "", None, number).errno or number), str(file), number
         ) from error
-    # The library leaves the file readable by its owner alone. Not every drive has modes.
-    with suppress(OSError):
-        file.chmod(file.parent.stat().st_mode & 0o666)
+    follow_umask(file)
 
 
 def read_weights(file: Path) -> dict[str, Tensor]:

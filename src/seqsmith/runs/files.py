@@ -2,6 +2,7 @@
 
 import json
 import os
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,27 @@ def sync_folder(folder: Path) -> None:
 
 
 def replace_text(path: Path, text: str) -> None:
-    aside = path.with_name(path.name + PARTIAL_SUFFIX)
-    write_durably(aside, text.encode())
-    move(aside, path)
+    """Of several writers at once, each has a temporary file of its own, and the last one wins."""
+    aside = path.with_name(f"{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+    try:
+        write_durably(aside, text.encode())
+        move(aside, path)
+    except BaseException:
+        with suppress(OSError):
+            aside.unlink()
+        raise
+
+
+def follow_umask(*paths: Path) -> None:
+    """Give these, and all within them, the mode of the folder that holds them, which the umask set.
+
+    safetensors leaves a file readable by its owner alone, and a copy has the mode of its original.
+    """
+    for path in paths:
+        with suppress(OSError):  # not every drive has modes
+            path.chmod(path.parent.stat().st_mode & (0o2777 if path.is_dir() else 0o666))
+        if path.is_dir():
+            follow_umask(*path.iterdir())
 
 
 def json_text(value: Any, *, indent: int | None = None) -> str:

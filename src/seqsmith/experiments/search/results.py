@@ -11,7 +11,7 @@ from seqsmith.experiments.search.space import describe
 from seqsmith.experiments.search.study import Study
 from seqsmith.experiments.search.trials import trial_folder
 from seqsmith.findings import Notify, UserError, warning
-from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, replace_text
+from seqsmith.runs.files import PARTIAL_SUFFIX, follow_umask, json_text, replace_text
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.held_files import move
 from seqsmith.runs.owner import LOCK_FILE, OWNER_FILE
@@ -50,6 +50,7 @@ def fetch_winner(folder: RunFolder, study: Study, notify: Notify) -> None:
     if _is_run(theirs, where["id"]):
         aside = ours.path.with_suffix(PARTIAL_SUFFIX)
         shutil.copytree(theirs.path, aside, ignore=shutil.ignore_patterns(LOCK_FILE, OWNER_FILE), dirs_exist_ok=True)
+        follow_umask(aside)
         shutil.rmtree(ours.path, ignore_errors=True)
         move(aside, ours.path)
         return
