@@ -9,7 +9,7 @@ import torch
 
 from seqsmith.api.run import Run
 from seqsmith.display.reporter import Reporter
-from seqsmith.findings import UserError, counted, warning
+from seqsmith.findings import UserError, counted, damaged, warning
 from seqsmith.jobs.derived import finish_derived, free_place
 from seqsmith.models.tensor_files import read_weights
 from seqsmith.preparation.prepare import scratch_folder
@@ -17,6 +17,7 @@ from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.files import follow_umask
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_model, find_whole_run, require_same_vocabulary, spread_out
+from seqsmith.runs.integrity import require_intact
 from seqsmith.runs.record import TrainingRecord
 
 
@@ -30,6 +31,7 @@ def average(
     chosen = _choose(tuple(spread_out(checkpoints)), last)
     (first, _), newest = chosen[0], max((checkpoint for _, checkpoint in chosen), key=lambda each: each.step)
     require_same_vocabulary([folder for folder, _ in chosen])
+    require_intact(first, first.record(), first.tokenizer, first.model, first.data)
     place = free_place(out, f"{first.name.replace('/', '-')}-average")
     with Reporter(quiet=quiet) as reporter, scratch_folder() as scratch:
         if len({folder.path.resolve() for folder, _ in chosen}) > 1:
@@ -54,6 +56,8 @@ def _choose(references: tuple[str | os.PathLike[str], ...], last: int | None) ->
     if len(found) == 1:
         find_whole_run(references[0])
         folder, kept = found[0][0], found[0][0].checkpoints.all()
+        for manifest in folder.checkpoints.unreadable():
+            raise damaged(manifest)
         if len(kept) < (last or 2):
             message = f"{folder.name} has kept only {counted(len(kept), 'checkpoint')}."
             raise UserError("no-checkpoint", message, "Train with a larger --keep, and --save-every 1epoch.")

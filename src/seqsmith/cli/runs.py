@@ -82,6 +82,8 @@ def checkpoints(run: WholeRun, /, *, json: Json = False) -> None:
         fix = f"Name one of its runs, such as {next(iter(folder.members()), folder).path}."
         raise UserError("bad-setting", f"{folder.name} is a group.", fix)
     rows = folder.chosen().checkpoints.listing()
+    for manifest in folder.chosen().checkpoints.unreadable():
+        say(f"{manifest} is damaged, so that checkpoint is not listed.")
     if json:
         print_json(rows)
     elif rows:

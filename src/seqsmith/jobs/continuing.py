@@ -38,6 +38,7 @@ def _bring_up_to_date(run: StoredRun, given: dict[str, Any], notify: Notify, *, 
     if edits := differences(record.fixed_settings, stored.model_dump()):
         message = f"{folder.config_file} was edited: {'; '.join(edits)}."
         raise UserError("other-run", message, "Undo that, or start a new run from the file with `train --config`.")
+    run.require_intact(folder.data, folder.tokenizer)
     budget = {name: given.get(name) for name in Budget.model_fields}
     budgets = [*record.earlier_budgets, stored.model_dump(include=set(budget))]
     # The first command, typed again, does not undo an extension.

@@ -32,6 +32,7 @@ from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.hints import quoted
 from seqsmith.runs.home import remember
+from seqsmith.runs.integrity import checksums_of
 from seqsmith.runs.journal import read_events
 from seqsmith.runs.record import FinalScores, RunRecord, TrainingRecord
 from seqsmith.runs.trackers.tracking import tracking
@@ -168,6 +169,8 @@ class _Job:
         latest = folder.checkpoints.recover(self._reporter.notice)
         with folder.editing(TrainingRecord) as record:
             record.step, record.best = latest.step if latest else 0, folder.checkpoints.best_metrics()
+            passing = None if self._run.settings.lora else folder.start_weights
+            record.checksums = record.checksums or checksums_of(folder, leaving_out=passing)
         return replace(self._run, folder=folder, record=record).recovered(), latest, folder.checkpoints.best()
 
     def _finish(self, predictor: NetworkPredictor[Network]) -> None:

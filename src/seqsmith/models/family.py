@@ -20,6 +20,7 @@ from seqsmith.planning.recipe import Outlook, plan_recipe, usual_batch_tokens
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.checkpoints import Checkpoint
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.integrity import require_intact
 from seqsmith.runs.record import ModelRecord, Profile, TrainingRecord
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Beam, Decoding, TrainSettings
@@ -99,6 +100,7 @@ class StoredRun:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
+        self.require_intact(self.folder.tokenizer)
         try:
             return self.family.load_tokenizer(self.folder.tokenizer)
         except UserError:
@@ -112,7 +114,11 @@ class StoredRun:
             raise damaged(self.folder.record_file)
         return self.record
 
+    def require_intact(self, *parts: Path) -> None:
+        require_intact(self.folder, self.record, *parts)
+
     def network(self, weights: Path | None) -> Network:
+        self.require_intact(self.folder.model)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.settings.seed)
             network = self.family.build(self, weights)

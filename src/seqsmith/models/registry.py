@@ -12,7 +12,7 @@ from seqsmith.models.transducer.family import TRANSDUCER
 from seqsmith.models.transformer.family import TRANSFORMER
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_model, find_run, run_names
-from seqsmith.runs.record import BEST, ModelRecord
+from seqsmith.runs.record import BEST, ModelRecord, TrainingRecord
 from seqsmith.settings.schema import TrainSettings
 
 _NATIVE: list[NativeFamily] = [TRANSFORMER, TRANSDUCER]
@@ -26,7 +26,12 @@ def open_run(folder: RunFolder) -> StoredRun:
     if record.network.kind not in FAMILIES:
         message = f"{folder.path} holds a kind of model that this seqsmith lacks: {record.network.kind}."
         raise UserError("newer-format", message, "Upgrade seqsmith.")
-    return StoredRun(folder, record, folder.config()[0], FAMILIES[record.network.kind])
+    settings = folder.config()[0]
+    fixed = record.fixed_settings if isinstance(record, TrainingRecord) else {}
+    if lost := [name for name, value in fixed.items() if value is not None and getattr(settings, name, "") is None]:
+        message = f"{folder.config_file} has lost its value for {lost[0]}."
+        raise UserError("damaged-run", message, f"Put back `{lost[0]}: {fixed[lost[0]]}`, or copy the run again.")
+    return StoredRun(folder, record, settings, FAMILIES[record.network.kind])
 
 
 def is_users_model(name: str | None) -> bool:

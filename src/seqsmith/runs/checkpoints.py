@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seqsmith.findings import Finding, Notify, UserError
+from seqsmith.findings import Finding, Notify, UserError, damaged
 from seqsmith.runs.drives import on_colab_drive
 from seqsmith.runs.files import PARTIAL_SUFFIX, json_text, sync_folder, write_durably
 from seqsmith.runs.held_files import BRIEF_SECONDS, move, read_replaceable
@@ -57,7 +57,7 @@ class Checkpoint:
     def is_intact(self, *names: str) -> bool:
         """Whether the named files, or all of them, are as they were written."""
         try:
-            return all(_checksum(self.path / name) == self.checksums[name] for name in names or self.checksums)
+            return all(checksum(self.path / name) == self.checksums[name] for name in names or self.checksums)
         except (FileNotFoundError, KeyError):
             return False
 
@@ -79,6 +79,10 @@ class Checkpoints:
         """Oldest first, by step and never by file time."""
         return list(filter(None, map(Checkpoint.at, self._paths())))
 
+    def unreadable(self) -> list[Path]:
+        """The manifests that are damaged or missing. `all` leaves their checkpoints out."""
+        return [path / MANIFEST for path in self._paths() if not Checkpoint.at(path) and path.exists()]
+
     def best(self) -> Checkpoint | None:
         return next(iter(self._ranked("best")), None)
 
@@ -96,14 +100,21 @@ class Checkpoints:
     def find(self, selector: str, notify: Notify | None = None) -> Checkpoint:
         """With `notify`, a damaged best or last gives way to the next one."""
         ranked, run = self._ranked(selector), self.folder.parent
-        for checkpoint in ranked if notify else ranked[:1]:
-            if checkpoint.is_intact(WEIGHTS):
-                if notify and checkpoint != ranked[0]:
-                    message = f"{ranked[0].path / WEIGHTS} is damaged, so {checkpoint.name} is used."
-                    notify(Finding("damaged-checkpoint", "repaired", message))
+        faults = [file for file in self.unreadable() if _could_be_meant(_step_of(file.parent), selector, ranked)]
+        for checkpoint in ranked:
+            if not checkpoint.is_intact(WEIGHTS):
+                faults.append(checkpoint.path / WEIGHTS)
+            elif not faults:
                 return checkpoint
-        if ranked:
-            raise UserError("damaged-run", f"{ranked[0].path / WEIGHTS} is damaged or missing.", "Copy the run again.")
+            elif notify:
+                message = f"{faults[0]} is damaged, so {checkpoint.name} is used."
+                notify(Finding("damaged-checkpoint", "repaired", message))
+                return checkpoint
+            else:
+                fix = f"Copy the run again, or name a whole checkpoint, such as @step-{checkpoint.step}."
+                raise UserError("damaged-run", f"{faults[0]} is damaged or missing.", fix)
+        if faults:
+            raise damaged(faults[0])
         if not self.all():
             raise UserError("no-checkpoint", f"{run} has no checkpoint yet.", "Let it train further first.")
         has = ", ".join(f"@step-{checkpoint.step}" for checkpoint in self.all()[-10:])
@@ -122,7 +133,7 @@ class Checkpoints:
             message = f"No checkpoint of {self.folder.parent} is whole, so it cannot go on."
             raise UserError("damaged-run", message, "Copy the run again, or start anew with another --out.")
         for path in self._paths():
-            if latest and _step_of(path) > latest.step:
+            if latest and (_step_of(path) > latest.step or not Checkpoint.at(path)):
                 # Kept, but out of the way, or it would pass for the latest.
                 _delete(path.with_suffix(_DAMAGED))
                 move(path, path.with_suffix(_DAMAGED))
@@ -193,6 +204,15 @@ def _reading(path: Path) -> Iterator[None]:
         ) from error
 
 
+def _could_be_meant(step: int, selector: str, ranked: list[Checkpoint]) -> bool:
+    """Of a checkpoint of which only the step is known. `ranked` are the others that the selector fits."""
+    if selector == "last":
+        return not ranked or step > ranked[0].step
+    if match := _NUMBERED.fullmatch(selector):
+        return step == int(match[2]) if match[1] == "step" else not ranked
+    return selector == "best"
+
+
 def _step_of(path: Path) -> int:
     return int(path.name.removeprefix("step-"))
 
@@ -205,7 +225,7 @@ def _written(path: Path, write: Writer) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with _reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

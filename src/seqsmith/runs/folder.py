@@ -94,7 +94,7 @@ class RunFolder:
         numbered = sorted(
             (int(match[1]), path) for path in self.path.glob("*-*") if (match := _MEMBER.fullmatch(path.name))
         )
-        return [member for _, path in numbered if (member := RunFolder(path)).exists()]
+        return [member for _, path in numbered if (member := RunFolder(path)).exists() or member.has_remains()]
 
     def leader(self) -> "RunFolder | None":
         path = self.path.resolve()
@@ -131,6 +131,8 @@ class RunFolder:
         if self.kind() == GROUP:
             each = list(filter(None, (member.best_metrics() for member in self.members())))
             return {name: round(fmean(metrics[name] for metrics in each), 6) for name in (each[0] if each else ())}
+        if self.checkpoints.unreadable():  # the best may be among those
+            return self.record().best
         return self.checkpoints.best_metrics() or self.record().best
 
     def shown_settings(self) -> dict[str, Any]:

@@ -128,6 +128,7 @@ class RunRecord:
     baseline: dict[str, Any] | None = None  # what a trivial answer gets on the validation rows
     test: FinalScores | None = None
     data: Digests = field(default_factory=dict)
+    checksums: dict[str, str] = field(default_factory=dict)  # of its files that never change, once it has begun
     hardware: HardwareFacts | None = None
     made_by: str | None = None  # the command, if its weights were not trained here
 

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from seqsmith.charsets import guess_charset
-from seqsmith.findings import UserError
+from seqsmith.findings import UserError, damaged
 from seqsmith.settings.parsing import parse, setting_name
 from seqsmith.settings.schema import Budget, Columns, Files, Machine, Saving, Scale, TrainSettings
 
@@ -34,14 +34,19 @@ def with_config(path: Path | None, given: Mapping[str, Any], *, replan: bool = F
 
 
 def read_stored_config(path: Path) -> tuple[TrainSettings, list[str]]:
-    """The settings in a file, and the names that it lists as automatic."""
-    values = _read_mapping(path)
+    """A run's settings, and the names of those that were automatic."""
+    if not path.exists() or not isinstance((values := _read_mapping(path)).get("automatic"), list):
+        raise damaged(path)  # that list is written last, so a file that was cut short lacks it
+    return _settings_in(values, path)
+
+
+def _settings_in(values: dict[str, Any], path: Path) -> tuple[TrainSettings, list[str]]:
     automatic = values.pop("automatic", None)
     return parse(TrainSettings, values, origin=str(path)), automatic if isinstance(automatic, list) else []
 
 
 def _read_for_new_run(path: Path, *, replan: bool) -> dict[str, Any]:
-    settings, automatic = read_stored_config(path)
+    settings, automatic = _settings_in(_read_mapping(path), path)
     # A run's automatic values hold only while what they were worked out from is the same.
     stale = set(automatic) if replan else {*HARDWARE_SETTINGS, *Columns.model_fields}.intersection(automatic)
     # Whether the metrics leave this machine is for the user to say, not for a run that was copied here.

@@ -20,6 +20,7 @@ from seqsmith.preparation.identity import destination, leader_record, require_sa
 from seqsmith.preparation.prepare import planned_hardware
 from seqsmith.processes.stopping import StopRequest
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.integrity import checksums_of, require_intact
 from seqsmith.runs.record import BEST, LeaderRecord, Limits
 from seqsmith.settings.parsing import parse, subset
 from seqsmith.settings.schema import Budget, Machine, Resumable, TrainSettings
@@ -64,6 +65,8 @@ def _resume(call: Call, folder: RunFolder, typed: Resumable, reporter: Reporter,
     kept = subset(Resumable, stored).model_dump(exclude_unset=True)
     given = parse(Resumable, kept | typed.model_dump(exclude_unset=True) | (new if extends else old))
     hardware, members = planned_hardware(given, reporter.notice), list(map(open_run, folder.members()))
+    for each in (folder, *folder.members()):
+        require_intact(each, each.record(), each.data)
     seconds = record.seconds
     if folder.status(record) == "lost":  # what was not saved is not counted
         seconds = min(seconds, sum(each.record.seconds for each in members) / processes_for(given, hardware))
@@ -103,6 +106,7 @@ def _lead(
         deadline = call.started + seconds - earlier - min(seconds / 2, seconds_to_conclude(folder, hardware))
     with folder.editing(LeaderRecord) as record:
         record.budget, record.hardware = Limits(seconds=seconds), hardware.facts()
+        record.checksums = record.checksums or checksums_of(folder)
     call.under_way(folder)
     waiting = [member for member in folder.members() if member.record().status != "finished"]
     watch = _Watch(folder, waiting, clock, seconds, stop, reporter)
