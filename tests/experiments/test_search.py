@@ -15,7 +15,7 @@ from toy import SMALL, SMALL_FLAGS, weights
 import seqsmith
 from seqsmith.data.tokenizers.symbols import SymbolTokenizer
 from seqsmith.experiments.search import study as studies
-from seqsmith.experiments.search.space import default_space, describe, parse_space
+from seqsmith.experiments.search.space import default_space, describe, largest_budget, parse_space
 from seqsmith.experiments.search.storage import open_journal, open_postgresql
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import TrainSettings
@@ -100,6 +100,20 @@ def test_the_default_space_suits_the_model_and_leaves_out_what_is_pinned():
     assert "dropout" not in space
     pretrained = parse(TrainSettings, {"lr": 0.001, "batch_size": 8})
     assert list(default_space(pretrained, {"batch_size"}, from_scratch=False)) == ["lr", "label_smoothing"]
+
+
+def test_a_searched_budget_binds_the_first_trial_too(toy_file):
+    run = seqsmith.search(toy_file, space="epochs=1..2", trials=1, metric="loss", quiet=True, **SMALL)
+    assert (run.search["trials"][0]["params"], run.checkpoints[-1]["epoch"]) == ({"epochs": 2}, 2)
+    assert largest_budget(parse_space(["time=90s,2m,30s", "steps=10,9"], PLAN)) == {"time": "2m", "steps": 10}
+
+
+def test_nothing_mattered_if_the_trials_within_the_space_all_tie(tmp_path):
+    with studies.quiet_optuna():
+        study = studies.Study(open_journal(tmp_path), "s", "", PLAN, SPACE)
+        while trial := study.take_trial(5, {"lr": 0.5}, []):
+            study.end(trial, TrialState.COMPLETE, 0.0 if trial.number else 50.0)
+        assert study.importances() == {}
 
 
 def test_importances_name_the_setting_that_mattered(tmp_path):

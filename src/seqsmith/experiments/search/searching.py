@@ -7,7 +7,7 @@ from pathlib import Path
 from seqsmith.data.pairs import Data
 from seqsmith.display.reporter import Reporter
 from seqsmith.experiments.search.results import fetch_winner, publish
-from seqsmith.experiments.search.space import default_space, describe, parse_space
+from seqsmith.experiments.search.space import default_space, describe, largest_budget, parse_space
 from seqsmith.experiments.search.storage import open_journal, open_postgresql, reporting_storage_faults
 from seqsmith.experiments.search.study import Study, quiet_optuna
 from seqsmith.experiments.search.trials import TrialRunner
@@ -39,7 +39,9 @@ def run_search(call: Call, settings: TrainSettings, in_memory: dict[str, Data], 
     ):
         shared = open_postgresql(searching.storage) if searching.storage else None
         devices = planned_hardware(settings, reporter.notice).count
-        for_a_trial = parse(TrainSettings, {"keep": 1} | settings.model_dump(exclude_unset=True, exclude={"devices"}))
+        space = parse_space(searching.space, settings)
+        given = settings.model_dump(exclude_unset=True, exclude={"devices"})
+        for_a_trial = parse(TrainSettings, {"keep": 1} | largest_budget(space) | given)
         splits = read_splits(for_a_trial, in_memory, scratch, reporter.notice)
         variants = Variants(for_a_trial, splits, scratch, reporter.notice)
         facts = {"space": sorted(searching.space), "study": searching.study, "storage": shared and "PostgreSQL"}
@@ -48,7 +50,7 @@ def run_search(call: Call, settings: TrainSettings, in_memory: dict[str, Data], 
         require_same_leader(folder, record)
 
         plan = variants.template({}, folder.path).settings
-        space = parse_space(searching.space, settings) or default_space(
+        space = space or default_space(
             plan, settings.model_fields_set | variants.unheeded_settings, from_scratch=bool(variants.family)
         )
         essence = essence_of(record)

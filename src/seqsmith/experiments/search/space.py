@@ -8,7 +8,8 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import flag, parse, setting_name
-from seqsmith.settings.schema import Columns, Files, Identity, Memo, Scale, Tracking, TrainSettings, Vocabulary
+from seqsmith.settings.schema import Budget, Columns, Files, Identity, Memo, Scale, Tracking, TrainSettings, Vocabulary
+from seqsmith.settings.values import parse_duration
 
 Space = dict[str, BaseDistribution]
 GivenSpace = str | Iterable[str] | Mapping[str, Any]
@@ -75,6 +76,18 @@ def default_space(plan: TrainSettings, pinned: set[str], *, from_scratch: bool) 
             "bad-space", "Flags pin every setting that would be searched.", "Leave one out, or give --space."
         )
     return space
+
+
+def largest_budget(space: Space) -> dict[str, Any]:
+    """For trial 0. No budget is automatic, and without one that trial would outlast all the others."""
+    budget: dict[str, Any] = {}
+    for name in space.keys() & Budget.model_fields:
+        if isinstance(each := space[name], IntDistribution):
+            budget[name] = each.high
+        elif isinstance(each, CategoricalDistribution) and all(each.choices):
+            choices: list[Any] = list(each.choices)
+            budget[name] = max(choices, key=parse_duration if name == "time" else int)
+    return budget
 
 
 def holds(distribution: BaseDistribution, value: Any) -> bool:

@@ -131,6 +131,8 @@ class Study:
     def importances(self) -> dict[str, float]:
         """Each setting's share, or nothing while too few trials have finished to tell."""
         complete = self._study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        # Optuna leaves out trial 0 if its values lie outside the space.
+        complete = [each for each in complete if each.params.keys() >= self.space.keys()]
         if len({each.value for each in complete}) < 2 or len(complete) < 3:
             return {}
         shares = optuna.importance.get_param_importances(self._study, params=list(self.space))
