@@ -30,6 +30,17 @@ def forced(network, source, ids):
     return network.log_probabilities(Batch(Rows.of([source]), Rows.of([[*ids, EOS]])))
 
 
+def test_extreme_settings_of_sampling_are_greedy_or_uniform():
+    def drawn(**settings):
+        generators = [random.Random(row) for row in range(len(SOURCES))]
+        found = sample(network, Rows.of(SOURCES), CAPS, Decoding(sample=True, **settings), generators)
+        return [each.ids for each in found]
+
+    network = random_network(9)
+    assert drawn(temperature=1e-50) == drawn(top_p=1e-50) == [row[0].ids for row in search(network, beam=1)]
+    assert drawn(temperature=1e50) == drawn(temperature=1e6)
+
+
 @pytest.mark.parametrize("penalty", [0.0, 1.0])
 def test_cached_scores_equal_uncached_ones(penalty):
     network = random_network(9)

@@ -10,6 +10,7 @@ from typing import Any
 from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.inference.predictor import Ids, Predictor
 from seqsmith.libraries import require_extra
+from seqsmith.models.decoding.sampling import temperature_and_top_p
 from seqsmith.models.decoding.search import Hypothesis
 from seqsmith.settings.schema import Decoding
 
@@ -105,11 +106,8 @@ class CTranslate2Predictor(Predictor):
         import ctranslate2
 
         ctranslate2.set_random_seed((random.getrandbits(32) if decoding.seed is None else decoding.seed) % 2**32)
-        return options | {
-            "sampling_topk": 0,
-            "sampling_topp": decoding.top_p,
-            "sampling_temperature": decoding.temperature,
-        }
+        temperature, top_p = temperature_and_top_p(decoding)
+        return options | {"sampling_topk": 0, "sampling_topp": top_p, "sampling_temperature": temperature}
 
     def _run(
         self, model: Any, sources: Ids, cap: int, options: dict[str, Any]

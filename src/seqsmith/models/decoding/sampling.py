@@ -40,11 +40,17 @@ def sample(
     return [drawn[row] for row in range(len(sources))]
 
 
+def temperature_and_top_p(decoding: Decoding) -> tuple[float, float]:
+    """Within what 32 bits can hold. Beyond these bounds, draws are as good as greedy or uniform already."""
+    return min(max(decoding.temperature, 1e-9), 1e9), max(decoding.top_p, 1e-9)
+
+
 def _draw(scores: Tensor, luck: Tensor, decoding: Decoding) -> Tensor:
-    probabilities = ((scores - scores.amax(-1, keepdim=True)) / decoding.temperature).softmax(-1)
-    if decoding.top_p < 1:
+    temperature, top_p = temperature_and_top_p(decoding)
+    probabilities = ((scores - scores.amax(-1, keepdim=True)) / temperature).softmax(-1)
+    if top_p < 1:
         ranked, order = probabilities.sort(descending=True)
-        beyond = ranked.cumsum(-1) - ranked >= decoding.top_p
+        beyond = ranked.cumsum(-1) - ranked >= top_p
         probabilities = probabilities.scatter(1, order, ranked.masked_fill(beyond, 0))
     cumulative = probabilities.cumsum(-1)
     # The point is above zero and at most the total, so it never lands on a token that has no probability.
