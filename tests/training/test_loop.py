@@ -28,7 +28,7 @@ def test_validation_comes_first_and_last_and_the_better_weights_are_kept(trained
 def test_a_run_is_plain_files_and_works_wherever_it_is_copied(trained):
     files = [path for path in trained.path.rglob("*") if path.is_file()]
     assert {path.name for path in files} - {".lock"} == {
-        *("run.json", "config.yaml", "memo.txt", "metrics.jsonl", "log.txt", "vocabulary.json"),
+        *("run.json", "config.yaml", "memo.txt", "metrics.jsonl", "log.txt", "vocabulary.json", "target_symbols.json"),
         *("train.ids", "train.lengths", "valid.jsonl", "test.jsonl"),
         *("model.safetensors", "training.safetensors", "training.json", "manifest.json"),
     }

@@ -1,5 +1,6 @@
 """Where everything lies in a run's folder."""
 
+import hashlib
 import json
 import os
 import re
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from seqsmith.findings import UserError
 from seqsmith.processes.tree import marked_processes
-from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint, Checkpoints
+from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint, Checkpoints, checksum
 from seqsmith.runs.files import PARTIAL_SUFFIX, replace_text
 from seqsmith.runs.held_files import read_replaceable
 from seqsmith.runs.owner import LOCK_FILE, OWNER_FILE, STOP_FILE, live_owner
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 _RECORD = "run.json"
 _LOG_SUFFIXES = (".log", ".out", ".err", ".txt", ".sh")
+# These lie with a tokenizer, but change none of its ids.
+_BESIDE_THE_VOCABULARY = ("target_symbols.json", "chat_templates.json")
 _MEMBER = re.compile(r"(?:seed|trial|member)-(\d+)")
 
 
@@ -76,6 +79,11 @@ class RunFolder:
 
     def origin(self, checkpoint: Checkpoint) -> Origin:
         return Origin(self.name, self.record().id, checkpoint.name, checkpoint.checksums[WEIGHTS])
+
+    def vocabulary_digest(self) -> str:
+        """The same for runs that cut text into the same ids."""
+        files = [file for file in sorted(self.tokenizer.glob("*")) if file.name not in _BESIDE_THE_VOCABULARY]
+        return hashlib.sha256("".join(file.name + checksum(file) for file in files).encode()).hexdigest()
 
     def memo(self) -> str:
         """A file of its own, so that it can be edited while the owner rewrites the record."""

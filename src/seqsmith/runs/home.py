@@ -10,6 +10,7 @@ from typing import Any
 
 from seqsmith.findings import UserError, suggestion
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.integrity import require_intact
 from seqsmith.runs.record import BEST, SCRIPT, SEARCH
 
 Reference = str | os.PathLike[str]
@@ -143,9 +144,11 @@ def _note_of(path: Path) -> Path:
 
 
 def require_same_vocabulary(folders: Sequence[RunFolder]) -> None:
-    first, *others = ({file.name: file.read_bytes() for file in each.tokenizer.glob("*")} for each in folders)
-    for folder, files in zip(folders[1:], others, strict=True):
-        if files != first:
+    first, *others = (each.vocabulary_digest() for each in folders)
+    for folder, digest in zip(folders[1:], others, strict=True):
+        if digest != first:
+            for each in (folders[0], folder):
+                require_intact(each, each.record(), each.tokenizer)
             message = f"{folder.name} and {folders[0].name} have different vocabularies."
             raise UserError(
                 "not-alike", message, "Runs share one if their training rows and units are the same, as with --seeds."

@@ -14,6 +14,7 @@ from seqsmith.data.tokenizers.tokenizer import Tokenizer, any_of, tidy_source
 # The ids of fairseq and M2M100. They have no spelling, so `</s>` in the data is ordinary text.
 BOS, PAD, EOS, UNK = range(4)
 SPECIAL_NAMES = ("<s>", "<pad>", "</s>", "<unk>")
+_TARGET_SYMBOLS = "target_symbols.json"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class SymbolTokenizer(Tokenizer):
         self.first_symbol = len(self._names)
         self._symbol_ids: dict[str, int] = {}
         self._growing = False
+        self._in_targets: set[str] | None = set()  # of training; None if the run did not record them
         self._add([*symbols, *whole])
 
     def __len__(self) -> int:
@@ -63,7 +65,14 @@ class SymbolTokenizer(Tokenizer):
 
     @property
     def never_generated(self) -> list[int]:
-        return [index for index in range(self.first_symbol) if index != EOS]
+        special = [index for index in range(self.first_symbol) if index != EOS]
+        if not self._in_targets:
+            return special
+        if self.target.units != "subword":
+            return special + [index for symbol, index in self._symbol_ids.items() if symbol not in self._in_targets]
+        # Text can be cut in several ways, so a piece that no target had may still spell one.
+        letters = set().union(*self._in_targets)
+        return special + [index for symbol, index in self._symbol_ids.items() if not letters.issuperset(symbol)]
 
     def extended(
         self, features: Iterable[str], whole: Iterable[str], prefix: str
@@ -73,6 +82,7 @@ class SymbolTokenizer(Tokenizer):
             [*dict.fromkeys([*old, *new])] for old, new in ((self._feature_ids, features), (self.whole, whole))
         )
         copy = SymbolTokenizer(self.source, self.target, features, [*self._symbol_ids], self.subwords, whole, prefix)
+        copy._in_targets = None if self._in_targets is None else set(self._in_targets)
         return copy, [*range(self.first_symbol), *(copy._symbol_ids[symbol] for symbol in self._symbol_ids)]
 
     def covering(self, pair: Pair) -> "SymbolTokenizer":
@@ -95,7 +105,10 @@ class SymbolTokenizer(Tokenizer):
         return features + self._ids(self._split_source(pair), self.source)
 
     def encode_target(self, text: str) -> list[int]:
-        return self._ids(self._split(text, self.target), self.target)
+        symbols = self._split(text, self.target)
+        if self._growing and self._in_targets is not None:
+            self._in_targets.update(symbols)
+        return self._ids(symbols, self.target)
 
     def unknown_in_source(self, pair: Pair) -> list[str]:
         features = [name for name in pair.features if name not in self._feature_ids]
@@ -127,6 +140,9 @@ class SymbolTokenizer(Tokenizer):
             "symbols": list(self._symbol_ids),
         }
         (folder / "vocabulary.json").write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
+        if self._in_targets:
+            written = json.dumps(sorted(self._in_targets), ensure_ascii=False)
+            (folder / _TARGET_SYMBOLS).write_text(written, encoding="utf-8")
         if self.subwords:
             (folder / "subwords.model").write_bytes(self.subwords.model)
 
@@ -136,7 +152,9 @@ class SymbolTokenizer(Tokenizer):
         source, target = Side(**content.pop("source")), Side(**content.pop("target"))
         uses_subwords = "subword" in (source.units, target.units)
         subwords = Subwords((folder / "subwords.model").read_bytes()) if uses_subwords else None
-        return cls(source, target, subwords=subwords, **content)
+        tokenizer, file = cls(source, target, subwords=subwords, **content), folder / _TARGET_SYMBOLS
+        tokenizer._in_targets = set(json.loads(file.read_bytes())) if file.exists() else None
+        return tokenizer
 
     def _split_source(self, pair: Pair) -> list[str]:
         return self._split(self.prefix + tidy_source(pair.source), self.source)

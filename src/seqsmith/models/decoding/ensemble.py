@@ -14,7 +14,8 @@ class Ensemble(Generator):
     def __init__(self, members: Sequence[Generator]) -> None:
         super().__init__()
         self._members, self.registered = members, nn.ModuleList(members)
-        self.end_id, self.never_generated = members[0].end_id, members[0].never_generated
+        self.end_id = members[0].end_id
+        self.never_generated = sorted(set.intersection(*(set(member.never_generated) for member in members)))
         self.backwards, self.copies_unknown = members[0].backwards, members[0].copies_unknown
 
     def log_probabilities(self, batch: Batch) -> Tensor:

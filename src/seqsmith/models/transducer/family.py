@@ -53,7 +53,9 @@ class TransducerFamily(NativeFamily):
 
     def new_network(self, settings: TrainSettings, tokenizer: Tokenizer) -> Transducer:
         assert isinstance(tokenizer, SymbolTokenizer) and settings.width
-        return Transducer(settings.width, len(tokenizer), tokenizer.first_symbol, settings.dropout or 0.0)
+        network = Transducer(settings.width, len(tokenizer), tokenizer.first_symbol, settings.dropout or 0.0)
+        network.never_generated = tokenizer.never_generated
+        return network
 
     def describe(self, run: StoredRun) -> str:
         return f"LSTMs of width {run.settings.width}"
