@@ -1,6 +1,7 @@
 """Exports, loaded by plain transformers and by CTranslate2."""
 
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -96,10 +97,14 @@ def test_a_ctranslate2_folder_predicts_and_evaluates(cli, trained):
     assert cli("export", trained, "--to=ctranslate2", "--out=fast").status == 0
     fast = seqsmith.load("fast")
     assert fast.predict([*WORDS, ""]) == own.predict([*WORDS, ""])
-    assert fast.nbest("abc", 3)[0] == (own.predict("abc"), pytest.approx(own.nbest("abc")[0][1], abs=0.05))
+    text, score = fast.nbest("abc", 3)[0]
+    # It shares out the probability of the symbols that are ruled out, which label smoothing keeps under 0.1.
+    assert (text, 0 < score - own.nbest("abc")[0][1] < 0.1) == (own.predict("abc"), True)
+    assert not any(letter.islower() for text, _ in fast.nbest("abc", 50) for letter in text)
     loss = cli("evaluate", "fast", valid, "--json").json["metrics"]["loss"]
     assert loss == pytest.approx(trained.best["loss"], abs=1e-4)
     assert len(fast.predict(WORDS, sample=True, temperature=2)) == 3
+    assert fast.predict(WORDS, sample=True, temperature=1e-50) == fast.predict(WORDS, beam=1)
 
 
 def test_an_int8_export_is_smaller_and_reports_the_score_that_it_has(cli, trained):
@@ -120,6 +125,29 @@ def test_an_export_gives_the_same_outputs_in_order_when_its_batches_run_side_by_
         torch.set_num_threads(threads)
     assert fast._loaded.predictor.engine.crew.num_translators == 2
     assert fast.predict(words) == [fast.predict(word) for word in words]
+
+
+def test_an_export_keeps_the_chat_template_and_reads_its_tokens_whole(tiny):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(shutil.copytree(tiny("gpt2"), "chat"))
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<|im_start|>"]})
+    tokenizer.chat_template = "{% for each in messages %}<|im_start|>{{ each.content }}{{ eos_token }}{% endfor %}"
+    tokenizer.save_pretrained("chat")
+    pairs = [(f"<|im_start|>{source}", target) for source, target in reversals(40)]
+    settings = {"steps": 2, "metric": "loss", "beam": 1, "device": "cpu", "quiet": True}
+    run = seqsmith.train(pairs, model=seqsmith.train(pairs, model="chat", **settings), **settings)
+    assert seqsmith.export(run, to="huggingface", out="hf")["changed_greedy"] == 0
+    exported, chat = transformers.AutoTokenizer.from_pretrained("hf"), [{"role": "user", "content": "abc"}]
+    assert exported.apply_chat_template(chat) == tokenizer.apply_chat_template(chat)
+    assert exported.tokenize("<|im_start|>") == ["<|im_start|>"]
+    assert "split_special_tokens=True" in Path("hf/README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("prefix", [None, "say: "])
+def test_only_what_stands_before_a_source_brings_the_warning_about_inputs(tiny, capsys, prefix):
+    pairs = [(f"{source}\r\ne\u0301", target) for source, target in reversals(40)]
+    run = seqsmith.train(pairs, model=tiny("gpt2"), prefix=prefix, steps=1, metric="loss", beam=1, quiet=True)
+    seqsmith.export(run, to="huggingface", out="hf")
+    assert ("[export-input]" in capsys.readouterr().err) == bool(prefix)
 
 
 def _tuned(tiny, name, **settings):

@@ -208,5 +208,5 @@ def texts_of(given: str | Iterable[str]) -> list[str]:
     texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for item in texts:
         if not isinstance(item, str) or not is_text(item):
-            raise UserError("not-text", f"{item!a:.60} is not text.", "Give a string or a list of strings.")
+            raise UserError("not-text", f"{item!r:.60} is not text.", "Give a string or a list of strings.")
     return texts

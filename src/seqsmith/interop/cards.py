@@ -11,7 +11,7 @@ from transformers import {auto_class}, AutoTokenizer
 
 tokenizer = AutoTokenizer.from_pretrained("{folder}")
 model = {auto_class}.from_pretrained("{folder}")
-inputs = tokenizer([{text!r}], return_tensors="pt", padding=True)
+inputs = tokenizer([{text!r}], return_tensors="pt", padding=True{reading})
 outputs = model.generate(**inputs){after_prompt}
 print(tokenizer.batch_decode(outputs, skip_special_tokens=True))
 ```
@@ -30,9 +30,12 @@ the decoding settings are in `seqsmith/`.
 """
 
 
-def huggingface_card(facts: dict[str, Any], auto_class: str, forced: int, text: str) -> str:
+def huggingface_card(facts: dict[str, Any], auto_class: str, forced: int, text: str, reading: dict[str, bool]) -> str:
     after_prompt = '[:, inputs["input_ids"].shape[1] :]' if auto_class == "AutoModelForCausalLM" else "[:, 2:]" * forced
-    usage = _PLAIN.format(auto_class=auto_class, folder=facts["folder"], text=text, after_prompt=after_prompt)
+    options = "".join(f", {name}={value}" for name, value in reading.items())
+    usage = _PLAIN.format(
+        auto_class=auto_class, folder=facts["folder"], text=text, after_prompt=after_prompt, reading=options
+    )
     return "---\nlibrary_name: transformers\ntags: [seqsmith]\n---\n\n" + _card(facts, usage)
 
 

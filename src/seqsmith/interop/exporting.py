@@ -9,6 +9,7 @@ from typing import Any
 from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
 from seqsmith.data.pairs import Pair
 from seqsmith.data.stored import stored_pairs
+from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import UserError, warning
 from seqsmith.inference.loaded import EXPORTED_RUN, LoadedModel
 from seqsmith.inference.network_predictor import NetworkPredictor
@@ -52,12 +53,12 @@ class Export:
         )
         self._require_parity(greedy)
         check = self._compare((greedy, plain.predict(texts[:-1])))
-        if texts[0] != self._pairs[0].source:
+        if tidy_source(texts[0]) != tidy_source(self._pairs[0].source):
             message = f"Its inputs need their tags or prefix in front, as in {texts[0][:60]!r}."
             self._model.notify(warning("export-input", message, "Its README.md shows how."))
         _write(
             folder / "README.md",
-            cards.huggingface_card(self._facts(check), plain.auto_class, plain.forced, texts[0][:200]),
+            cards.huggingface_card(self._facts(check), plain.auto_class, plain.forced, texts[0][:200], plain.reading),
         )
         return check
 

@@ -42,12 +42,14 @@ class PlainModel:
             self._model = getattr(transformers, self.auto_class).from_pretrained(folder, use_kernels=False)
         # Not every tokenizer skips the language tag that an output is made to start with.
         self.forced = int(self._model.generation_config.forced_bos_token_id is not None)
+        # What it takes to read text as the run does, where the tokenizer is set up for a chat template.
+        self.reading = {"split_special_tokens": True} if self._tokenizer.chat_template else {}
 
     def predict(self, texts: Sequence[str], **options: Any) -> list[str]:
         outputs = []
         for start in range(0, len(texts), _CHECKED_AT_ONCE):
             batch = list(texts[start : start + _CHECKED_AT_ONCE])
-            inputs = self._tokenizer(batch, return_tensors="pt", padding=True, truncation=True)
+            inputs = self._tokenizer(batch, return_tensors="pt", padding=True, truncation=True, **self.reading)
             with quietly():
                 ids = self._model.generate(**inputs, **options)[
                     :, inputs["input_ids"].shape[1] if self.decoder_only else 1 + self.forced :

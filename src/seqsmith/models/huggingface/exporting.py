@@ -40,7 +40,12 @@ def _pretrained_tokenizer(ours: PretrainedTokenizer, longest: int) -> Any:
     framing = ours.framing
     if isinstance(ours.pieces, FastPieces):
         backend = with_frame(ours.pieces.copy(), framing.source_head, framing.source_tail)
-        return wrapped_tokenizer(backend, framing.roles, longest, "right" if framing.decoder_prompt else "left")
+        tokenizer = wrapped_tokenizer(backend, framing.roles, longest, "right" if framing.decoder_prompt else "left")
+        if ours.chat_template:
+            # A template writes its special tokens as text, so there they must be read as tokens.
+            tokenizer.chat_template = ours.chat_template
+            tokenizer.split_special_tokens = tokenizer.init_kwargs["split_special_tokens"] = False
+        return tokenizer
     assert isinstance(ours.pieces, SlowPieces)
     tokenizer = ours.pieces.original
     if hasattr(tokenizer, "src_lang") and (tags := _language_tags(ours)):

@@ -14,7 +14,7 @@ from seqsmith.data.tokenizers.tokenizer import Tokenizer, any_of, tidy_source
 from seqsmith.models.huggingface.loading import quietly
 from seqsmith.models.huggingface.pieces import FastPieces, Pieces, SlowPieces
 
-_FRAMING = "framing.json"
+_FRAMING, _CHAT_TEMPLATES = "framing.json", "chat_templates.json"
 _MOST_PIECES_OF_A_LETTER = 8
 _SENTINEL = re.compile(r"▁?<extra_id_\d+>")
 
@@ -32,8 +32,9 @@ class Framing:
 
 
 class PretrainedTokenizer(Tokenizer):
-    def __init__(self, pieces: Pieces, framing: Framing) -> None:
+    def __init__(self, pieces: Pieces, framing: Framing, chat_template: str | dict[str, str] | None = None) -> None:
         self.pieces, self.framing = pieces, framing
+        self.chat_template = chat_template  # kept for an export, and never run here
         self._refresh()
 
     def __len__(self) -> int:
@@ -71,7 +72,10 @@ class PretrainedTokenizer(Tokenizer):
         return self.pieces.decode([index for index in ids if index != self.end_id]).removeprefix(" ")
 
     def names(self, ids: Iterable[int]) -> list[str]:
-        return [self._names[index] for index in ids]
+        """The vocabulary's own, but for those that stand for bytes and so cannot be read."""
+        ids = list(ids)
+        both = zip((self._names[index] for index in ids), self.labels(ids), strict=True)
+        return [name if name.replace(SPACE_MARK, " ").strip() == label.strip() else label for name, label in both]
 
     def labels(self, ids: list[int]) -> list[str]:
         """A byte-level vocabulary cuts letters up. Each piece of one is labelled with it, and numbered."""
@@ -113,17 +117,20 @@ class PretrainedTokenizer(Tokenizer):
         with quietly():
             self.pieces.save(folder, self.framing.roles)
         (folder / _FRAMING).write_text(json.dumps(asdict(self.framing), ensure_ascii=False), encoding="utf-8")
+        if self.chat_template:
+            (folder / _CHAT_TEMPLATES).write_text(json.dumps(self.chat_template, ensure_ascii=False), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "PretrainedTokenizer":
         framing = Framing(**json.loads((folder / _FRAMING).read_bytes()))
+        template = json.loads(file.read_bytes()) if (file := folder / _CHAT_TEMPLATES).exists() else None
         if (folder / "tokenizer.json").exists():
-            return cls(FastPieces((folder / "tokenizer.json").read_text(encoding="utf-8")), framing)
+            return cls(FastPieces((folder / "tokenizer.json").read_text(encoding="utf-8")), framing, template)
         with quietly():
             stored = transformers.AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
         pieces = SlowPieces(stored)
         pieces.add(framing.in_text, in_text=True)
-        return cls(pieces, framing)
+        return cls(pieces, framing, template)
 
     def source_text(self, pair: Pair) -> str:
         return self.framing.prefix + " ".join([*pair.features, tidy_source(pair.source)])

@@ -75,7 +75,8 @@ def adopt_tokenizer(
         framing.decoder_prompt = target_tail[1:] or [start, *target_head]
     else:
         framing.source_tail = _separator(pieces, framing.roles)
-    return PretrainedTokenizer(pieces, framing), {index for index in known.values() if table is None or index < table}
+    tokenizer = PretrainedTokenizer(pieces, framing, automatic.chat_template)
+    return tokenizer, {index for index in known.values() if table is None or index < table}
 
 
 def learn_tokenizer(texts: Sequence[str], size: int, config: Any, settings: Pretrained) -> PretrainedTokenizer:
