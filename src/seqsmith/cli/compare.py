@@ -25,8 +25,8 @@ def compare(
 
     result = compare(*runs, data=data, **settings)
     print_json(result) if json else print(listings.comparison_table(result["runs"]))
-    if not result["comparable"]:
-        say("These scores are from different validation rows. --data FILE scores all the runs on one set.")
+    for note in result["notes"]:
+        say(note)
 
 
 def average(

@@ -44,18 +44,29 @@ def checkpoints_table(checkpoints: Rows) -> str:
     return table_text(["checkpoint", "epoch", *metrics, "size", ""], rows, {"epoch", *metrics, "size"})
 
 
+def compared_scores(runs: Rows) -> list[list[str]]:
+    """A label, and then a cell for each run. A metric has a line for each unit that it was measured in."""
+    unscored: dict[str, Any] = {"examples": None, "metrics": {}, "units": {}}
+    return _score_lines(runs, "") + _score_lines([run.get("test") or unscored for run in runs], "test ")
+
+
+def _score_lines(scores: Rows, kind: str) -> list[list[str]]:
+    lines = [[f"{kind}examples", *(f"{each['examples']:,}" if each["examples"] else "" for each in scores)]]
+    for name in _keys(scores, "metrics"):
+        units = [each["units"].get(name, "unknown unit") if name in each["metrics"] else None for each in scores]
+        distinct = list(dict.fromkeys(filter(None, units)))
+        for unit in distinct:
+            cells = [
+                mean_line(name, each["metrics"][name], each["spread"].get(name)) if own == unit else ""
+                for each, own in zip(scores, units, strict=True)
+            ]
+            lines.append([kind + name + f" ({unit})" * (len(distinct) > 1), *cells])
+    return [line for line in lines if any(line[1:])]
+
+
 def comparison_table(runs: Rows) -> str:
     """A column for each run, since few runs differ in many settings."""
-    rows = [
-        [
-            name,
-            *(
-                mean_line(name, run["metrics"][name], run["spread"].get(name)) if name in run["metrics"] else ""
-                for run in runs
-            ),
-        ]
-        for name in _keys(runs, "metrics")
-    ]
+    rows = compared_scores(runs)
     tests = [run.get("against_first") for run in runs]
     if any(tests):
         rows += [

@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from seqsmith.metrics.measures import Measure, Outputs, References, accuracy, bleu, chrf, rouge, symbol_error_rate
+from seqsmith.metrics.measures import (
+    Measure,
+    Outputs,
+    References,
+    accuracy,
+    bleu,
+    bleu_tokenizer,
+    chrf,
+    rouge,
+    symbol_error_rate,
+    symbol_splitter,
+)
 
 
 @dataclass(frozen=True)
@@ -13,6 +24,8 @@ class Metric:
     measure: Callable[[Outputs, References, str], Measure] | None
     lower_is_better: bool = False
     shown_digits: int = 2
+    # What it counts, given the references and --rouge-units. Scores in different units cannot be compared.
+    unit: Callable[[References, str], str] = lambda _references, _units: ""
 
     def merit(self, value: float) -> float:
         """Higher is better."""
@@ -24,11 +37,9 @@ class Metric:
 
 METRICS = {
     "accuracy": Metric(accuracy),
-    "ser": Metric(symbol_error_rate, lower_is_better=True),
-    "bleu": Metric(bleu),
+    "ser": Metric(symbol_error_rate, lower_is_better=True, unit=lambda rows, _: symbol_splitter(rows)[0]),
+    "bleu": Metric(bleu, unit=lambda rows, _: bleu_tokenizer([texts[0] for texts in rows])),
     "chrf": Metric(chrf),
-    "rouge1": Metric(partial(rouge, "1")),
-    "rouge2": Metric(partial(rouge, "2")),
-    "rougeL": Metric(partial(rouge, "L")),
+    **{f"rouge{kind}": Metric(partial(rouge, kind), unit=lambda _, units: units) for kind in "12L"},
     "loss": Metric(None, lower_is_better=True, shown_digits=3),
 }

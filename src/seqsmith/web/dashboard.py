@@ -14,6 +14,7 @@ from seqsmith.api.boards import Board
 from seqsmith.api.compare import compare
 from seqsmith.data.stored import stored_pairs
 from seqsmith.display.html import templates
+from seqsmith.display.listings import compared_scores
 from seqsmith.findings import UserError
 from seqsmith.runs.boards import board_names
 from seqsmith.runs.files import json_text
@@ -106,11 +107,8 @@ def _run(name: str) -> Response:
 def _comparison(run: Names = None) -> Response:
     names = _few(run)
     folders = list(map(_find, names))
-    result: dict[str, Any] = (
-        compare(*(folder.path for folder in folders)) if folders else {"runs": [], "comparable": True}
-    )
-    metrics = list(dict.fromkeys(name for each in result["runs"] for name in each["metrics"]))
-    return _page("compare", keys=names, metrics=metrics, **result)
+    result: dict[str, Any] = compare(*(folder.path for folder in folders)) if folders else {"runs": [], "notes": []}
+    return _page("compare", keys=names, scores=compared_scores(result["runs"]), **result)
 
 
 def _boards() -> Response:

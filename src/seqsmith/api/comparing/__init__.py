@@ -1,0 +1,1 @@
+"""Where the scores of `compare` come from, and which of them may stand side by side."""

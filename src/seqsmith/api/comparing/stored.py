@@ -1,0 +1,52 @@
+"""The scores that a run stored as it trained."""
+
+from typing import Any
+
+from seqsmith.api.comparing.entrants import Entrant, Scored
+from seqsmith.data.stored import stored_pairs
+from seqsmith.findings import UserError
+from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.home import find_models
+from seqsmith.runs.record import BEST, GROUP, SCRIPT, TRAINING, TrainingRecord
+
+
+def validation_scores(entrant: Entrant) -> Scored:
+    each, first = _validation_metrics(entrant), entrant.first
+    if first.kind() != TRAINING:
+        return Scored(each)
+    if entrant.is_folded:
+        return _scored(each, sum(map(_validation_rows, entrant.folder.trained_runs())), None, first, "valid.jsonl")
+    data, examples = first.record().data, _validation_rows(first)
+    return _scored(each, examples, (data["valid"] or data["data"], examples), first, "valid.jsonl")
+
+
+def scores_on_test_rows(entrant: Entrant) -> Scored | None:
+    """Only the best checkpoint was tested."""
+    folder = entrant.folder
+    tested = folder.members() if folder.kind() == GROUP else [folder.chosen() if folder.kind() != BEST else folder]
+    tests = [test for each in tested if (test := each.record().test)]
+    if not tests or entrant.selector not in ("", "best"):
+        return None
+    metrics, rows = [test.metrics for test in tests], folder.record().data["test"]
+    return _scored(metrics, tests[0].examples, rows, tested[0], "test.jsonl")
+
+
+def _scored(each: list[dict[str, Any]], examples: int, rows: object, holder: RunFolder, file: str) -> Scored:
+    first, pairs = holder.trained_runs()[0], stored_pairs(holder.data / file) if holder.data.exists() else []
+    return Scored(each, examples, rows, pairs, first.config()[0].rouge_units, first.vocabulary_digest())
+
+
+def _validation_rows(run: RunFolder) -> int:
+    rows = run.record_as(TrainingRecord).rows.valid
+    return min(run.config()[0].valid_rows or rows, rows)
+
+
+def _validation_metrics(entrant: Entrant) -> list[dict[str, Any]]:
+    folder = entrant.folder
+    if entrant.is_ensemble:
+        raise UserError("bad-setting", f"The ensemble {entrant.name} has no stored scores.", "Add --data.")
+    is_its_own = entrant.selector in ("", "best") and folder.kind() != GROUP and not entrant.is_folded
+    if folder.kind() == SCRIPT or is_its_own:
+        return [folder.best_metrics()]
+    found = [(member.checkpoints, selector) for member, selector in find_models(entrant.reference)]
+    return [each.find(selector).metrics for each, selector in found if each.all() or each.unreadable()]
