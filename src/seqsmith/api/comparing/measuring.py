@@ -17,7 +17,7 @@ from seqsmith.metrics.table import METRICS
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models, require_same_vocabulary
 from seqsmith.runs.record import GROUP, ModelRecord
-from seqsmith.settings.parsing import parse_groups
+from seqsmith.settings.parsing import parse, parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
 
 
@@ -68,5 +68,5 @@ def _common_scoring(runs: Sequence[RunFolder], pairs: Sequence[Pair], given: dic
     others = sorted({name for each in settings for name in each.metric}, key=order)
     metrics = given.get("metric") or [*leading, *others, *suitable_metrics([pair.references for pair in pairs])]
     units = {each.rouge_units for each in settings}
-    shared: dict[str, Any] = {"rouge_units": units.pop()} if len(units) == 1 else {}
-    return Scoring(**shared | given | {"metric": list(dict.fromkeys(metrics))})
+    shared = {"rouge_units": units.pop()} if len(units) == 1 else {}
+    return parse(Scoring, shared | given | {"metric": list(dict.fromkeys(metrics))})
