@@ -6,8 +6,10 @@
 def __getattr__(name: str) -> object:
     import lazy_loader
 
+    from seqsmith.api.public import made_public
+
     find, _, names = lazy_loader.attach_stub(__name__, __file__)
-    globals()[name] = names if name == "__all__" else find(name)
+    globals()[name] = names if name == "__all__" else made_public(find(name))
     return globals()[name]
 
 

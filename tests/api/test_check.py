@@ -68,7 +68,7 @@ def test_a_conversation_cut_into_pairs_is_not_misaligned():
 
 def test_masks_are_suggested_as_tokens():
     data = [(f"#@이름# {source}", target) for source, target in PAIRS]
-    assert "--add-tokens '#@이름#'" in findings(data)["masks-found"].fix
+    assert "add_tokens='#@이름#'" in findings(data)["masks-found"].fix
     assert findings(data, add_tokens="#@이름#") == {}
 
 

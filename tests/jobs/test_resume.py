@@ -155,7 +155,7 @@ def test_long_epochs_get_interim_checkpoints_that_do_not_pile_up(toy_file, monke
 
 def test_other_changes_are_refused_by_name(cli, toy_file):
     train(toy_file, steps=3, out="run", lr=0.01)
-    with pytest.raises(seqsmith.UserError, match="--lr cannot change"):
+    with pytest.raises(seqsmith.UserError, match="lr= cannot change"):
         seqsmith.resume("run", lr=0.1)
     assert cli("resume", "run@best").is_refusal("--model run@best")
     config = Path("run/config.yaml")

@@ -101,7 +101,7 @@ def test_a_run_starts_from_another_with_its_vocabulary_grown(trained):
     assert model.log_probability("abß", "Ω B A", features="NEW") != model.log_probability(
         "abß", "Ж B A", features="NEW"
     )
-    with pytest.raises(seqsmith.UserError, match="--width has no effect here"):
+    with pytest.raises(seqsmith.UserError, match="width= has no effect here"):
         seqsmith.train(pairs, model=trained, width=32)
 
 

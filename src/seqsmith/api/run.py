@@ -15,6 +15,8 @@ from seqsmith.runs.home import find_whole_run
 from seqsmith.runs.journal import read_events
 from seqsmith.runs.listing import family_rows, list_runs
 from seqsmith.runs.record import BEST
+from seqsmith.settings.parsing import parse
+from seqsmith.settings.schema import Memo
 from seqsmith.settings.values import format_duration
 
 
@@ -71,7 +73,7 @@ class Run:
 
     @memo.setter
     def memo(self, text: str) -> None:
-        self._folder.write_memo(text)
+        self._folder.write_memo(parse(Memo, {"memo": text}).memo)
 
     @property
     def best(self) -> dict[str, float]:

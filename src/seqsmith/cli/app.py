@@ -8,6 +8,7 @@ from contextlib import suppress
 from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
 from seqsmith._version import __version__
+from seqsmith.caller import COMMAND_LINE, answering
 from seqsmith.findings import UserError, finding_of, without_passwords
 from seqsmith.libraries import require_versions
 from seqsmith.processes.streams import flush_results, is_closed_pipe
@@ -80,7 +81,8 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     try:
-        _dispatch(arguments)
+        with answering(COMMAND_LINE):
+            _dispatch(arguments)
         flush_results()
     except CycloptsError as error:
         command = " ".join(["seqsmith", *(error.command_chain or ())])

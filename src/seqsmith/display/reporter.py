@@ -14,9 +14,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
+from seqsmith.caller import current_caller
 from seqsmith.display.notebook import NotebookBar, in_notebook
 from seqsmith.display.text import event_line, sample_line, visible
 from seqsmith.findings import Finding, UserError
+from seqsmith.settings.keywords import finding_for, worded_for
 from seqsmith.settings.values import format_duration
 
 _SECONDS_BETWEEN_PLAIN_LINES = 10
@@ -55,6 +57,7 @@ class Reporter:
             soft_wrap=True,
             quiet=quiet,
         )
+        self._caller = current_caller()  # now, since other threads do not know it
         self._bar: Progress | None = None
         self._log: Path | None = None
         self._last_noticed: dict[str, Finding] = {}
@@ -86,10 +89,12 @@ class Reporter:
             return
         self._last_noticed[finding.code] = finding
         label = (f"{finding.severity}: ", _SEVERITY_STYLES[finding.severity])
-        self._show(Text.assemble(label, visible(str(finding)), (f" [{finding.code}]", "dim")))
+        self._show(
+            Text.assemble(label, visible(str(finding_for(self._caller, finding))), (f" [{finding.code}]", "dim"))
+        )
 
     def table(self, title: str, rows: Mapping[str, str]) -> None:
-        self.say(title, "bold")
+        self.say(worded_for(self._caller, title), "bold")
         width = max(map(len, rows))
         for label, value in rows.items():
             self._show(Text.assemble((f"  {label:{width}}  ", "cyan"), visible(value)))

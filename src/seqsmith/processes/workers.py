@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import IO, Any, TextIO
 
+from seqsmith.caller import answering, current_caller
 from seqsmith.findings import UserError
 from seqsmith.processes.children import start_module
 from seqsmith.processes.tree import RUN_VARIABLE, set_up_own_process
@@ -22,7 +23,10 @@ def spawn(
     work: Callable[[], object], environment: Mapping[str, str] = {}, stderr: IO[bytes] | int | None = None
 ) -> Worker:
     """Out of reach of the terminal's signals. Nothing secret shows in its command line."""
-    order, inherited = pickle.dumps(work), {name: value for name, value in os.environ.items() if name != RUN_VARIABLE}
+    order, inherited = (
+        pickle.dumps((current_caller(), work)),
+        {name: value for name, value in os.environ.items() if name != RUN_VARIABLE},
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr}
     worker = start_module(__name__, environment=inherited | dict(environment), **pipes)
     assert worker.stdin is not None
@@ -61,7 +65,9 @@ def answer(outcome: object) -> None:
 if __name__ == "__main__":
     set_up_own_process()
     try:
-        answer(pickle.load(sys.stdin.buffer)())
+        caller, work = pickle.load(sys.stdin.buffer)
+        with answering(caller):
+            answer(work())
     except UserError as error:
         answer(error)
         sys.exit(2)

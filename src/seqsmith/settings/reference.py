@@ -15,6 +15,7 @@ class Description:
     help: str
     default: str
     kind: type  # bool for a switch, list for a flag that repeats, otherwise str
+    choices: tuple[str, ...]
 
 
 def describe(settings: type[schema.Settings]) -> Iterator[Description]:
@@ -32,7 +33,9 @@ def describe(settings: type[schema.Settings]) -> Iterator[Description]:
         kind = bool if bool in parts else list if get_origin(field.annotation) is list else str
         default = {False: "off", True: "on"}[default] if isinstance(default, bool) else default
         default = ",".join(map(str, default)) if isinstance(default, list) else default
-        yield Description(name, group.__doc__ or "", f"{field.description}{options}", str(default), kind)
+        yield Description(
+            name, group.__doc__ or "", f"{field.description}{options}", str(default), kind, tuple(choices)
+        )
 
 
 def _parts(annotation: Any) -> Iterator[Any]:

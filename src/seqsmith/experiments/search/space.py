@@ -24,6 +24,8 @@ _FORMS = "Write it as lr=1e-4..1e-2:log, warmup=100..1000 or dropout=0.1,0.3."
 
 
 def space_texts(given: GivenSpace) -> list[str]:
+    if not isinstance(given, Iterable):
+        raise UserError("bad-space", f"--space cannot be of the type {type(given).__name__}.", _FORMS)
     if not isinstance(given, Mapping):
         return [given] if isinstance(given, str) else list(given)
     for name in (name for name, values in given.items() if isinstance(values, tuple)):
@@ -43,9 +45,11 @@ def parse_space(texts: Iterable[str], settings: TrainSettings) -> Space:
         if not values:
             raise UserError("bad-space", f"--space {text!r} gives no values.", _FORMS)
         if name in _FIXED:
-            raise UserError("bad-space", f"{flag(name)} must be the same in every trial.", "Give it as a flag.")
+            raise UserError(
+                "bad-space", f"{flag(name)} must be the same in every trial.", "Give it one value, outside --space."
+            )
         if name in space or name in settings.model_fields_set:
-            fix = "A flag pins a setting, and one --space varies it: keep one of the two."
+            fix = "A value of its own pins a setting, and --space varies it: keep one of the two."
             raise UserError("bad-space", f"{flag(name)} is given twice.", fix)
         space[name] = _distribution(name, values, text)
     if settings.metric[:1] == ["loss"] and space.keys() & {*Vocabulary.model_fields, "tokenizer"}:
@@ -73,7 +77,7 @@ def default_space(plan: TrainSettings, pinned: set[str], *, from_scratch: bool) 
     space = {name: distribution for name, distribution in space.items() if name not in pinned}
     if not space:
         raise UserError(
-            "bad-space", "Flags pin every setting that would be searched.", "Leave one out, or give --space."
+            "bad-space", "Every setting that would be searched is given a value.", "Leave one out, or give --space."
         )
     return space
 
