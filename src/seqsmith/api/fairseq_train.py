@@ -14,6 +14,7 @@ from seqsmith.jobs.call import Call
 from seqsmith.preparation.fairseq_data import store_as_text
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.integrity import changing_files
 from seqsmith.settings.schema import TrainSettings
 
 
@@ -26,7 +27,7 @@ def train_like_fairseq(call: Call, settings: TrainSettings, sentencepiece_model:
 
 def _add_subwords(subwords: bytes, folder: RunFolder) -> None:
     """Training is on ids, so the model may be given at any time, also once the run has finished."""
-    with reporting_disk_faults(folder.path):
+    with reporting_disk_faults(folder.path), changing_files(folder):
         DictionaryTokenizer.add_subwords(folder.tokenizer, subwords)
         valid, tokenizer = Corpus(folder.data, "valid"), DictionaryTokenizer.load(folder.tokenizer)
         store_as_text(folder, valid.batch(np.arange(len(valid))), tokenizer)

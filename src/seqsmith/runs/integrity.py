@@ -1,5 +1,7 @@
 """The files of a run that never change, and whether they are still as they were."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from seqsmith.findings import damaged
@@ -12,6 +14,16 @@ def checksums_of(folder: RunFolder, *, leaving_out: Path | None = None) -> dict[
     files = [file for part in (folder.tokenizer, folder.model, folder.data) for file in sorted(part.glob("[!.]*"))]
     kept = [file for file in files if file.is_file() and file != leaving_out]
     return {file.relative_to(folder.path).as_posix(): checksum(file) for file in kept}
+
+
+@contextmanager
+def changing_files(folder: RunFolder) -> Iterator[None]:
+    """For the run's owner. Meanwhile it has no checksums, so that a crash leaves none that are wrong."""
+    with folder.editing(RunRecord) as record:
+        record.checksums = {}
+    yield
+    with folder.editing(RunRecord) as record:
+        record.checksums = checksums_of(folder, leaving_out=folder.start_weights)
 
 
 def require_intact(folder: RunFolder, record: RunRecord, *parts: Path) -> None:
