@@ -84,17 +84,23 @@ class Reporter:
     def say(self, line: str = "", style: str = "") -> None:
         self._show(Text(line, style))
 
+    def tell(self, message: str, style: str = "") -> None:
+        """Like `say`, for a message that may name flags."""
+        self._show(Text(worded_for(self._caller, message), style), Text(message))
+
     def notice(self, finding: Finding) -> None:
         if finding == self._last_noticed.get(finding.code):
             return
         self._last_noticed[finding.code] = finding
         label = (f"{finding.severity}: ", _SEVERITY_STYLES[finding.severity])
-        self._show(
-            Text.assemble(label, visible(str(finding_for(self._caller, finding))), (f" [{finding.code}]", "dim"))
+        shown, logged = (
+            Text.assemble(label, visible(str(each)), (f" [{finding.code}]", "dim"))
+            for each in (finding_for(self._caller, finding), finding)
         )
+        self._show(shown, logged)  # the log keeps the flags, whoever reads it later
 
     def table(self, title: str, rows: Mapping[str, str]) -> None:
-        self.say(worded_for(self._caller, title), "bold")
+        self.tell(title, "bold")
         width = max(map(len, rows))
         for label, value in rows.items():
             self._show(Text.assemble((f"  {label:{width}}  ", "cyan"), visible(value)))
@@ -144,12 +150,12 @@ class Reporter:
             self._bar.stop()
             self._bar = None
 
-    def _show(self, text: Text) -> None:
+    def _show(self, text: Text, logged: Text | None = None) -> None:
         try:
             self._console.print(text)
         except OSError:
             self._console.quiet = True  # the terminal has closed, and the run must still save
-        self.log(text.plain)
+        self.log((logged or text).plain)
 
     def log(self, *lines: str) -> None:
         self._unlogged += lines

@@ -9,7 +9,6 @@ from functools import partial
 
 from optuna.trial import Trial, TrialState
 
-from seqsmith.caller import current_caller
 from seqsmith.display.reporter import Reporter
 from seqsmith.display.text import metric_value, settings_line
 from seqsmith.experiments.search.study import Study
@@ -23,7 +22,6 @@ from seqsmith.runs import managing
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.journal import EventTail
 from seqsmith.runs.owner import live_owner
-from seqsmith.settings.keywords import worded_for
 from seqsmith.settings.schema import Resumable
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -148,8 +146,7 @@ class TrialRunner:
         self.study.end(trial, state, value)
         del self._held[trial.number]
         score = "" if value is None else f"{self.study.metric} {metric_value(self.study.metric, value)}"
-        said = worded_for(current_caller(), error or score)
-        self.reporter.say(f"trial {trial.number} {state.name.lower()}: {said}", "red" if error else "")
+        self.reporter.tell(f"trial {trial.number} {state.name.lower()}: {error or score}", "red" if error else "")
 
     def _leave(self) -> None:
         """The trials save, and stay running in the study for whoever takes them up."""
