@@ -34,9 +34,13 @@ def trial(rows: list[list[str]], budget: str, seed: int) -> str:
             phones[at] = spoiled(phones[at], phones, kind, generator)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "words.tsv")
-        file.write_text("".join(f"{row[0]}\t{' '.join(each)}\n" for row, each in zip(rows, phones, strict=True)), "utf-8")
+        file.write_text(
+            "".join(f"{row[0]}\t{' '.join(each)}\n" for row, each in zip(rows, phones, strict=True)), "utf-8"
+        )
         started = time.monotonic()
-        output = subprocess.check_output([sys.executable, "-m", "seqsmith", "audit", file, "--time", budget, "--json", "--quiet"])
+        output = subprocess.check_output(
+            [sys.executable, "-m", "seqsmith", "audit", file, "--time", budget, "--json", "--quiet"]
+        )
     lines = [each["line"] - 1 for each in json.loads(output)]
     ranks = [lines.index(at) + 1 if at in lines else None for at in planted]
     found = sum(at in lines[:FIRST] for at in planted)

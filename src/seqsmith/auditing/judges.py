@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seqsmith.auditing.suspects import Doubt
+from seqsmith.auditing.suspects import Doubt, worst_first
 from seqsmith.data.pairs import Pair
 from seqsmith.data.spool import Spool
 from seqsmith.display.reporter import Reporter
@@ -36,7 +36,7 @@ _MOST_DOUBTED, _LEAST_SURPRISE = 0.05, 3.0
 
 def judged(
     spool: Spool, budget: str, machine: Machine, started: float, scratch: Path, reporter: Reporter
-) -> Iterator[Doubt]:
+) -> list[Doubt]:
     """`started` is when the budget began."""
     pairs, hardware = list(spool), planned_hardware(Resumable(**machine.model_dump()), reporter.notice)
     if len(pairs) < 2 * FEWEST_PAIRS:
@@ -65,9 +65,11 @@ def judged(
 
     train_members(leader, members, hardware, Turn(Resumable(time=budget), deadline), show_progress)
     reporter.end_progress()
+    doubts = list[Doubt]()
     for number, member in enumerate(members):
         rows = np.flatnonzero(folds == number).tolist()
-        yield from _doubts(LoadedModel(f"{member.path}@last", machine), rows, [pairs[row] for row in rows], of_words)
+        doubts += _doubts(LoadedModel(f"{member.path}@last", machine), rows, [pairs[row] for row in rows], of_words)
+    return worst_first(doubts)[: math.ceil(_MOST_DOUBTED * len(pairs))]
 
 
 def _doubts(model: LoadedModel, rows: Sequence[int], pairs: Sequence[Pair], of_words: bool) -> Iterator[Doubt]:

@@ -14,12 +14,12 @@ from seqsmith.metrics.scoring import comparable
 
 # What more of the rows than this share is how the data is meant to be.
 _USUAL = 0.2
-_FEWEST_ROWS = 10
+_FEWEST_ROWS, _LEAST_EVIDENCE = 10, 1.0
 _MOST_DEVIATIONS, _LEAST_DEVIATION = 4.5, 0.16
 _ROWS_TO_LEARN, _LETTERS_TO_JUDGE = 20_000, 200
 _MARKUP = {
     "markup": re.compile(
-        r"</?[A-Za-z][\w:-]*(\s[^<>]*=[^<>]*)?\s?/?>|&(#\d+|#x[\da-fA-F]+|[a-z]{2,8});|\[\[.+?\]\]|\{\{.+?\}\}"
+        r"</?[A-Za-z][A-Za-z\d:-]*(\s[^<>]*=[^<>]*)?\s?/?>|&(#\d+|#x[\da-fA-F]+|[a-z]{2,8});|\[\[.+?\]\]|\{\{.+?\}\}"
     ),
     "a sign of a wrong encoding": re.compile("\ufffd|[ÃÂ][\x80-\xbf]|â€"),
     "a spreadsheet's error": re.compile(r"^#(NAME\?|N/A|REF!|VALUE!|DIV/0!)$"),
@@ -71,8 +71,10 @@ def swapped_sides(pairs: Sequence[Pair]) -> Iterator[Doubt]:
     # The sides of an inflection table, or of a chat, cannot be told apart like this.
     if len(pairs) < _FEWEST_ROWS or usual[1] - usual[0] < 1:
         return
-    middle = usual.mean()
-    for row in np.flatnonzero((found[:, 0] > middle) & (found[:, 1] < middle)).tolist():
+    # Where the sides are much alike, a short text can seem to be of either.
+    middle, lengths = usual.mean(), np.array([min(len(pair.source), len(pair.target)) for pair in pairs])
+    evidence = np.minimum(found[:, 0] - middle, middle - found[:, 1]) * np.sqrt(lengths)
+    for row in np.flatnonzero(evidence > _LEAST_EVIDENCE).tolist():
         yield Doubt(row, 0.9, "swapped sides: the source looks like a target, and the target like a source")
 
 

@@ -13,7 +13,8 @@ from seqsmith.planning.inventory import look_alikes, one_offs
 from seqsmith.planning.units import choose_units
 
 _TWO_SCRIPTS = regex.compile(r"\w*(\p{Latin}\p{Cyrillic}|\p{Cyrillic}\p{Latin})\w*")
-_HAN = regex.compile(r"\p{Han}")
+# Rare signs, emoji and Chinese characters are part of any running text.
+_SPELLS = regex.compile(r"(?!\p{Han})[\p{L}\p{Mc}\u0300-\u036f]")
 _MOST_SHARE_OF_A_SLIP = 0.1
 
 
@@ -30,7 +31,7 @@ def odd_symbols(pairs: Sequence[Pair]) -> Iterator[Doubt]:
             if are_phones or symbols[symbol] < _MOST_SHARE_OF_A_SLIP * len(rows)
         }
         once = {s: (0.25 if are_phones else 0.15, f"one-off symbol in the {side}: {s!r}") for s in one_offs(symbols)}
-        slips = {symbol: slip for symbol, slip in once.items() if not _HAN.match(symbol)} | slips
+        slips = {symbol: slip for symbol, slip in once.items() if are_phones or _SPELLS.match(symbol)} | slips
         for row, (text, own) in enumerate(zip(texts, rows, strict=True)):
             if found := [slips[symbol] for symbol in own if symbol in slips] if slips else []:
                 yield Doubt(row, *max(found))

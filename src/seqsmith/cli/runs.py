@@ -89,6 +89,8 @@ def checkpoints(run: WholeRun, /, *, json: Json = False, out: Table = None) -> N
         raise UserError("bad-setting", f"{folder.name} is a group.", fix)
     rows = folder.chosen().checkpoints.listing()
     table_writer(out)(rows)
+    for manifest in folder.chosen().checkpoints.unreadable():
+        say(f"{manifest} is damaged, so that checkpoint is not listed.")
     if json:
         print_json(rows)
     elif rows:

@@ -14,9 +14,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
+from seqsmith.caller import current_caller
 from seqsmith.display.notebook import NotebookBar, in_notebook
 from seqsmith.display.text import event_line, sample_line, set_rows, visible
 from seqsmith.findings import Finding, UserError
+from seqsmith.settings.keywords import finding_for, worded_for
 from seqsmith.settings.values import format_duration
 
 _SECONDS_BETWEEN_PLAIN_LINES = 10
@@ -55,6 +57,7 @@ class Reporter:
             soft_wrap=True,
             quiet=quiet,
         )
+        self._caller = current_caller()  # now, since other threads do not know it
         self._bar: Progress | None = None
         self._log: Path | None = None
         self._last_noticed: dict[str, Finding] = {}
@@ -81,15 +84,23 @@ class Reporter:
     def say(self, line: str = "", style: str = "") -> None:
         self._show(Text(line, style))
 
+    def tell(self, message: str, style: str = "") -> None:
+        """Like `say`, for a message that may name flags."""
+        self._show(Text(worded_for(self._caller, message), style), Text(message))
+
     def notice(self, finding: Finding) -> None:
         if finding == self._last_noticed.get(finding.code):
             return
         self._last_noticed[finding.code] = finding
         label = (f"{finding.severity}: ", _SEVERITY_STYLES[finding.severity])
-        self._show(Text.assemble(label, visible(str(finding)), (f" [{finding.code}]", "dim")))
+        shown, logged = (
+            Text.assemble(label, visible(str(each)), (f" [{finding.code}]", "dim"))
+            for each in (finding_for(self._caller, finding), finding)
+        )
+        self._show(shown, logged)  # the log keeps the flags, whoever reads it later
 
     def table(self, title: str, rows: Mapping[str, str]) -> None:
-        self.say(title, "bold")
+        self.tell(title, "bold")
         width = max(map(len, rows))
         for label, value in rows.items():
             self._show(Text.assemble((f"  {label:{width}}  ", "cyan"), visible(value)))
@@ -141,12 +152,12 @@ class Reporter:
             self._bar.stop()
             self._bar = None
 
-    def _show(self, text: Text) -> None:
+    def _show(self, text: Text, logged: Text | None = None) -> None:
         try:
             self._console.print(text)
         except OSError:
             self._console.quiet = True  # the terminal has closed, and the run must still save
-        self.log(text.plain)
+        self.log((logged or text).plain)
 
     def log(self, *lines: str) -> None:
         self._unlogged += lines

@@ -8,7 +8,8 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from seqsmith.findings import UserError
 from seqsmith.settings.parsing import flag, parse, setting_name
-from seqsmith.settings.schema import Identity, Memo, PairSettings, Scale, Tracking, TrainSettings, Vocabulary
+from seqsmith.settings.schema import Budget, Identity, Memo, PairSettings, Scale, Tracking, TrainSettings, Vocabulary
+from seqsmith.settings.values import parse_duration
 
 Space = dict[str, BaseDistribution]
 GivenSpace = str | Iterable[str] | Mapping[str, Any]
@@ -23,6 +24,8 @@ _FORMS = "Write it as lr=1e-4..1e-2:log, warmup=100..1000 or dropout=0.1,0.3."
 
 
 def space_texts(given: GivenSpace) -> list[str]:
+    if not isinstance(given, Iterable):
+        raise UserError("bad-space", f"--space cannot be of the type {type(given).__name__}.", _FORMS)
     if not isinstance(given, Mapping):
         return [given] if isinstance(given, str) else list(given)
     for name in (name for name, values in given.items() if isinstance(values, tuple)):
@@ -42,9 +45,11 @@ def parse_space(texts: Iterable[str], settings: TrainSettings) -> Space:
         if not values:
             raise UserError("bad-space", f"--space {text!r} gives no values.", _FORMS)
         if name in _FIXED:
-            raise UserError("bad-space", f"{flag(name)} must be the same in every trial.", "Give it as a flag.")
+            raise UserError(
+                "bad-space", f"{flag(name)} must be the same in every trial.", "Give it one value, outside --space."
+            )
         if name in space or name in settings.model_fields_set:
-            fix = "A flag pins a setting, and one --space varies it: keep one of the two."
+            fix = "A value of its own pins a setting, and --space varies it: keep one of the two."
             raise UserError("bad-space", f"{flag(name)} is given twice.", fix)
         space[name] = _distribution(name, values, text)
     if settings.metric[:1] == ["loss"] and space.keys() & {*Vocabulary.model_fields, "tokenizer"}:
@@ -72,9 +77,21 @@ def default_space(plan: TrainSettings, pinned: set[str], *, from_scratch: bool) 
     space = {name: distribution for name, distribution in space.items() if name not in pinned}
     if not space:
         raise UserError(
-            "bad-space", "Flags pin every setting that would be searched.", "Leave one out, or give --space."
+            "bad-space", "Every setting that would be searched is given a value.", "Leave one out, or give --space."
         )
     return space
+
+
+def largest_budget(space: Space) -> dict[str, Any]:
+    """For trial 0. No budget is automatic, and without one that trial would outlast all the others."""
+    budget: dict[str, Any] = {}
+    for name in space.keys() & Budget.model_fields:
+        if isinstance(each := space[name], IntDistribution):
+            budget[name] = each.high
+        elif isinstance(each, CategoricalDistribution) and all(each.choices):
+            choices: list[Any] = list(each.choices)
+            budget[name] = max(choices, key=parse_duration if name == "time" else int)
+    return budget
 
 
 def holds(distribution: BaseDistribution, value: Any) -> bool:

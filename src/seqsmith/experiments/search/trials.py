@@ -146,7 +146,7 @@ class TrialRunner:
         self.study.end(trial, state, value)
         del self._held[trial.number]
         score = "" if value is None else f"{self.study.metric} {metric_value(self.study.metric, value)}"
-        self.reporter.say(f"trial {trial.number} {state.name.lower()}: {error or score}", "red" if error else "")
+        self.reporter.tell(f"trial {trial.number} {state.name.lower()}: {error or score}", "red" if error else "")
 
     def _leave(self) -> None:
         """The trials save, and stay running in the study for whoever takes them up."""
