@@ -44,7 +44,8 @@ def trial(rows: list[list[str]], budget: str, seed: int) -> str:
     lines = [each["line"] - 1 for each in json.loads(output)]
     ranks = [lines.index(at) + 1 if at in lines else None for at in planted]
     found = sum(at in lines[:FIRST] for at in planted)
-    return f"seed {seed}: {found} of {PLANTED} in the first {FIRST} of {len(lines)}, in {time.monotonic() - started:.0f} s; ranks {ranks}"
+    seconds = time.monotonic() - started
+    return f"seed {seed}: {found} of {PLANTED} in the first {FIRST} of {len(lines)}, in {seconds:.0f} s; ranks {ranks}"
 
 
 if __name__ == "__main__":

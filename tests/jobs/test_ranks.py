@@ -89,6 +89,15 @@ def test_two_devices_and_two_nodes_match_one_process(cli, arguments):
     assert_same_to_rounding("nodes", "one")
 
 
+def test_two_devices_draw_the_same_weighted_rows_as_one(cli, arguments):
+    arguments += ["--steps=16", "--mix", write_tsv(Path("more.tsv"), reversals(40, seed=3)), "--weights=1,2"]
+    assert (cli(*arguments, "--out=one").status, run_process(*arguments, "--out=two", "--devices=2").returncode) == (
+        0,
+        0,
+    )
+    assert_same_to_rounding("two", "one")
+
+
 def test_a_hugging_face_model_with_lora_trains_on_two_ranks_as_on_one(toy_file, tiny):
     settings = {
         "model": tiny("gpt2"),

@@ -21,6 +21,7 @@ EXAMPLES = {
     "checkpoints": ["finished"],
     "check": [f"data/words.tsv --test {_TEST} --model finished --steps 1 {EXACT}"],
     "search": [f"{recipes.SEARCH.removeprefix('search')} --trials 2"],
+    "audit": [f"{_TEST} --valid {_TEST}"],
     "predict": [f"finished {_TEST}"],
     "evaluate": [f"finished {_TEST} --per-example examples.jsonl"],
     "score": [

@@ -6,7 +6,7 @@ from typing import Any
 
 from seqsmith.api.comparing.entrants import Entrant, Scored
 from seqsmith.data.pairs import Data, Pair
-from seqsmith.data.readers.layout import KnownColumns
+from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.readers.reader import PairReader
 from seqsmith.findings import UserError
 from seqsmith.inference.loaded import LoadedModel
