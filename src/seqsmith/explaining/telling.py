@@ -19,7 +19,8 @@ python train.py 2>&1 | seqsmith explain
 
 For a log, it gives the faults that it knows, the likeliest root first, each with its likely causes in order. It sets
 harmless notices apart, and says so when it does not know an error. `seqsmith run` does the same when a script fails.
-`--json` gives `faults`, `unknown` and `harmless`. The errors of GPUs are matched by their known wording, and untested.
+`--json` gives `faults`, `unknown` and `harmless`. The errors of GPUs are matched by their known wording;
+[Platforms](platforms.md) says what has run on one.
 """
 
 
