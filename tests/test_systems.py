@@ -91,6 +91,16 @@ def test_a_reader_that_leaves_early_is_no_error():
         assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
+def test_a_hyphen_is_standard_input(toy_file):
+    pairs = toy_file.read_text(encoding="utf-8")
+    assert run_process("train", "-", "--steps=2", *SMALL_FLAGS, "--out=run", "-m", "-", input=pairs).returncode == 0
+    assert seqsmith.Run("run").memo == "-"
+    assert run_process("predict", "run", "-", input="abc\n").stdout.count("\n") == 1
+    assert run_process("evaluate", "run", "-", input=pairs).returncode == 0
+    Path("gold.txt").write_text("abc\n")
+    assert run_process("score", "-", "gold.txt", input="abc\n").returncode == 0
+
+
 def test_a_scripts_log_is_utf8_whatever_the_code_page(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp949")
     Path("mine.py").write_text("print('한국어 ɕʰ')", encoding="utf-8")

@@ -248,7 +248,7 @@ def test_a_folder_is_one_set_unless_it_mixes_splits(cli):
     assert "no table: notes.txt" in cli("pairs", "자료 모음").err
     for split in ("train", "dev"):
         save(f"splits/kor_{split}.tsv", bare(KOREAN))
-    assert cli("pairs", "splits").is_refusal("mixes splits", "--valid splits/kor_dev.tsv")
+    assert cli("pairs", "splits").is_refusal("mixes splits", f"--valid splits{os.sep}kor_dev.tsv")
 
 
 def test_what_would_be_misread_in_silence_is_told(cli):

@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import sys
+from itertools import pairwise
 
 from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
@@ -107,11 +108,19 @@ def _dispatch(arguments: list[str]) -> None:
 
             fairseq(arguments[1:])
         else:
-            app(arguments, exit_on_error=False, print_error=False)
+            app(_with_standard_input(arguments), exit_on_error=False, print_error=False)
     except (ImportError, AttributeError, TypeError):
         # These are how an old library shows itself. Looking at every start would slow every command.
         require_versions("seqsmith")
         raise
+
+
+def _with_standard_input(arguments: list[str]) -> list[str]:
+    """Windows has no /dev/stdin, and the parser takes a lone hyphen for an option. As a Path, ./- is the same."""
+    if not arguments or arguments[0] not in ("pairs", "check", "train", "search", "predict", "evaluate", "score"):
+        return arguments
+    after = ("./-" if each == "-" and not before.startswith("-") else each for before, each in pairwise(arguments))
+    return [arguments[0], *after]
 
 
 def _is_closed_pipe(error: OSError) -> bool:
