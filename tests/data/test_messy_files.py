@@ -350,7 +350,7 @@ def _laughs():
         (lambda: ["pairs", _endless("a.tsv.gz", b"x", 4000)], "line 1 is over 1 MB"),
         (lambda: ["pairs", _endless("a.json.gz", b" " * 1023 + b"1\n", 4000)], "read whole"),
         (lambda: ["pairs", _endless("a.json.gz", b"[", 4000)], "over 256 MB"),
-        (lambda: ["pairs", _endless("a.jsonl.gz", b"[" * 1023 + b"\n", 4000)], "over 100 deep"),
+        (lambda: ["pairs", _endless("a.jsonl.gz", b"[" * 65535 + b"\n", 4000)], "over 100 deep"),
         (
             lambda: [
                 "pairs",
