@@ -1,5 +1,6 @@
 """Put an application on a port."""
 
+import errno
 import ipaddress
 import os
 import re
@@ -51,6 +52,8 @@ def host(
         listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
     except (OSError, OverflowError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", None) or error).split(" (while")[0].rstrip(".")
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            cause = "Address already in use"  # Windows' own words for it are obscure
         raise UserError(
             "port-unavailable", f"Cannot listen on {address}, port {port}: {cause}.", "Give another --port or --host."
         ) from None
