@@ -105,3 +105,5 @@ def tenth_of_a_second_a_step(monkeypatch):
     for clock in ("monotonic", "perf_counter"):
         monkeypatch.setattr(time, clock, lambda: now[0] + 1e-9 * real())
     monkeypatch.setattr(Updater, "accumulate", slowly)
+    # No room for a copy, so no save runs beside the steps: on a busy machine it would seem to take seconds.
+    monkeypatch.setattr("seqsmith.training.recording._MOST_MEMORY_FOR_A_COPY", 0)
