@@ -4,13 +4,16 @@ import ctypes
 import shutil
 import sys
 import sysconfig
+from importlib.metadata import version
 
 import pytest
+from packaging.version import Version
 
 WINDOWS = sys.platform == "win32"
 WINE = WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 # The command as users type it. On Windows it is a launcher, which starts the venv's, which starts Python.
 SCRIPT = shutil.which("seqsmith", path=sysconfig.get_path("scripts"))
+FSMT_WORKS = Version(version("transformers")) >= Version("5.22")
 
 
 def needs_posix(what):

@@ -22,8 +22,17 @@ def require_versions(needed_by: str, library: str | None = None) -> None:
     with suppress(metadata.PackageNotFoundError):  # run from its source, seqsmith has no floors to read
         for needed in map(Requirement, metadata.requires("seqsmith") or ()):
             if needed.name == library if library else needed.marker is None:
-                found, wanted = metadata.version(needed.name), f"{needed.name}{needed.specifier}"
-                if not needed.specifier.contains(found, prereleases=True):
-                    message = f"{needed_by} needs {wanted}, but {needed.name} {found} is installed."
-                    fix = f'Run: pip install --upgrade "{wanted}". In a notebook, then restart the kernel.'
-                    raise UserError("library-too-old", message, fix)
+                require_version(needed_by, f"{needed.name}{needed.specifier}")
+
+
+def require_version(needed_by: str, wanted: str) -> None:
+    """`wanted` is as pip takes it, such as torch>=2.10."""
+    from importlib import metadata
+
+    from packaging.requirements import Requirement
+
+    needed = Requirement(wanted)
+    if not needed.specifier.contains(found := metadata.version(needed.name), prereleases=True):
+        message = f"{needed_by} needs {wanted}, but {needed.name} {found} is installed."
+        fix = f'Run: pip install --upgrade "{wanted}". In a notebook, then restart the kernel.'
+        raise UserError("library-too-old", message, fix)

@@ -7,6 +7,7 @@ import pytest
 import tiny_models
 import torch
 import transformers
+from systems import FSMT_WORKS
 from toy import reversals, train
 
 import seqsmith
@@ -64,6 +65,9 @@ def test_the_exported_tokenizer_carries_jamo_tags_and_added_tokens(units):
 @pytest.mark.parametrize("name", ["pre-shared", "post-shared", "post-separate"])
 def test_an_imported_model_gives_the_same_probabilities_in_transformers(cli, name):
     run = imported(cli, name)
+    if name.startswith("post") and not FSMT_WORKS:
+        assert cli("export", run, "--to=huggingface", "--out=hf").is_refusal('--upgrade "transformers>=5.22"')
+        pytest.skip("FSMT generates wrongly before transformers 5.22, so the export is refused")
     assert seqsmith.export(run, to="huggingface", out="hf")["changed_greedy"] == 0
     tokenizer, model = (
         transformers.AutoTokenizer.from_pretrained("hf"),

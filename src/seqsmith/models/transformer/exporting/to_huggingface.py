@@ -11,6 +11,7 @@ from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizers.symbols import BOS, EOS, PAD, UNK, SymbolTokenizer
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.findings import UserError
+from seqsmith.libraries import require_version
 from seqsmith.models.family import HuggingFaceForm
 from seqsmith.models.huggingface.exporting import with_frame, wrapped_tokenizer
 from seqsmith.models.transformer.exporting import tokenizer_file
@@ -63,6 +64,8 @@ def _model_of(network: Transformer, names: list[str], sources: list[str]) -> Any
             M2M100,
         )
     else:
+        # Before that, FSMT generates wrongly: with its cache it loses the positions, and without it the causal mask.
+        require_version("A post-norm model's export", "transformers>=5.22")
         sizes = {"src_vocab_size": len(names), "tgt_vocab_size": size, "langs": ["source", "target"]}
         model, layout = transformers.FSMTForConditionalGeneration(transformers.FSMTConfig(**sizes, **options)), FSMT
     weights, rows = to_layout(network, layout), {name: index for index, name in enumerate(sources)}
