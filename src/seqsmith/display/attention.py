@@ -36,6 +36,8 @@ class AttentionMap:
     columns: list[str]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is None:  # which NumPy 1 does not take
+            return np.asarray(self.weights, dtype=dtype)
         return np.array(self.weights, dtype=dtype, copy=copy)
 
 
