@@ -87,7 +87,8 @@ def freeze_all(model):
 
 def checkpoint_over_frozen_embeddings(model):
     model.requires_grad_(False).encoder.block.requires_grad_()
-    model.activation_checkpointing_enable({"use_reentrant": True})
+    enable = getattr(model, "activation_checkpointing_enable", None) or model.gradient_checkpointing_enable
+    enable({"use_reentrant": True})
     model.disable_input_require_grads()
 
 
