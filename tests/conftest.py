@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,12 @@ import seqsmith
 from seqsmith.cli.app import run
 from seqsmith.runs.owner import live_owner
 from seqsmith.training.update import Updater
+
+# Importing MLflow 3.13 closes every log handler, and absl's would take pytest's captured stream with it.
+with suppress(ImportError):
+    import absl.logging
+
+    absl.logging.get_absl_handler().python_handler.stream = sys.__stderr__
 
 
 @pytest.fixture(autouse=True)
