@@ -109,12 +109,12 @@ def test_after_a_signal_the_same_command_finishes_it_as_if_unbroken(best, number
     files = write_tsv(tmp_path / "a.tsv", ROWS[60:]), "--test", write_tsv(tmp_path / "b.tsv", ROWS[:60])
     arguments = "train", *files, *FLAGS, "--steps=120", "--out=run"
     with training(*arguments) as process:
-        wait_until(Path("run/member-1/metrics.jsonl").exists, process)
+        wait_until(Path("run/member-3/metrics.jsonl").exists, process)  # the Transformers go first
         process.send_signal(number)
         process.wait()
         wait_for(lambda: not is_live(RunFolder(Path("run"))))
     assert seqsmith.Run("run").status == ("stopped" if number == signal.SIGTERM else "lost")
-    assert "finished" not in [member.status for member in seqsmith.Run("run").members[2:]]
+    assert "finished" not in [member.status for member in seqsmith.Run("run").members[:2]]
     with training(*arguments) as process:
         assert ended(process)[0] == 0
     assert seqsmith.Run("run").best == pytest.approx(best.best, abs=1e-3)
