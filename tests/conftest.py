@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,12 @@ import seqsmith
 from seqsmith.cli.app import run
 from seqsmith.runs.owner import live_owner
 from seqsmith.training.update import Updater
+
+# Importing MLflow 3.13 closes every log handler, and absl's would take pytest's captured stream with it.
+with suppress(ImportError):
+    import absl.logging
+
+    absl.logging.get_absl_handler().python_handler.stream = sys.__stderr__
 
 
 @pytest.fixture(autouse=True)
@@ -105,3 +112,5 @@ def tenth_of_a_second_a_step(monkeypatch):
     for clock in ("monotonic", "perf_counter"):
         monkeypatch.setattr(time, clock, lambda: now[0] + 1e-9 * real())
     monkeypatch.setattr(Updater, "accumulate", slowly)
+    # No room for a copy, so no save runs beside the steps: on a busy machine it would seem to take seconds.
+    monkeypatch.setattr("seqsmith.training.recording._MOST_MEMORY_FOR_A_COPY", 0)

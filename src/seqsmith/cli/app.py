@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from itertools import pairwise
 
 from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
@@ -66,6 +67,8 @@ for title, commands in _COMMANDS.items():
     for position, (place, summary) in enumerate(commands.items()):
         app.command(f"seqsmith.cli.{place}", name=place.partition(":")[2], help=summary, group=group, sort_key=position)
 
+_READ_DATA = ("pairs", "check", "audit", "train", "search", "predict", "evaluate", "score")
+
 
 def main() -> None:
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
@@ -112,7 +115,7 @@ def _dispatch(arguments: list[str]) -> None:
 
             fairseq(arguments[1:])
         else:
-            app(arguments, exit_on_error=False, print_error=False)
+            app(_with_standard_input(arguments), exit_on_error=False, print_error=False)
     except SystemExit as stop:
         if stop.code:
             raise
@@ -120,6 +123,14 @@ def _dispatch(arguments: list[str]) -> None:
         # These are how an old library shows itself. Looking at every start would slow every command.
         require_versions("seqsmith")
         raise
+
+
+def _with_standard_input(arguments: list[str]) -> list[str]:
+    """Windows has no /dev/stdin, and the parser takes a lone hyphen for an option. As a Path, ./- is the same."""
+    if not arguments or arguments[0] not in _READ_DATA:
+        return arguments
+    after = ("./-" if each == "-" and not before.startswith("-") else each for before, each in pairwise(arguments))
+    return [arguments[0], *after]
 
 
 def _fail(error: UserError) -> int:
