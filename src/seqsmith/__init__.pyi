@@ -5,6 +5,7 @@ from .api.boards import Board as Board
 from .api.check import check as check
 from .api.check_trainer import check_trainer as check_trainer
 from .api.compare import compare as compare
+from .api.describe import describe as describe
 from .api.export import export as export
 from .api.load import Model as Model
 from .api.load import load as load

@@ -41,6 +41,7 @@ _COMMANDS = {
     },
     "Look": {
         "serve:attention": "Draw what a model attends to.",
+        "describe:describe": "Write a run's methods paragraph, or BibTeX for the methods that it used.",
         "serve:ui": "Open the dashboard: runs, curves, searches and boards.",
         "serve:serve": "Put a model behind HTTP.",
     },

@@ -64,6 +64,14 @@ class Family(ABC):
     def describe(self, run: "StoredRun") -> str:
         """The network's shape, in a few words."""
 
+    @abstractmethod
+    def network_in_words(self, run: "StoredRun") -> str:
+        """What follows "The model was" in a paper. `[@key]` cites a work of `describing/references.bib`."""
+
+    @abstractmethod
+    def units_in_words(self, run: "StoredRun") -> str:
+        """A sentence for a paper on what the text was cut into, which cites likewise."""
+
     def batch_tokens(self, workload: Workload, seen: float) -> int:
         """For a run that will see this many tokens in all."""
         return usual_batch_tokens(workload, seen)

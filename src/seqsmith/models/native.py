@@ -34,6 +34,12 @@ OPTIONAL_SETTINGS = (
     *Architecture.__dataclass_fields__,
     *("attention_dropout", "activation_dropout", "join_rows", "label_smoothing", "activation_checkpointing"),
 )
+_UNITS = {
+    "char": "characters",
+    "jamo": "characters (Hangul syllables as their jamo)",
+    "word": "the symbols or words between spaces",
+    "subword": "subwords by byte-pair encoding [@sennrich2016neural] in SentencePiece [@kudo2018sentencepiece]",
+}
 
 
 class NativeFamily(Family):
@@ -64,6 +70,14 @@ class NativeFamily(Family):
 
     def load_tokenizer(self, folder: Path) -> Tokenizer:
         return (DictionaryTokenizer if DictionaryTokenizer.lies_in(folder) else SymbolTokenizer).load(folder)
+
+    def units_in_words(self, run: StoredRun) -> str:
+        if not isinstance(run.tokenizer, SymbolTokenizer):
+            return "The tokens were those of dictionaries in the format of fairseq [@ott2019fairseq]."
+        source, target = (_UNITS[units] for units in run.tokenizer.units)
+        if source == target:
+            return f"Sources and targets were cut into {source}."
+        return f"Sources were cut into {source}, and targets into {target}."
 
     def build(self, run: StoredRun, weights: Path | None) -> Network:
         network = self.new_network(run.settings, run.tokenizer)

@@ -29,6 +29,7 @@ EXAMPLES = {
         + " ".join(f"--metric {name}" for name in ("accuracy", "ser", "bleu", "chrf", "rouge1", "rouge2", "rougeL"))
     ],
     "compare": ["finished group", f"finished group --data {_TEST}"],
+    "describe": ["finished"],
     "board list": [""],
     "board show": ["words"],
     "submit": ["finished --board words"],

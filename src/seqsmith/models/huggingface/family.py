@@ -67,6 +67,20 @@ class HuggingFaceFamily(Family):
     def describe(self, run: StoredRun) -> str:
         return str(run.record.network.type)
 
+    def network_in_words(self, run: StoredRun) -> str:
+        form = "a decoder-only" if run.record.row_limits.decoder_only else "an encoder-decoder"
+        return f"{form} network of the type {self.describe(run)} in Transformers [@wolf2020transformers]"
+
+    def units_in_words(self, run: StoredRun) -> str:
+        whose = "the pretrained model's tokenizer"
+        if run.training.parent:
+            whose = "the tokenizer of the run that it started from"
+        elif name := run.settings.tokenizer:
+            whose = f"the tokenizer {Path(name).name}"
+        elif run.settings.vocab_size:  # which only a tokenizer that was learned here has
+            whose = "byte-pair encoding [@sennrich2016neural] over bytes, learned from the training rows"
+        return f"Text was cut into tokens by {whose}."
+
     def base_model(self, settings: TrainSettings) -> str | None:
         return Path(settings.model or "").name
 

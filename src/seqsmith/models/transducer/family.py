@@ -60,6 +60,13 @@ class TransducerFamily(NativeFamily):
     def describe(self, run: StoredRun) -> str:
         return f"LSTMs of width {run.settings.width}"
 
+    def network_in_words(self, run: StoredRun) -> str:
+        return (
+            f"a neural transducer with {self.describe(run)}, which copies, replaces, deletes and inserts symbols, "
+            "like that of earlier work on inflection [@makarov2018imitation], but is trained on the sum over all "
+            "alignments [@graves2012sequence]"
+        )
+
 
 def _profile(width: int, vocab_size: int) -> Profile:
     cells = _USUAL_POSITIONS * width * (vocab_size + 32)

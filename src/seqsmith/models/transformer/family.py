@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
+from seqsmith.findings import counted
 from seqsmith.models.family import HuggingFaceForm, StoredRun, not_exportable
 from seqsmith.models.native import NativeFamily
 from seqsmith.models.network import Network
@@ -19,6 +20,13 @@ from seqsmith.settings.plan import Architecture
 from seqsmith.settings.schema import TrainSettings
 
 _LONGEST_TO_JOIN = 64  # tokens in an average row
+_NORMS = {
+    "pre": "layer normalization before each block",
+    "post": "layer normalization after each block",
+    "pre-post": "layer normalization before each encoder block and after each decoder block",
+    "post-pre": "layer normalization after each encoder block and before each decoder block",
+}
+_TIES = {"all": "all embeddings tied", "decoder": "the decoder's embeddings tied", "none": "no tied embeddings"}
 
 
 class TransformerFamily(NativeFamily):
@@ -65,6 +73,15 @@ class TransformerFamily(NativeFamily):
 
     def describe(self, run: StoredRun) -> str:
         return f"{run.settings.encoder_layers}+{run.settings.decoder_layers} layers of width {run.settings.width}"
+
+    def network_in_words(self, run: StoredRun) -> str:
+        shape = Architecture.of(run.settings)
+        return (
+            f"a Transformer [@vaswani2017attention] with {counted(shape.encoder_layers, 'encoder layer')} and "
+            f"{counted(shape.decoder_layers, 'decoder layer')} of width {shape.width}, "
+            f"feed-forward blocks of width {shape.ffn_width}, {counted(shape.heads, 'attention head')}, "
+            f"{_NORMS[shape.norm]}, and {_TIES[shape.tie]}"
+        )
 
     def as_huggingface(self, run: StoredRun, network: Network, longest_source: int) -> HuggingFaceForm:
         from seqsmith.models.transformer.exporting.to_huggingface import huggingface_form

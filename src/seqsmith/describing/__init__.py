@@ -1,0 +1,1 @@
+"""A run as a methods paragraph, with the works that it cites."""
