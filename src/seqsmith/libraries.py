@@ -32,7 +32,8 @@ def require_version(needed_by: str, wanted: str) -> None:
     from packaging.requirements import Requirement
 
     needed = Requirement(wanted)
-    if not needed.specifier.contains(found := metadata.version(needed.name), prereleases=True):
+    found = next((each.version for each in metadata.distributions(name=needed.name)), None)
+    if found and not needed.specifier.contains(found, prereleases=True):
         message = f"{needed_by} needs {wanted}, but {needed.name} {found} is installed."
         fix = f'Run: pip install --upgrade "{wanted}". In a notebook, then restart the kernel.'
         raise UserError("library-too-old", message, fix)

@@ -74,3 +74,14 @@ def test_models_find_what_no_rule_can():
         rows[at] = (rows[at][0], rows[at][1][:-1] + ("u" if rows[at][1][-1] != "u" else "a"))
     assert seqsmith.audit(rows) == []
     assert {each["line"] - 1 for each in seqsmith.audit(rows, time="60s")[:6]} >= set(planted)
+
+
+def test_forms_of_one_lemma_are_no_conflict_when_their_tags_are_not_named():
+    rows = [(word, word + end, tags) for word, _ in lexicon(20) for end, tags in (("s", "N;PL"), ("a", "N;DU"))]
+    Path("a.tsv").write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
+    assert not [row for row in seqsmith.audit("a.tsv", quiet=True) if "conflict" in row["reason"]]
+
+
+def test_the_rest_is_not_written_under_the_name_of_another_format(cli):
+    Path("a.tsv").write_text("a\tb\n", encoding="utf-8")
+    assert cli("audit", "a.tsv", "--clean", "rest.tmx").is_refusal("rest.tmx", ".csv")

@@ -90,3 +90,57 @@ def test_a_run_remembers_its_sheet():
     book.create_sheet("words").append(WORDS[0])
     book.save("a.xlsx")
     assert read("a.xlsx", PairReader("a.xlsx", Columns(sheet="words")).columns) == WORDS[:1]
+
+
+@pytest.mark.parametrize("tags", [("v.pst", "v.prs.3sg", "v.ptcp"), ("past", "3sg", "gerund")])
+def test_labels_between_a_lemma_and_its_form_are_tags_however_they_are_spelled(tags):
+    rows = [(word, tag, word + ending) for word, _ in WORDS for tag, (ending, _) in zip(tags, CELLS, strict=True)]
+    found = [(pair.source, *pair.features, pair.target) for pair in PairReader(table(rows), Columns())]
+    assert found == rows
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(word, ("good", "bad")[at % 2], f"seen on page {at} only") for at, (word, _) in enumerate(LEXICON)],
+        [(lemma, form, phones) for (lemma, form, _), (_, phones) in zip(FORMS, LEXICON, strict=True)],
+    ],
+    ids=["a class and a note", "a form and its phones"],
+)
+def test_the_first_two_columns_stay_the_pair_where_they_make_one(rows):
+    assert read(table(rows)) == [row[:2] for row in rows]
+
+
+def test_times_are_no_text():
+    assert read(table([(f"2024-03-{at + 1:02} 10:15:00", *row) for at, row in enumerate(LEXICON)])) == LEXICON
+
+
+def test_the_only_row_with_capitals_may_be_a_header(cli):
+    assert (
+        "could be a header: Singular, Plural"
+        in cli("pairs", table([("Singular", "Plural"), *(row[:2] for row in FORMS)])).err
+    )
+
+
+def test_advice_leaves_a_given_role_alone(cli):
+    table([("note", "spelling", "said"), *((f"of {word}", word, phones) for word, phones in LEXICON)])
+    assert cli("pairs", "a.tsv", "--header", "--target", "said").is_refusal("Name the source with --source")
+
+
+def known_from(rows, **columns):
+    reader = PairReader(table(rows, "train.tsv"), Columns(**columns))
+    list(reader)
+    return reader.columns
+
+
+def test_a_later_table_may_have_its_tags_in_another_place_or_lack_its_answers():
+    known = known_from(FORMS, features="3")
+    assert read(table([(lemma, tags, form) for lemma, form, tags in FORMS]), known) == [row[:2] for row in FORMS]
+    with pytest.raises(UserError, match="inputs and tags, but no answers"):
+        read(table([(lemma, tags) for lemma, _, tags in FORMS]), known)
+
+
+def test_a_column_named_word_is_the_input_wherever_it_stands():
+    table([("gloss", "word"), *((f"a kind of {word[::-1]}", word) for word, _ in LEXICON)])
+    inputs = read_inputs("a.tsv", Columns(), known_from(LEXICON), lambda _: None)
+    assert [each.pair.source for each in inputs] == [word for word, _ in LEXICON]

@@ -188,3 +188,99 @@ def test_the_limit_of_a_line_is_in_bytes_and_a_long_cell_is_called_so(cli):
     assert cli("pairs", save("a.tsv", "가" * 400_000 + "\tb\n")).is_refusal("line 1 is over 1 MB")
     long = cli("pairs", save("a.csv", 'a,b\nc,"' + ("x" * 999 + "\n") * 1100 + '"\n'), "--delimiter=,")
     assert (long.status, "line 2 starts a cell over 1 MB" in long.err, "quote" in long.err) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [("New York", "/nu/ /jɔrk/"), ("cat,bat", "c a t , b a t"), ("f(1)", "EH1 F W AH1 N"), ("half", "0.5 x + y")],
+)
+def test_one_odd_row_among_words_and_phones_is_read_as_it_stands(odd):
+    assert read(save("a.tsv", lines("{}\t{}", [*WORDS * 3, odd]))) == [*WORDS * 3, odd]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines("{}\t{}", [(word, phones.replace(" ", "\t")) for word, phones in WORDS]),
+        lines("{0} [{0}] {1}", WORDS),
+        "; File: made up\n;\n" + lines("{} 1 {}", WORDS),
+    ],
+    ids=["a phone in each cell", "HTK", "numbered, with comments"],
+)
+def test_further_layouts_of_a_dictionary(text):
+    assert read(save("lexicon.txt", text)) == WORDS
+
+
+def test_a_variant_far_down_a_dictionary_is_found():
+    many = [(f"bilk{'a' * at}", "B IH1 L K") for at in range(300)]
+    assert read(save("a.dict", lines("{}\t{}", [*many, ("bilk(2)", "B IY1 L K")])))[0] == (
+        "bilk",
+        "B IH1 L K",
+        "B IY1 L K",
+    )
+
+
+def test_a_map_from_words_to_records_keeps_its_words():
+    assert read(save("a.json", json.dumps({word: {"ipa": phones, "pos": "n"} for word, phones in WORDS}))) == WORDS
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {
+            "systemInstruction": {"role": "system", "parts": [{"text": CHAT[0][1]}]},
+            "contents": [{"role": role, "parts": [{"text": text}]} for role, text in CHAT[1:]],
+        },
+        {
+            "conversation": [
+                {"system": "Be brief.", "input": "Hi", "output": "Hello"},
+                {"input": "Bye", "output": "Ciao"},
+            ]
+        },
+    ],
+    ids=["Gemini", "XTuner"],
+)
+def test_rarer_shapes_of_a_chat(record):
+    assert read(save("a.jsonl", json.dumps(record))) == EXCHANGES
+
+
+def test_a_history_that_ends_with_a_question_is_a_source():
+    record = {"history": [{"role": role, "content": text} for role, text in CHAT[:-1]], "label": "farewell"}
+    assert read(save("a.jsonl", json.dumps(record))) == [(EXCHANGES[1][0], "farewell")]
+
+
+def test_a_long_chat_keeps_its_system_prompt_and_its_last_hundred_turns():
+    turns = [CHAT[0], *((("user", "assistant")[at % 2], f"turn {at}") for at in range(300))]
+    source, target = read(save("a.jsonl", json.dumps([{"role": role, "content": text} for role, text in turns])))[-1]
+    assert (source.split("\n")[:2], target) == (["system: Be brief.", "assistant: turn 199"], "turn 299")
+
+
+def test_xliff_gives_its_marked_sentences_and_keeps_words_apart():
+    def marked(*texts):
+        return " ".join(f'<mrk mtype="seg" mid="{at}">{text}</mrk>' for at, text in enumerate(texts))
+
+    units = (
+        f"<trans-unit><source>Eins. Zwei.</source><seg-source>{marked('Eins.', 'Zwei.')}</seg-source>"
+        f"<target>{marked('One.', 'Two.')}</target></trans-unit>"
+        '<trans-unit translate="no"><source>ACME</source><target>ACME</target></trans-unit>'
+        "<trans-unit><source>guten<ph>br</ph>Tag<x/></source><target>good <x/>day</target></trans-unit>"
+    )
+    assert read(save("a.xlf", f"<xliff><file>{units}</file></xliff>")) == [
+        ("Eins.", "One."),
+        ("Zwei.", "Two."),
+        ("guten Tag", "good day"),
+    ]
+
+
+def test_a_language_is_found_without_its_country_and_id_may_be_indonesian():
+    save("a.tmx", SAMPLES["a.tmx"].replace('"EN"', '"id"').replace('lang="de"', 'lang="de-DE"'))
+    assert read("a.tmx") == read("a.tmx", source="de") == SENTENCES
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["<!a>" * 400, "a" + " # " * 300_000, "a\tb" + " " * 900_000 + "c"],
+    ids=["declarations", "hashes", "spaces"],
+)
+def test_odd_lines_make_no_pattern_search_without_end(cli, line):
+    assert cli("pairs", save("a.txt", f"{line}\n" + lines("{}\t{}", WORDS * 50))).out.count("B IH1 L K") == 50

@@ -186,3 +186,17 @@ def test_a_run_on_chats_cuts_them_and_frames_a_bare_question():
     sources = map(stored.tokenizer.decode, stored.corpus().batch(np.arange(len(stored.corpus()))).sources.lists())
     assert (run.settings["truncate"], {text.split("\n")[-1][:6] for text in sources}) == ("left", {"user: "})
     assert model.nbest("abc", 1) == model.nbest("user: abc", 1)
+
+
+def test_mixed_tables_give_columns_of_the_same_name_the_same_role():
+    Path("a.csv").write_text("ko,en\n사과 하나,one apple\n", encoding="utf-8")
+    Path("b.csv").write_text("en,ko\ntwo pears,배 둘\n", encoding="utf-8")
+    rows = DataSets(["a.csv", "b.csv"], Columns(), Mixing()).rows()
+    assert [row.pair.target for row in rows] == ["one apple", "two pears"]
+
+
+def test_both_directions_are_not_taken_for_sides_that_slipped():
+    rng = random.Random(0)
+    pairs = [("".join(rng.choices("abc", k=size)), "x" * (40 - size)) for size in rng.choices(range(2, 38), k=200)]
+    found = seqsmith.check(pairs, both_directions=True, steps=1, **SMALL).findings
+    assert "misaligned" not in [each.code for each in found]

@@ -11,6 +11,7 @@ from seqsmith.auditing import relations, shapes, symbols
 from seqsmith.auditing.suspects import Doubt, worst_first
 from seqsmith.data.given import held_out_sets, names_and_rows, training_sets
 from seqsmith.data.pairs import Data
+from seqsmith.data.readers.formats.registry import declared_format
 from seqsmith.data.readers.reader import Row
 from seqsmith.data.sets import DataSets
 from seqsmith.display.reporter import Reporter
@@ -54,24 +55,22 @@ def audit_from(
         raise UserError("bad-setting", "--device and --precision have no effect without models.", "Add --time.")
     inputs = settings.all_files
     table = TableFile(OutputFile(out, inputs)) if out else None
-    rest = (
-        TableFile(OutputFile(clean, inputs, [table.output] if table else []), otherwise=".tsv", verbatim=True)
-        if clean
-        else None
-    )
+    rest = _clean_file(OutputFile(clean, inputs, [table.output] if table else [])) if clean else None
 
     sets = DataSets(training_sets(settings, in_memory), subset(Columns, settings), subset(Mixing, settings))
     rows = list(sets.rows())
     for finding in sets.findings:
         reporter.notice(finding)
     pairs, several = [row.pair for row in rows], len(sets.names) > 1
+    # Forms of one lemma are no conflict, even if --features does not name their tags.
+    tagged = [row.pair._replace(features=row.pair.features + row.unused_tags) for row in rows]
     held_out = [
         each
         for split in ("valid", "test")
         for each in sets.held_out(held_out_sets(split, settings, in_memory, several=several), reporter.notice)
     ]
     doubts = [
-        *relations.repeats(pairs, lambda at: sets.place(rows[at].number)),
+        *relations.repeats(tagged, lambda at: sets.place(rows[at].number)),
         *relations.leaks(pairs, held_out),
         *_in_each_set(rows),
     ]
@@ -92,6 +91,11 @@ def audit_from(
     if rest:
         _write_rest(rest, rows, {rows[each.row].number for each in suspects}, reporter)
     return records
+
+
+def _clean_file(output: OutputFile) -> TableFile:
+    """A name such as clean.txt gets tabs, but one such as clean.tmx promises what cannot be written."""
+    return TableFile(output, otherwise=None if declared_format(output.path) else ".tsv", verbatim=True)
 
 
 def _in_each_set(rows: Sequence[Row]) -> Iterator[Doubt]:

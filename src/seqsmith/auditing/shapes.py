@@ -19,7 +19,8 @@ _MOST_DEVIATIONS, _LEAST_DEVIATION = 4.5, 0.16
 _ROWS_TO_LEARN, _LETTERS_TO_JUDGE = 20_000, 200
 _MARKUP = {
     "markup": re.compile(
-        r"</?[A-Za-z][A-Za-z\d:-]*(\s[^<>]*=[^<>]*)?\s?/?>|&(#\d+|#x[\da-fA-F]+|[a-z]{2,8});|\[\[.+?\]\]|\{\{.+?\}\}"
+        r"</?[A-Za-z][A-Za-z\d:-]*+(\s[^<>=]*+=[^<>]*+|\s?/?)>|&(#\d+|#x[\da-fA-F]+|[a-z]{2,8});"
+        r"|\[\[[^\[\]]++\]\]|\{\{[^{}]++\}\}"
     ),
     "a sign of a wrong encoding": re.compile("\ufffd|[ÃÂ][\x80-\xbf]|â€"),
     "a spreadsheet's error": re.compile(r"^#(NAME\?|N/A|REF!|VALUE!|DIV/0!)$"),

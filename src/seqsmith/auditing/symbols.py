@@ -12,7 +12,7 @@ from seqsmith.data.tokenizers.hangul import split_syllables
 from seqsmith.planning.inventory import look_alikes, one_offs
 from seqsmith.planning.units import choose_units
 
-_TWO_SCRIPTS = regex.compile(r"\w*(\p{Latin}\p{Cyrillic}|\p{Cyrillic}\p{Latin})\w*")
+_TWO_SCRIPTS = regex.compile(r"\w{0,20}(\p{Latin}\p{Cyrillic}|\p{Cyrillic}\p{Latin})\w{0,20}")
 # Rare signs, emoji and Chinese characters are part of any running text.
 _SPELLS = regex.compile(r"(?!\p{Han})[\p{L}\p{Mc}\u0300-\u036f]")
 _MOST_SHARE_OF_A_SLIP = 0.1

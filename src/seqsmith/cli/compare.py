@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from seqsmith.cli.arguments import Json, Quiet, print_json, say
+from seqsmith.cli.arguments import Json, Quiet, Table, print_json, say, table_writer
 from seqsmith.cli.flags import takes
 from seqsmith.display import listings
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
@@ -19,11 +19,14 @@ def compare(
         Parameter(help="Score them on these pairs.", consume_multiple=(1, 2), negative=""),
     ] = None,
     json: Json = False,
+    out: Table = None,
     **settings: Any,
 ) -> None:
     from seqsmith.api.compare import compare
 
+    write = table_writer(out, data or ())
     result = compare(*runs, data=data, **settings)
+    write(result["runs"])
     print_json(result) if json else print(listings.comparison_table(result["runs"]))
     for note in result["notes"]:
         say(note)

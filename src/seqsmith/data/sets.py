@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from seqsmith.data.pairs import REVERSE, Data, Pair, Tally, as_files
 from seqsmith.data.readers.aligned import side_name
 from seqsmith.data.readers.collection import Collection
-from seqsmith.data.readers.following import closest_name
 from seqsmith.data.readers.known import EDITION, KnownColumns
 from seqsmith.data.readers.lines import name_of
+from seqsmith.data.readers.own_tags import closest_name
 from seqsmith.data.readers.reader import NUMBER_BITS, PairReader, Row
 from seqsmith.data.readers.tables import Table
 from seqsmith.findings import Finding, Notify, UserError, counted
@@ -29,9 +30,12 @@ class DataSets:
         _require_sense(len(given), mixing)
         self.tally, self.names = Tally(), _names_of(given)
         also_named = [mixing.group_by] if mixing.group_by else []
-        self._readers = [
-            PairReader(data, columns, also_named=also_named, edition=edition, tally=self.tally) for data in given
-        ]
+        read = partial(PairReader, columns=columns, also_named=also_named, edition=edition, tally=self.tally)
+        first = read(given[0])
+        # Without tags all sets are one task, so columns of the same name have the same role in each.
+        source, targets = first.columns.source or "1", first.columns.target
+        alike = () if mixing.tag_by_file or source.isdecimal() or not targets else ((source, targets[0]),)
+        self._readers = [first, *(read(data, usual_pairs=alike) for data in given[1:])]
         self.name = ", ".join(reader.name for reader in self._readers)
 
     @property

@@ -10,10 +10,10 @@ from typing import Any
 import torch
 
 from seqsmith.data.pairs import Pair, split_features
-from seqsmith.data.readers.following import split_own_tags
 from seqsmith.data.readers.inputs import typed_pair
 from seqsmith.data.readers.known import KnownColumns, no_features
 from seqsmith.data.readers.lines import is_text
+from seqsmith.data.readers.own_tags import split_own_tags
 from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, Notify, UserError, warning

@@ -8,9 +8,11 @@ from typing import Any
 
 Cell = str | int | float | bool | None
 
-# A number is left alone, and so is an affix such as -ing, which can call and compute nothing.
+# A number is left alone. So are an affix such as -ing and words with spaces, which can call and compute nothing.
 _FORMULA = re.compile(
-    r"(?![-+]\d*\.?\d+(e[-+]?\d+)?$)\s*(=|[-+@](.*(\w\(|\|.*!)|(?=.*\d)[-+*/^&%<>=$:.,!()\"'\sA-Za-z\d]*$))", re.DOTALL
+    r"(?![-+]\d*\.?\d+(e[-+]?\d+)?$)\s*"
+    r"(=|[-+@](.*(\w\(|\|.*!)|(?=.*\d)(?!.*\w +\w)[-+*/^&%<>=$:.,!()\"'\sA-Za-z\d]*$))",
+    re.DOTALL,
 )
 
 

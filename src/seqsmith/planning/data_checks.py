@@ -44,7 +44,8 @@ def check_data(train: Spool, others: Mapping[str, Sequence[Pair]]) -> Iterator[F
     yield from _conflicts(train, lines[firsts], sources[firsts])
     # In a conversation cut into pairs, each target is rightly the next source.
     is_chain = np.mean(sources[1:] == targets[:-1]) > 0.5 > np.mean(sources == targets)
-    if not is_chain and (drift := first_drift(source_lengths, target_lengths)):
+    lines, own = np.unique(lines, return_index=True)  # a row's reverse follows it, with the same line
+    if not is_chain and (drift := first_drift(source_lengths[own], target_lengths[own])):
         row, shift = drift
         where = f"{counted(abs(shift), 'row')} {'below' if shift > 0 else 'above'}"
         message = f"From about {train.sets.place(int(lines[row]))}, sources match the lengths of the targets {where}."

@@ -92,7 +92,7 @@ def _complete(layout: Layout, given: Selection) -> Selection:
         if layout.table.endswith((".yaml", ".yml")):
             fix = f"If it holds settings, give it as --config {layout.table}."
         raise UserError("missing-column", message, fix)
-    picked = (_pick_named if layout.named else _pick_unnamed)(layout, free, needed)
+    picked = (_pick_named if layout.named else _pick_unnamed)(layout, given, free, needed)
     source, targets = picked[0] if given.source < 0 else given.source, given.targets or [picked[-1]]
     # Tags before the target are read on the way to it. Those after it are only offered: see `choices.py`.
     tags = [index for index in free if layout.kinds[index] == Kind.TAGS and index not in picked and index < targets[0]]
@@ -133,25 +133,34 @@ def _chat(layout: Layout, given: Selection, free: list[int]) -> Selection | None
     return chat
 
 
-def _pick_named(layout: Layout, free: list[int], needed: int) -> list[int]:
+def _pick_named(layout: Layout, given: Selection, free: list[int], needed: int) -> list[int]:
     others = [index for index in free if not layout.is_named_id(index)]
     language = [index for index in others if layout.kinds[index] in LANGUAGE]
-    if len(others) == needed or len(language) == needed:
-        return others if len(others) == needed else language
-    raise _unclear(layout, _example(layout, language))
+    # A column of text that is named id may be Indonesian.
+    for chosen in (others, language, [index for index in free if layout.kinds[index] not in (Kind.IDS, Kind.NOTHING)]):
+        if len(chosen) == needed:
+            return chosen
+    raise _unclear(layout, _example(layout, language, given))
 
 
-def _pick_unnamed(layout: Layout, free: list[int], needed: int) -> list[int]:
+def _pick_unnamed(layout: Layout, given: Selection, free: list[int], needed: int) -> list[int]:
     """The first that hold language, or else the first that hold anything but ids."""
+    if layout.kinds[:3] == [Kind.TEXT, Kind.LABELS, Kind.TEXT] and 2 not in layout.like_the_first:
+        return free[:needed]  # a text, its class and a note
     ranks = dict.fromkeys(LANGUAGE, 0) | {Kind.IDS: 2, Kind.NOTHING: 3}
     picked = sorted(sorted(free, key=lambda index: ranks.get(layout.kinds[index], 1))[:needed])
     phones = [index for index in free if layout.kinds[index] == Kind.PHONES]
-    if needed == 2 and phones and not set(phones) & set(picked):
-        raise _unclear(layout, _example(layout, [*picked, *phones]))
+    if needed == 2 and phones and not set(phones) & set(picked) and picked[1] not in layout.like_the_first:
+        raise _unclear(layout, _example(layout, [*picked, *phones], given))
     return picked
 
 
-def _example(layout: Layout, language: list[int]) -> str:
+def _example(layout: Layout, language: list[int], given: Selection) -> str:
+    if given.source >= 0 or given.targets:
+        role = "source" if given.targets else "target"
+        return f"Name the {role} with --{role}" + (
+            f", as in --{role} {layout.typed(language[0])}." if language else "."
+        )
     if len(language) < 2:
         return "Name them with --source and --target."
     target = next((index for index in language[1:] if layout.kinds[index] == Kind.PHONES), language[1])

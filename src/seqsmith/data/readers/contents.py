@@ -20,7 +20,7 @@ class Kind(StrEnum):
     TEXT = "text"
     PHONES = "phones"
     TURNS = "turns"
-    CHATS = "chats"  # turns, of which some are an assistant's answers
+    CHATS = "chats"  # turns that end with an assistant's answer
     TAGS = "tags"
     LABELS = "labels"  # a few values that repeat
     NUMBERS = "numbers"
@@ -33,7 +33,10 @@ LANGUAGE = (Kind.TEXT, Kind.PHONES, Kind.TURNS, Kind.CHATS)
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?%?")
 _CODE = re.compile(r"(?a)(?=.*\d)[\w.:/#@+-]{1,80}")
-_HASH_OR_ADDRESS = re.compile(r"(?=.*\d)[\da-fA-F-]{8,}|https?://\S+|\S+\.(wav|mp3|flac|jpg|png)")
+_STAMP = re.compile(  # a hash, an address, a file or a time
+    r"(?=.*\d)[\da-fA-F-]{8,}|https?://\S+|\S+\.(wav|mp3|flac|jpg|png)|[\d./-]{8,10}[ T]\d\d?:\d\d[\d:.+Z-]*"
+)
+_GLOSS = re.compile(r"(?a)[\w-]{1,8}(\.[\w-]{1,8})+")  # v.pst.3sg
 _TAG_SET = re.compile(r"[^\s;|=]+([;|=] ?[^\s;|=]+)+;?")
 _ROWS_TO_COMPARE, _LONGEST_LABEL = 30, 40
 
@@ -42,10 +45,15 @@ def kinds_of(columns: Sequence[Sequence[Any]]) -> list[Kind]:
     kinds = [_kind(cells) for cells in columns]
     # A lemma repeats through its paradigm as a label does, but its forms resemble it.
     texts = [cells for cells, kind in zip(columns, kinds, strict=True) if kind == Kind.TEXT][:4]
-    return [
-        Kind.TEXT if kind == Kind.LABELS and any(_resemble(cells, other) for other in texts) else kind
+    kinds = [
+        Kind.TEXT if kind == Kind.LABELS and any(resemble(cells, other) for other in texts) else kind
         for cells, kind in zip(columns, kinds, strict=True)
     ]
+    # Labels between a word and its form say which form it is, however they are spelled.
+    is_paradigm = kinds[:3] == [Kind.TEXT, Kind.LABELS, Kind.TEXT] and resemble(columns[0], columns[2])
+    if is_paradigm and len(set(map(_first_text, columns[1]))) > 1:
+        kinds[1] = Kind.TAGS
+    return kinds
 
 
 def _kind(cells: Sequence[Any]) -> Kind:
@@ -83,10 +91,12 @@ def _mostly(pattern: re.Pattern[str], texts: Sequence[str], share: float = 0.9) 
 def _are_ids(texts: Sequence[str]) -> bool:
     shapes = {re.sub(r"\d+", "0", text) for text in texts}
     is_numbered = _mostly(_CODE, texts) and len(shapes) <= max(1, len(texts) / 5)
-    return len(set(texts)) > len(texts) / 2 and (is_numbered or _mostly(_HASH_OR_ADDRESS, texts))
+    return len(set(texts)) > len(texts) / 2 and (is_numbered or _mostly(_STAMP, texts))
 
 
 def _are_tags(texts: Sequence[str]) -> bool:
+    if _mostly(_GLOSS, texts, 0.5):
+        texts = [text.replace(".", ";") for text in texts]
     tags = [tag for text in texts for tag in split_features(text[:200])] or [""]
     are_capitals = sum(tag.isupper() or tag.isdecimal() or "=" in tag for tag in tags) > 0.7 * len(tags)
     if _mostly(_TAG_SET, texts, 0.5):
@@ -95,7 +105,7 @@ def _are_tags(texts: Sequence[str]) -> bool:
     return are_capitals and 1 < len(set(texts)) <= len(texts) / (10 if are_phones(texts) else 3)
 
 
-def _resemble(cells: Sequence[Any], others: Sequence[Any]) -> bool:
+def resemble(cells: Sequence[Any], others: Sequence[Any]) -> bool:
     rows = list(zip(cells, others, strict=True))[:_ROWS_TO_COMPARE]
     texts = [(_first_text(cell)[:_LONGEST_LABEL], _first_text(other)[:_LONGEST_LABEL]) for cell, other in rows]
     return fmean(SequenceMatcher(None, *both).ratio() for both in texts) > 0.5

@@ -1,21 +1,15 @@
 """Choose the columns of a later table, such as a test set, by those that the run was trained on."""
 
-import re
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from typing import Any
 
-from seqsmith.data.pairs import split_features
-from seqsmith.data.readers.cells import cell_at, cell_text
 from seqsmith.data.readers.columns import Selection, select, select_source
 from seqsmith.data.readers.contents import LANGUAGE, Kind
 from seqsmith.data.readers.header import USUAL_PAIRS
 from seqsmith.data.readers.known import KnownColumns, no_features
 from seqsmith.data.readers.layout import Layout
-from seqsmith.data.readers.tables import Table
 from seqsmith.data.readers.templates import Template
-from seqsmith.findings import Finding, Notify, UserError
+from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
 
 
@@ -25,6 +19,11 @@ def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Select
         return select(layout, columns)
     source, features = _source(layout, columns, known), _features(layout, columns, known)
     targets = columns.target or [_counterpart(layout, known, name, "target") for name in known.target]
+    if features and not columns.target and layout.find(features) in set(map(layout.find, targets)) - {None}:
+        if len(layout.names) < 3:
+            message = f"{layout.table} has inputs and tags, but no answers."
+            raise UserError("missing-column", message, "Add a column of answers, or give it to `seqsmith predict`.")
+        return select(layout, Columns(**source, features=features))  # the tags and the answers have changed places
     present = [name for name in dict.fromkeys(targets) if layout.find_references(name)]
     wanted = Columns(**source, target=columns.target or present or targets, features=features)
     if columns.source or columns.template or columns.target:
@@ -59,6 +58,11 @@ def select_inputs(layout: Layout, columns: Columns, known: KnownColumns, id_inde
     chosen = replace(chosen, features=layout.require(features, "--features") if features else None)
     if not is_asked and _is_by_chance(layout, known, chosen):
         chosen = replace(chosen, source=_likely_source(layout, chosen), by_contents=True)
+    elif not is_asked and not chosen.template and layout.names[chosen.source] != known.source:
+        # A column that only stands in the right place, such as a gloss, yields to one named word.
+        usual = _usual_sources(layout) - {chosen.features}
+        if len(usual) == 1 and chosen.source not in usual:
+            chosen = replace(chosen, source=usual.pop(), by_contents=True)
     return replace(chosen, is_chat=bool(known.speakers))
 
 
@@ -67,12 +71,16 @@ def _source(layout: Layout, columns: Columns, known: KnownColumns) -> dict[str, 
         return {"source": columns.source, "template": columns.template}
     if known.template and layout.find(Template(known.template).columns[0]) is not None:
         return {"template": known.template}
-    if known.speakers and Kind.CHATS in layout.kinds and layout.find(known.source or "") is None:
-        return {"source": str(layout.kinds.index(Kind.CHATS) + 1)}
+    chats = [index for index, kind in enumerate(layout.kinds) if kind in (Kind.CHATS, Kind.TURNS)]
+    if known.speakers and chats and layout.find(known.source or "") is None:
+        return {"source": str(chats[0] + 1)}
     return {"source": _counterpart(layout, known, known.source or "", "source")}
 
 
 def _features(layout: Layout, columns: Columns, known: KnownColumns) -> str | None:
+    if columns.features and known.tags and layout.find(columns.features) is None:
+        message = f"{columns.features!r} is neither a column of {layout.table} nor a tag of this run."
+        raise UserError("missing-features", message, f"Its tags are {', '.join(known.tags)}.")
     if columns.features or not known.features:
         return columns.features
     column = _counterpart(layout, known, known.features, "features")
@@ -111,7 +119,7 @@ def _is_by_chance(layout: Layout, known: KnownColumns, chosen: Selection) -> boo
     roles = zip((chosen.source, *chosen.targets), (known.source, *known.target), strict=False)
     odd = (Kind.IDS, Kind.NUMBERS, Kind.TAGS)
     if any(layout.kinds[at] in odd and _kind_in_training(known, name) not in odd for at, name in roles):
-        return bool(known.kinds) or len(layout.names) != len(known.names)
+        return bool(known.kinds) or (layout.named and len(layout.names) != len(known.names))
     return layout.is_named_id(chosen.source) or bool(
         layout.named and chosen.targets and len(layout.names) != len(known.names)
     )
@@ -121,65 +129,21 @@ def _select_anew(layout: Layout, known: KnownColumns, features: str | None) -> S
     chosen = select(layout, Columns(features=features))
     found, trained = layout.kinds[chosen.targets[0]], _kind_in_training(known, known.target[0])
     if (chosen.by_contents or found not in LANGUAGE) and found != trained:
-        message = f"{layout.table} is not laid out like the training table. Its columns are {layout.listing}."
+        message = f"{layout.table} is not laid out like the training table. {layout.listing}"
         raise UserError("missing-column", message, "Name the inputs with --source, and their answers with --target.")
     return replace(chosen, by_contents=True)
+
+
+def _usual_sources(layout: Layout) -> set[int]:
+    found = (layout.find(name) for name, _ in USUAL_PAIRS)
+    return {at for at in found if at is not None and layout.kinds[at] == Kind.TEXT}
 
 
 def _likely_source(layout: Layout, chosen: Selection) -> int:
     texts = [at for at, kind in enumerate(layout.kinds) if kind == Kind.TEXT and at != chosen.features]
     texts = [at for at in texts if not layout.is_named_id(at)]
-    usual = [at for at in texts if any(layout.find(name) == at for name, _ in USUAL_PAIRS)]
+    usual = sorted(_usual_sources(layout).intersection(texts))
     if len(usual) == 1 or len(texts) == 1:
         return (usual or texts)[0]
-    message = f"{layout.table} is not laid out like the training table. Its columns are {layout.listing}."
+    message = f"{layout.table} is not laid out like the training table. {layout.listing}"
     raise UserError("missing-column", message, "Name the inputs with --source.")
-
-
-def split_own_tags(columns: Columns, known: KnownColumns | None) -> tuple[Columns, tuple[str, ...]]:
-    """For a tagged run, --features may give a data set's tag, beside a column or in place of one."""
-    given = split_features(columns.features or "")
-    tags = tuple(tag for tag in given if known and tag in known.own_tags)
-    column = " ".join(each for each in given if each not in tags) or None
-    return (columns.model_copy(update={"features": column}), tags) if tags else (columns, ())
-
-
-def with_own_tags(
-    chosen: Selection, table: Table, layout: Layout, known: KnownColumns, given: tuple[str, ...], notify: Notify
-) -> Selection:
-    """For a tagged run: the tags that were `given`, those in a column, or else the one in the file's name."""
-    if not known.own_tags:
-        return chosen
-    rows = [row for number, row in table.peek() if number > (layout.header_at or 0)]
-    found = {
-        index: {tag for row in rows for tag in split_features(cell_text(cell_at(row, layout.names, index)) or "")}
-        for index in range(len(layout.names))
-        if index == chosen.features or index not in chosen.used
-    }
-    column = next(
-        (at for at, tags in found.items() if tags and tags <= set(known.own_tags) and at != chosen.features), None
-    )
-    if set(known.tags).isdisjoint(
-        {*given, *(tag for at in found.keys() & {column, chosen.features} for tag in found[at])}
-    ):
-        given += tag_in_name(table.name, known, notify)
-    return replace(chosen, tags=given, tag_column=column)
-
-
-def tag_in_name(name: str, known: KnownColumns, notify: Notify) -> tuple[str, ...]:
-    if not (tag := closest_name(name, known.tags)):
-        return ()
-    notify(Finding("tag-guessed", "repaired", f"By its name, {name} gets the tag {tag}.", "--features gives another."))
-    return (tag,)
-
-
-def closest_name(file: str, names: Sequence[str]) -> str | None:
-    """The one data set that shares most words with a file's name, as german-train does with german-dev."""
-
-    def words(text: str) -> set[str]:
-        return set(re.findall(r"[^\W_]+", text.lower()))
-
-    own = words(" ".join(part for each in file.split(" and ") for part in PurePath(each).parts[-2:]))
-    shared = {name: len(own & words(name) - {"train"}) for name in names}
-    best = [name for name, count in shared.items() if count == max(shared.values()) > 0]
-    return best[0] if len(best) == 1 else None

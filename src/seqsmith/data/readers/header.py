@@ -116,8 +116,11 @@ def has_usual_names(first: list[str], others: list[list[str]]) -> bool:
     return is_known and not letters
 
 
-def could_be_header(first: Sequence[Any]) -> bool:
-    """One long name of a column, beside others that are short."""
+def could_be_header(first: Sequence[Any], others: Sequence[Sequence[Any]] = ()) -> bool:
+    """One long name of a column, beside others that are short; or the only row with capitals."""
+    capitals = [sum(str(cell)[:1].isupper() for cell in row) for row in (first, *others)]
+    if len(others) >= _FEWEST_TO_COMPARE and capitals[0] == len(first) > 1 and not any(capitals[1:]):
+        return True
     names = [plain_name(cell) for cell in first if isinstance(cell, str)]
     return any(len(name) > 1 and name in _COLUMN_NAMES for name in names) and all(name.count("_") < 2 for name in names)
 

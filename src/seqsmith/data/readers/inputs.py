@@ -7,10 +7,11 @@ from typing import Any
 from seqsmith.data.pairs import Data, Pair, split_features
 from seqsmith.data.readers.cells import NoPair, cell_at, cell_text, is_blank
 from seqsmith.data.readers.collection import Collection
-from seqsmith.data.readers.following import select_inputs, split_own_tags, tag_in_name, with_own_tags
+from seqsmith.data.readers.following import select_inputs
 from seqsmith.data.readers.formats.registry import declared_format
 from seqsmith.data.readers.known import KnownColumns, no_features
 from seqsmith.data.readers.layout import Layout, read_layout
+from seqsmith.data.readers.own_tags import split_own_tags, tag_in_name, with_own_tags
 from seqsmith.data.readers.rows import Malformed, RowReader
 from seqsmith.data.readers.tables import Table
 from seqsmith.findings import Finding, Notify, UserError

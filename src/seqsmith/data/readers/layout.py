@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seqsmith.data.readers.cells import NoPair, cell_at, filled_width, is_blank, paths_in
-from seqsmith.data.readers.contents import Kind, kinds_of
+from seqsmith.data.readers.contents import Kind, kinds_of, resemble
 from seqsmith.data.readers.formats.registry import FORMATS
 from seqsmith.data.readers.header import could_be_header, has_usual_names, is_id_name, looks_like_header, plain_name
 from seqsmith.data.readers.known import KnownColumns
@@ -33,6 +33,7 @@ class Layout:
     kinds: list[Kind] = field(default_factory=list)
     list_columns: list[int] = field(default_factory=list)
     unique_columns: list[int] = field(default_factory=list)
+    like_the_first: list[int] = field(default_factory=list)  # as forms are like their lemmas
 
     @property
     def has_header(self) -> bool:
@@ -57,10 +58,12 @@ class Layout:
         plain = [plain_name(name) for name in self.names]
         if plain_name(column) in plain:
             return plain.index(plain_name(column))
-        # The end of a path will do, if only one path ends so.
-        ends = [index for index, name in enumerate(plain) if self.keyed and name.endswith(f".{plain_name(column)}")]
-        if len(ends) == 1:
-            return ends[0]
+        # The end of a path will do, or a language without its country, if only one name fits.
+        asked = re.escape(plain_name(column))
+        longer = re.compile(rf"(?s).*\.{asked}|(?=[a-z]{{2}}_){asked}_(?!id)[a-z]{{2}}")
+        fitting = [index for index, name in enumerate(plain) if self.keyed and longer.fullmatch(name)]
+        if len(fitting) == 1:
+            return fitting[0]
         is_number = column.isascii() and column.isdecimal() and len(column) < 9
         return int(column) - 1 if is_number and 1 <= int(column) <= len(self.names) else None
 
@@ -74,9 +77,8 @@ class Layout:
     def require(self, column: str, flag: str) -> int:
         index = self.find(column)
         if index is None:
-            has = f"Its columns are {self.listing}." if self.named else f"It has {self.listing} and no header."
             fix = suggestion(column, self.names) + f"Give {flag} a column's name, or its number from 1."
-            raise UserError("missing-column", f"{self.table} has no column {column!r}. {has}", fix)
+            raise UserError("missing-column", f"{self.table} has no column {column!r}. {self.listing}", fix)
         if self.names.count(self.names[index]) > 1 and self.names[index] and not column.isdecimal():
             message = f"{self.table} has several columns named {self.names[index]!r}."
             raise UserError("missing-column", message, f"Give {flag} the number of one, from 1.")
@@ -93,7 +95,9 @@ class Layout:
 
     @property
     def listing(self) -> str:
-        return ", ".join(name[:40] for name in self.names[:30]) if self.named else counted(len(self.names), "column")
+        if self.named:
+            return f"Its columns are {', '.join(name[:40] for name in self.names[:30])}."
+        return f"It has {counted(len(self.names), 'column')} and no header."
 
 
 def read_layout(
@@ -116,6 +120,7 @@ def read_layout(
         list_columns=[
             at for at, each in enumerate(cells) if sum(isinstance(one, list) for one in each) > len(each) / 2
         ],
+        like_the_first=[at for at in (1, 2) if rows and at < len(cells) and resemble(cells[0], cells[at])],
         unique_columns=[at for at, each in enumerate(cells) if len(set(map(str, each))) == len(each)],
     )
 
@@ -155,7 +160,7 @@ def _named(
         if below and all(filled_width(row) == len(names) + 1 and str(row[0]).isdecimal() for row in below):
             names = ["", *names]
         return Layout(table.name, names, sample[at][0])
-    if columns.header is None and table.may_have_header and could_be_header(rows[0]):
+    if columns.header is None and table.may_have_header and could_be_header(rows[0], rows[1:]):
         shown = ", ".join(map(str, rows[0][:4]))
         message = f"{table.place(sample[0][0])} is read as data, though it could be a header: {shown}."
         notify(warning("header-unsure", message, "--header or --no-header settles it."))

@@ -9,7 +9,7 @@ import regex
 
 _ENCLOSED = re.compile(r"/[^/]+/|\[[^\[\]]+\]")
 _SEVERAL_ENCLOSED = re.compile(rf"(?:{_ENCLOSED.pattern})(?:(?:\s*[,;|~]\s*|\s+or\s+|\s+)(?:{_ENCLOSED.pattern}))+")
-_BETWEEN_ALTERNATIVES = re.compile(r"\s*[,;|]\s+|\s+[/~]\s+")
+_BETWEEN_ALTERNATIVES = re.compile(r"[,;|]\s|\s[/~]\s")
 _SYLLABIC = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}가-힣]")
 # Diacritics, stress and tone numbers, and Kaldi's marks of a phone's place in its word.
 _NOT_A_LETTER = regex.compile(r"[\p{M}\p{Lm}\p{Sk}]|(?<=\p{L})\d|_[BIES]$")
@@ -36,10 +36,14 @@ def without_empty_phones(text: str) -> str:
 
 def alternatives(text: str, word: str) -> list[str]:
     """The pronunciations of `word` in one cell."""
+    is_phrase = " " in word.strip()
+    if any(mark in word and mark in text for mark in ",;|~/"):
+        return [text]  # the mark was copied from the word
     if _SEVERAL_ENCLOSED.fullmatch(text):
-        return _ENCLOSED.findall(text)
-    parts = _BETWEEN_ALTERNATIVES.split(text)
-    if len(parts) == 1 or " " in word.strip():
+        # With only spaces between them, they may be one for each word of a phrase.
+        return [text] if is_phrase and not _ENCLOSED.sub("", text).strip() else _ENCLOSED.findall(text)
+    parts = [part.strip() for part in _BETWEEN_ALTERNATIVES.split(text)]
+    if len(parts) == 1 or is_phrase:
         return [text]
     # The same marks also stand between the parts of one pronunciation, each of which is too short for the word.
     letters = len(unicodedata.normalize("NFD", word))

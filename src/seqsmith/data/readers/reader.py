@@ -10,10 +10,12 @@ from seqsmith.data.readers.cells import NoPair, cell_at, cell_text, is_blank
 from seqsmith.data.readers.choices import choice_notices
 from seqsmith.data.readers.collection import Collection
 from seqsmith.data.readers.columns import Selection, select
-from seqsmith.data.readers.following import select_like, split_own_tags, with_own_tags
+from seqsmith.data.readers.contents import Kind
+from seqsmith.data.readers.following import select_like
 from seqsmith.data.readers.known import EDITION, KnownColumns, no_features
 from seqsmith.data.readers.layout import read_layout
 from seqsmith.data.readers.lines import LONGEST_LINE
+from seqsmith.data.readers.own_tags import split_own_tags, with_own_tags
 from seqsmith.data.readers.rows import Malformed, RowReader
 from seqsmith.data.readers.tables import Table
 from seqsmith.findings import Finding, Notify, UserError
@@ -40,6 +42,12 @@ class Row(NamedTuple):
         names = list(self.reader.layout.names) if self.reader.layout.keyed else self.reader.headings
         used = {names[index] for index in self.reader.selection.used if index is not None}
         return {name: cell for name, cell in self.cells.items() if name not in used}
+
+    @property
+    def unused_tags(self) -> tuple[str, ...]:
+        layout, used = self.reader.layout, self.reader.selection.used
+        columns = (at for at, kind in enumerate(layout.kinds) if kind == Kind.TAGS and at not in used)
+        return tuple(str(cell_at(self.raw, layout.names, at)) for at in columns)
 
     def text_of(self, column: str, flag: str) -> str:
         layout = self.reader.layout
@@ -69,8 +77,10 @@ class PairReader:
         also_named: Sequence[str] = (),
         edition: int = EDITION,
         tally: Tally | None = None,
+        usual_pairs: tuple[tuple[str, str], ...] = (),
     ) -> None:
-        """`also_named` are further columns that will be asked for."""
+        """`also_named` are further columns that will be asked for; `usual_pairs` name a likely source and target."""
+        self._usual_pairs = usual_pairs
         self.tally, self._notices = tally or Tally(), dict[tuple[str, str], Finding]()
         self._given, self._tags = split_own_tags(columns, known)
         self._known, self._scoring, self._also_named = known, scoring, also_named
@@ -148,7 +158,11 @@ class PairReader:
                 raise no_features(table.name)
             chosen = Selection(0, [1])
         else:
-            chosen = select_like(layout, self._given, known) if known else select(layout, self._given)
+            usual = replace(layout, usual_pairs=(*self._usual_pairs, *layout.usual_pairs))
+            chosen = select_like(layout, self._given, known) if known else select(usual, self._given)
+        if table.format == "dictionary" and not known:
+            message = f"{table.name} is read as a dictionary, without its comments, probabilities and marks like (2)."
+            self._notice(Finding("table-guessed", "repaired", message, "If it is a plain table, give --delimiter tab."))
         if not known or (chosen.by_contents and not chosen.is_chat):
             for finding in choice_notices(layout, chosen, self._given):
                 self._notice(finding)

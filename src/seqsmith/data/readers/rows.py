@@ -43,8 +43,7 @@ class RowReader:
             pairs = [
                 inputs[0].with_turns(turns)._replace(references=(text,)) for turns, text in exchanges(inputs[0].turns)
             ]
-            # A tool's call has no text.
-            if not (pairs := [pair for pair in pairs if pair.target.strip()]):
+            if not pairs:
                 raise Malformed("the conversation has no answer")
             return [pair._replace(group=pairs[-1].source) for pair in pairs]
         references = tuple(text for index in self.selection.targets for text in self._targets(row, index, inputs[0]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from seqsmith.data.readers.formats import json_records
+from seqsmith.data.readers.formats.chats import usual_chat
 from seqsmith.data.readers.formats.delimited import BARS, SEPARATOR_NAMES, Dialect, find_dialect, find_separator
 from seqsmith.data.readers.formats.frames import rows_of
 from seqsmith.data.readers.formats.registry import FORMATS, binary_format, declared_format
@@ -19,7 +20,7 @@ from seqsmith.settings.schema import Columns
 NumberedRow = tuple[int, Any]
 T = TypeVar("T")
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS, _LINES_TO_FIND_A_VARIANT = 200, 20_000
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Table:
 
 def python_table(data: Any, notify: Notify) -> Table:
     kind = type(data).__name__ if hasattr(data, "columns") or hasattr(data, "column_names") else "list"
-    return Table(f"the {kind}", "list", enumerate(map(json_records.named_chat, rows_of(data, notify)), 1))
+    return Table(f"the {kind}", "list", enumerate(map(usual_chat, rows_of(data, notify)), 1))
 
 
 def open_table(
@@ -65,7 +66,7 @@ def open_table(
     if declared not in ("json", "jsonl"):
         lines = _below(lines, given, name, notify)
     first = 1 if declared in ("json", "jsonl") else 1 + (given.skip_rows or 0)
-    head = _first_lines(lines)
+    head = _first_lines(lines, _LINES_TO_FIND_A_VARIANT if declared == "dictionary" else SAMPLE_ROWS)
     filled, lines = [line for line in head if line.strip()], chain(head, lines)
     if expect == "lines" or not filled:
         return Table(name, "lines", enumerate(([line] for line in lines), first))
@@ -95,7 +96,7 @@ def _parsed_format(
     numbers = [name for name in (given.source, given.features, *given.target) if name and name.isdecimal()]
     # These were plain tables to the first release, and so they are to its runs.
     is_as_before = like.edition == 1 and bool(has_tabs or given.delimiter or like.delimiter == " ")
-    if is_as_before or given.separator not in (None, " ", "\t") or declared == "csv":
+    if is_as_before or given.separator not in (None, " ") or declared == "csv":
         return None
     for kind, each in FORMATS.items():
         if kind == "dictionary" and has_tabs and (given.header or given.features or set(numbers) - {"1", "2"}):
@@ -103,7 +104,9 @@ def _parsed_format(
         may_be = expect == "table" or kind == like.format or (kind == "dictionary" and has_tabs)
         if each.fits and (may_be or kind == declared) and each.fits(lines):
             return kind
-    is_table = declared == "dictionary" and (has_tabs or not all(" " in line.strip() for line in lines))
+    is_table = declared == "dictionary" and (
+        has_tabs or expect != "table" or not all(" " in line.strip() for line in lines)
+    )
     return None if is_table else declared
 
 
@@ -131,9 +134,9 @@ def _dialect(lines: list[str], separator: str, given: Columns, like: Columns, na
     return dialect
 
 
-def _first_lines(lines: Iterator[str]) -> list[str]:
+def _first_lines(lines: Iterator[str], most: int) -> list[str]:
     head, size = [], 0
-    for line in islice(lines, SAMPLE_ROWS):
+    for line in islice(lines, most):
         head.append(line)
         if (size := size + len(line)) > 4 * LONGEST_LINE:
             break

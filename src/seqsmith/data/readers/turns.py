@@ -8,7 +8,9 @@ from seqsmith.data.readers.cells import cell_text
 
 _SPEAKER_KEYS = ("speaker", "speaker_id", "speakerid", "participantid", "role", "from", "name", "author")
 _TEXT_KEYS = ("utterance", "text", "content", "value", "message", "form", "parts")
-_ANSWERERS = ("assistant", "gpt", "chatgpt", "bot", "chatbot", "model", "ai", "챗봇")
+_ANSWERERS = ("assistant", "gpt", "chatgpt", "bot", "chatbot", "model", "ai", "bing", "bard", "챗봇")
+# Of a history. With all of them, the pairs of a long chat would take its length squared.
+_MOST_TURNS = 100
 
 
 def is_turn(item: Any) -> bool:
@@ -44,15 +46,19 @@ def _joined_parts(parts: list[Any]) -> str | None:
 
 
 def is_chat(items: Sequence[Any]) -> bool:
-    return any(turn and _is_answer(turn) for turn in map(turn_of, items[1:]))
+    """One that ends with a question is the history for an answer in another column."""
+    last = turn_of(items[-1])
+    return len(items) > 1 and last is not None and _is_answer(last)
 
 
 def exchanges(turns: tuple[Turn, ...]) -> Iterator[tuple[tuple[Turn, ...], str]]:
     """Each answer, with the turns before it. Where no speaker is an assistant, each turn answers the last."""
     has_roles = any(_is_answer(turn) or turn[0].lower() in ("user", "human") for turn in turns)
-    for at, turn in enumerate(turns):
-        if (_is_answer(turn) or not has_roles) and any(speaker.lower() != SYSTEM for speaker, _ in turns[:at]):
-            yield turns[:at], turn[1]
+    turns = tuple(turn for turn in turns if turn[1].strip())  # a tool's call has no text
+    start = next((at for at, (speaker, _) in enumerate(turns) if speaker.lower() != SYSTEM), len(turns))
+    for at in range(start + 1, len(turns)):
+        if _is_answer(turns[at]) or not has_roles:
+            yield turns[: min(start, _MOST_TURNS)] + turns[max(start, at - _MOST_TURNS) : at], turns[at][1]
 
 
 def unanswered(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:

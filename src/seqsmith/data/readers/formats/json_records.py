@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from seqsmith.data.readers.cells import cell_at, paths_in
+from seqsmith.data.readers.cells import cell_at, cell_text, paths_in
+from seqsmith.data.readers.formats.chats import is_bare_chat, usual_chat
 from seqsmith.data.readers.formats.dictionaries import entry
 from seqsmith.data.readers.formats.frames import rows_of_columns
 from seqsmith.data.readers.header import USUAL_PAIRS, plain_name
 from seqsmith.data.readers.lines import NumberedLines, whole_text
 from seqsmith.data.readers.phones import are_phones
-from seqsmith.data.readers.turns import is_turn
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
 
@@ -44,7 +44,7 @@ def _is_record(line: str) -> bool:
 
 def line_records(lines: NumberedLines, name: str) -> Iterator[tuple[int, Any]]:
     for number, line in lines:
-        yield number, named_chat(_decode(line, name, number)) if line.strip() else []
+        yield number, usual_chat(_decode(line, name, number)) if line.strip() else []
 
 
 def document_records(lines: NumberedLines, name: str, given: Columns, like: Columns) -> Iterator[tuple[int, Any]]:
@@ -57,18 +57,8 @@ def document_records(lines: NumberedLines, name: str, given: Columns, like: Colu
     if isinstance(document, dict):
         document = _records_in(document, name, given, like.sheet)
     return enumerate(
-        map(named_chat, document if isinstance(document, list) and not _is_chat(document) else [document]), 1
+        map(usual_chat, document if isinstance(document, list) and not is_bare_chat(document) else [document]), 1
     )
-
-
-def named_chat(item: Any) -> Any:
-    """A conversation that is a bare list gets the name that it usually has."""
-    return {"messages": item} if _is_chat(item) else item
-
-
-def _is_chat(item: Any) -> bool:
-    first = item[0] if isinstance(item, list) and item else None
-    return isinstance(first, dict) and bool(first.keys() & {"role", "from"}) and is_turn(first) and len(first) <= 3
 
 
 def _records_in(document: dict[str, Any], name: str, given: Columns, usual_sheet: str | None) -> list[Any]:
@@ -93,9 +83,9 @@ def _records_in(document: dict[str, Any], name: str, given: Columns, usual_sheet
     if len(document) > 2 and all(
         isinstance(each, dict) and each.keys() == next(iter(document.values())).keys() for each in document.values()
     ):
-        return list(document.values())  # records by their ids
+        return _with_their_keys(document)
     is_record = _holds_a_pair(document, given) and not any(_holds_a_pair(each[0], given) for each in lists.values())
-    is_record = is_record or any(map(_is_chat, lists.values()))
+    is_record = is_record or any(map(is_bare_chat, lists.values()))
     if not lists or is_record:
         return [document]
     if usual_sheet in lists:
@@ -107,6 +97,15 @@ def _records_in(document: dict[str, Any], name: str, given: Columns, usual_sheet
             "Name one with --sheet.",
         )
     return lists.popitem()[1]
+
+
+def _with_their_keys(records: dict[str, dict[str, Any]]) -> list[Any]:
+    """A key is its record's id, or the word that the record pronounces."""
+    keys = list(records)[:200]
+    columns = ([cell_text(records[key][name]) or "" for key in keys] for name in records[keys[0]])
+    are_words = sum(map(str.isalpha, keys)) > len(keys) / 2 and any(map(are_phones, columns))
+    name = "word" if are_words else "id"
+    return [record | {name: record.get(name, key)} for key, record in records.items()]
 
 
 def _entries_of_map(document: dict[str, Any]) -> list[Any] | None:

@@ -11,14 +11,16 @@ from seqsmith.findings import UserError
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 # These hold the original file's own markup, which is no part of the sentence.
-_NATIVE_CODES = ("bpt", "ept", "it", "ph", "ut")
+_NATIVE_CODES = ("bpt", "ept", "it", "ut")
+# Such a code may be a line break, which must not join two words.
+_STAND_ALONE, _BETWEEN_WORDS = ("ph", "x"), re.compile(r"(?<=[\w.,;:!?])\0++(?=\w)")
 _UNFINISHED = ("new", "needs-translation")
 _CHUNK = 1 << 14
 
 
 def has_root(tag: str, lines: Sequence[str]) -> bool:
     start = "\n".join(line[:2000] for line in lines[:20]).lstrip()
-    return bool(re.match(rf"(?s)(<\?.*?\?>\s*|<!.*?>\s*)*?<(\w+:)?{tag}[\s>]", start[:2000]))
+    return bool(re.match(rf"(?s)(?>\s|<!--.*?-->|<![^>\[]*\[.*?\]\s*>|<[?!].*?>)*+<(\w+:)?{tag}[\s>]", start[:2000]))
 
 
 def tmx_units(lines: NumberedLines, name: str) -> Iterator[tuple[int, Any]]:
@@ -37,12 +39,28 @@ def tmx_units(lines: NumberedLines, name: str) -> Iterator[tuple[int, Any]]:
 
 def xliff_units(lines: NumberedLines, name: str) -> Iterator[tuple[int, Any]]:
     for number, unit in _elements(lines, name, ("trans-unit", "unit")):
-        for segment in unit.findall("{*}segment") or [unit]:
-            target = segment.find("{*}target")
-            # Tools fill a target that awaits translation with a copy of its source.
-            is_done = target is not None and target.get("state") not in _UNFINISHED
-            source = _text(segment.find("{*}source"))
-            yield number, {"id": unit.get("id", ""), "source": source, "target": _text(target) if is_done else ""}
+        if unit.get("translate") == "no":
+            yield number, NoPair("it is marked as not to be translated")
+            continue
+        for source, target in _segments(unit):
+            yield number, {"id": unit.get("id", ""), "source": _text(source), "target": _text(target)}
+
+
+def _segments(unit: Element) -> Iterator[tuple[Element | None, Element | None]]:
+    """XLIFF 2 has an element for each sentence, and XLIFF 1 may mark them on both sides."""
+    for segment in unit.findall("{*}segment") or [unit]:
+        target = segment.find("{*}target")
+        # Tools fill a target that awaits translation with a copy of its source.
+        target = None if target is None or target.get("state") in _UNFINISHED else target
+        sources, targets = _marked(segment.find("{*}seg-source")), _marked(target)
+        if sources and targets:
+            yield from ((source, targets.get(mark)) for mark, source in sources.items())
+        else:
+            yield segment.find("{*}source"), target
+
+
+def _marked(side: Element | None) -> dict[str | None, Element]:
+    return {} if side is None else {each.get("mid"): each for each in side.iterfind(".//{*}mrk[@mtype='seg']")}
 
 
 class _Feed:
@@ -91,9 +109,9 @@ def _text(element: Element | None) -> str:
     if element is None:
         return ""
     for each in element.iter():
-        if _tag(each) in _NATIVE_CODES:
-            each.text, each[:] = "", []
-    return "".join(element.itertext())
+        if _tag(each) in (*_NATIVE_CODES, *_STAND_ALONE):
+            each.text, each[:] = "\0" * (_tag(each) in _STAND_ALONE), []  # XML itself cannot hold a zero
+    return _BETWEEN_WORDS.sub(" ", "".join(element.itertext())).replace("\0", "")
 
 
 def is_gettext(lines: Sequence[str]) -> bool:
