@@ -378,7 +378,8 @@ def test_a_config_file_can_neither_explode_nor_run_code(cli):
     assert not Path("made").exists()
 
 
-words = st.text(st.sampled_from("ab가힣é0 ,;\"'#=<\\"), min_size=1, max_size=8).map(lambda text: f"x{text}x")
+# Their long ends keep them from looking like phones, which are tidied.
+words = st.text(st.sampled_from("ab가힣é0 ,;\"'#=<\\"), min_size=1, max_size=8).map(lambda text: f"xxxxx{text}xxxxx")
 tables = st.lists(st.tuples(words, words), min_size=1, max_size=6)
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 

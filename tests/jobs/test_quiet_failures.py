@@ -37,7 +37,7 @@ def test_a_run_that_ends_with_one_output_for_every_input_says_so():
 )
 def test_outputs_in_another_script(outputs, codes):
     pairs = [Pair("dog", (f"강아지{at}",)) for at in range(20)]
-    found = quality_notices(pairs, [Prediction([(outputs.format(at), 0.0)]) for at in range(20)])
+    found = quality_notices(pairs, [Prediction([(outputs.format(at), 0.0)], [0.0]) for at in range(20)])
     assert [finding.code for finding in found] == codes
 
 
