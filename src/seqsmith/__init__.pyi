@@ -1,4 +1,5 @@
 from ._version import __version__ as __version__
+from .api.attention_table import attention_table as attention_table
 from .api.audit import audit as audit
 from .api.average import average as average
 from .api.boards import Board as Board
@@ -9,6 +10,7 @@ from .api.describe import describe as describe
 from .api.export import export as export
 from .api.load import Model as Model
 from .api.load import load as load
+from .api.rank import rank as rank
 from .api.report import report as report
 from .api.resume import resume as resume
 from .api.run import Run as Run

@@ -13,7 +13,7 @@ from systems import needs_posix
 from toy import command, reversals, run_process, write_tsv
 
 import seqsmith
-from seqsmith.inference import streaming
+from seqsmith.answering import windows
 from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.models.decoding.search import Hypothesis
 from seqsmith.outputs.tables import TABLE_SUFFIXES
@@ -36,7 +36,7 @@ def words():
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    monkeypatch.setattr(streaming, "_MOST_ROWS", 16)
+    monkeypatch.setattr(windows, "_MOST_ROWS", 16)
 
 
 @pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
@@ -88,7 +88,7 @@ def test_control_characters_never_reach_the_terminal(cli, trained, words):
 def test_windows_change_no_output_and_no_notice(cli, trained, monkeypatch, flags):
     Path("a.txt").write_text("\n".join([*WORDS, "abz", *WORDS, "zz"]))
     whole = cli("predict", trained.path, "a.txt", *flags)
-    monkeypatch.setattr(streaming, "_MOST_ROWS", 16)
+    monkeypatch.setattr(windows, "_MOST_ROWS", 16)
     assert cli("predict", trained.path, "a.txt", *flags) == whole
     assert "2 inputs (the first is number 61)" in whole.err
 
@@ -102,7 +102,7 @@ def test_an_endless_pipe_is_answered_as_it_comes(trained):
 
 
 def test_memory_does_not_grow_with_the_input(cli, trained, monkeypatch):
-    monkeypatch.setattr(streaming, "_MOST_ROWS", 128)
+    monkeypatch.setattr(windows, "_MOST_ROWS", 128)
     monkeypatch.setattr(NetworkPredictor, "generate", lambda _, sources, *__: [[Hypothesis([5], -1.0)]] * len(sources))
 
     def peak(lines):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from seqsmith.data.given import names_and_rows
 from seqsmith.data.pairs import Data
@@ -12,6 +12,15 @@ from seqsmith.settings.config_file import with_config
 from seqsmith.settings.schema import TrainSettings
 
 Seeds = str | Iterable[int] | None
+Sizes = str | int | Iterable[int] | None
+
+
+class Repeats(NamedTuple):
+    """What makes a group of one run."""
+
+    seeds: Seeds = None
+    folds: int | str | None = None
+    sizes: Sizes = None
 
 
 def sort_arguments(

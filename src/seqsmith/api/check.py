@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from seqsmith.api.arguments import Seeds, sort_arguments
+from seqsmith.api.arguments import Seeds, Sizes, sort_arguments
 from seqsmith.data.pairs import Data
 from seqsmith.display.reporter import Reporter
 from seqsmith.experiments.best.advice import for_one_model, is_a_vote
@@ -13,6 +13,7 @@ from seqsmith.experiments.best.leading import place_of_vote
 from seqsmith.experiments.best.lineup import Lineup
 from seqsmith.experiments.best.summaries import plan_of
 from seqsmith.experiments.groups import parse_seeds
+from seqsmith.experiments.studies.design import Design
 from seqsmith.experiments.variants import refuse_best
 from seqsmith.findings import Findings, Report, UserError
 from seqsmith.jobs.summaries import plan_rows
@@ -31,15 +32,19 @@ def check(
     test: Data | None = None,
     config: str | os.PathLike[str] | None = None,
     seeds: Seeds = None,
+    folds: int | str | None = None,
+    sizes: Sizes = None,
     detach: bool = False,
     quiet: bool = False,
     **settings: Any,
 ) -> Report:
-    """Takes what `train` takes, though `seeds` and `detach` change no plan. Errors are findings, not exceptions."""
+    """Takes what `train` takes, though it plans one run on all the data. Errors are findings, not exceptions."""
     with Reporter(quiet=quiet) as reporter:
         findings, plan = Findings(reporter.notice), {}
         try:
             resolved, in_memory = sort_arguments({"data": data, "valid": valid, "test": test}, config, settings)
+            if Design.parse(seeds, folds, sizes):
+                resolved = resolved.model_copy(update={"out": None})
             if seeds is not None:
                 parse_seeds(seeds, settings)
                 refuse_best(resolved, "--seeds")

@@ -70,6 +70,7 @@ class Model:
 
     def nbest(self, text: str, n: int = 5, *, features: str | None = None, **decoding: Any) -> list[tuple[str, float]]:
         """The `n` best outputs for one input with their scores, best first."""
+        self._loaded.mention_smoothing()
         return self._loaded.predict(self._loaded.inputs([text], features), decoding | {"nbest": n})[0].nbest
 
     @overload

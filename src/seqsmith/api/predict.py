@@ -2,32 +2,31 @@
 
 import os
 import sys
-import uuid
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from seqsmith.answering.answerer import Answerer
+from seqsmith.answering.delivery import to_file, to_stream
+from seqsmith.answering.forms import Form
+from seqsmith.answering.windows import Window
 from seqsmith.data.pairs import Data, as_files
 from seqsmith.data.readers.archives import archive_of
-from seqsmith.data.readers.inputs import Input, read_inputs
+from seqsmith.data.readers.inputs import Input, typed_input
 from seqsmith.data.readers.lines import STDIN
 from seqsmith.display.reporter import Reporter
-from seqsmith.display.text import harmless
-from seqsmith.findings import Finding, UserError, counted, warning
-from seqsmith.inference.answers import Form, on_one_line
+from seqsmith.findings import Finding, UserError, warning
 from seqsmith.inference.loaded import LoadedModel
-from seqsmith.inference.postprocess import checksum_of, file_of
-from seqsmith.inference.streaming import Stream, Window, windows
+from seqsmith.inference.postprocess import file_of
 from seqsmith.outputs.files import File, OutputFile
-from seqsmith.outputs.progress import progress_of
 from seqsmith.outputs.tables import TABLE_SUFFIXES, TableFile, is_table_name
 from seqsmith.runs.hints import end_of_input, given_input, quoted
 from seqsmith.settings.parsing import parse_groups
-from seqsmith.settings.schema import Columns, Decoding, Machine
+from seqsmith.settings.schema import Answering, Columns, Decoding, Machine
 
 _BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".gz", ".zip")
+_CANDIDATES_FOR_A_MASS = 10
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Answers:
     column: str | None = None
     keep_columns: bool = False
     verbatim: bool = False
-    json: bool = False
+    format: str | None = None
 
 
 def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any]) -> None:
@@ -48,70 +47,111 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
     if file != STDIN and not os.path.lexists(file) and not archive_of(file):
         fix = "To give the text itself: " + given_input(f"seqsmith predict {quoted(run)}", [str(file)])
         raise UserError("unreadable-file", f"There is no file {file}.", fix)
-    columns, decoding, machine = parse_groups(settings, Columns, Decoding, Machine)
-    several = decoding.get("nbest", 1) > 1
-    form = Form(answers.keep_columns, several, answers.json, answers.column or "prediction", answers.id_name)
-    output = OutputFile(answers.out, [file, run, *file_of(decoding.get("postprocess"))]) if answers.out else None
+    machine = Machine(**parse_groups(settings, Columns, Decoding, Answering, Machine)[-1])
+    columns, decoding, wanted = _sorted(
+        {name: each for name, each in settings.items() if name not in Machine.model_fields}
+    )
+    form = _form(answers, decoding, wanted)
+    output = OutputFile(answers.out, [file, run, *_other_inputs(decoding, wanted)]) if answers.out else None
     with Reporter() as reporter:
-        table = _table_for(output, answers, form, reporter)
-        model = LoadedModel(run, Machine(**machine))
-        if file == STDIN and sys.stdin.isatty() and not output:
-            _answer_typed(model, Columns(**columns), decoding, form, reporter)
+        table, model = _table_for(output, answers, form, reporter), LoadedModel(run, machine)
+        if form.format == "mfa" and model.predictor.tokenizer.units[1] != "word":
+            message = "This run's targets are not phones with spaces between them, which an aligner needs."
+            raise UserError("bad-setting", message, "Train it on transcriptions such as 'k æ t'.")
+        if form.format == "json" or form.keep_columns or form.several:
+            model.mention_smoothing()
+        answerer = Answerer(model, columns, decoding, wanted, reporter)
+        if file == STDIN and sys.stdin.isatty() and not output and not (wanted.cells or wanted.least_sure_first):
+            _answer_typed(model, columns, decoding, wanted, form, reporter)
             return
-        read = partial(read_inputs, file, Columns(**columns), model.known, id_column=answers.id)
-        # A file is read once beforehand, so that a fault in its last line shows at once.
-        total = sum(1 for _ in read(lambda _: None)) if file != STDIN and (file.is_file() or file.is_dir()) else None
-        inputs = (
-            _telling_of_ids(read(reporter.notice), reporter) if table and form.is_submission else read(reporter.notice)
-        )
-        # Lines on a terminal are their own sign of progress.
-        shown = Reporter(quiet=True) if not output and sys.stdout.isatty() else reporter
-        stream = Stream(model, decoding, shown, total)
+        if file != STDIN and (file.is_file() or file.is_dir()):
+            # It is read once beforehand, so that a fault in its last line shows at once.
+            answerer.total = sum(1 for _ in answerer.inputs(file, lambda _: None, answers.id))
+        if not output and sys.stdout.isatty():
+            answerer.reporter = Reporter(quiet=True)  # the lines are their own sign of progress
+        inputs = answerer.inputs(file, reporter.notice, answers.id)
+        parts = answerer.parts(_telling_of_ids(inputs, reporter) if table and form.is_submission else inputs)
         if output and (table or not output.is_stream):
-            _write_file(table or output, stream, windows(inputs), form, _fingerprint(model, decoding, form), reporter)
+            to_file(output, table, answerer, parts, form, reporter)
         else:
-            _write_lines(output, stream, windows(inputs), form)
-        for finding in stream.oddities.findings():
+            to_stream(output, answerer, parts, form)
+        for finding in (*answerer.findings(), *form.findings()):
             reporter.notice(finding)
 
 
 def predict_table(model: LoadedModel, data: Data, out: File | None, settings: dict[str, Any]) -> list[dict[str, Any]]:
-    columns, decoding = parse_groups(settings, Columns, Decoding)
-    table = TableFile(OutputFile(out, as_files(data) or ())) if out else None
+    columns, decoding, wanted = _sorted(settings)
+    form = _form(Answers(keep_columns=True), decoding, wanted)
+    table = TableFile(OutputFile(out, [*(as_files(data) or ()), *_other_inputs(decoding, wanted)])) if out else None
     with Reporter() as reporter:
-        stream, form = Stream(model, decoding, reporter, None), Form(keep_columns=True)
-        parts = windows(read_inputs(data, Columns(**columns), model.known, reporter.notice))
-        rows = [row for part in parts for each in stream.predict(part) for row in form.rows(*each)]
-        for finding in stream.oddities.findings():
+        model.mention_smoothing()
+        answerer = Answerer(model, columns, decoding, wanted, reporter)
+        parts = answerer.parts(answerer.inputs(data, reporter.notice))
+        rows = [row for part in parts for row in form.rows(answerer.answer(part))]
+        for finding in answerer.findings():
             reporter.notice(finding)
         if table:
             table.write(rows, reporter.notice)
     return rows
 
 
+def _sorted(settings: dict[str, Any]) -> tuple[Columns, dict[str, Any], Answering]:
+    columns, decoding, wanted = parse_groups(settings, Columns, Decoding, Answering)
+    if wanted.get("mass"):
+        decoding.setdefault("nbest", _CANDIDATES_FOR_A_MASS)
+    return Columns(**columns), decoding, Answering(**wanted)
+
+
+def _other_inputs(decoding: dict[str, Any], wanted: Answering) -> list[File]:
+    return [*file_of(decoding.get("postprocess")), *filter(None, (wanted.lexicon, wanted.cells))]
+
+
+def _form(answers: Answers, decoding: dict[str, Any], wanted: Answering) -> Form:
+    several = decoding.get("nbest", 1) > 1
+    if wanted.wide and (several or wanted.least_sure_first or not wanted.cells):
+        message = "--wide gives a row for each lemma, with one form in each of its --cells."
+        raise UserError("bad-setting", message, "Give --cells, and leave out --nbest, --mass and --least-sure-first.")
+    if answers.format == "mfa" and (answers.keep_columns or wanted.cells):
+        message = "An aligner's dictionary has only words and their pronunciations."
+        raise UserError("bad-setting", message, "Leave out --keep-columns and --cells.")
+    # Without their inputs, answers in another order or number could not be told apart.
+    keep_columns = answers.keep_columns or wanted.least_sure_first or bool(wanted.cells)
+    column = answers.column or "prediction"
+    return Form(keep_columns, several, bool(wanted.lexicon), wanted.wide, answers.format, column, answers.id_name)
+
+
 def _table_for(output: OutputFile | None, answers: Answers, form: Form, reporter: Reporter) -> TableFile | None:
-    if output and is_table_name(output) and not answers.json:
+    if output and is_table_name(output) and not form.format:
         if answers.id_name and not form.is_submission:
             message = "--id-name has no effect here: this table keeps all the input's columns."
             raise UserError("bad-setting", message, "Leave it out.")
         return TableFile(output, for_programs=form.is_submission, verbatim=answers.verbatim)
-    if answers.id or answers.id_name or (answers.column and not (answers.keep_columns and not answers.json)):
+    if answers.id or answers.id_name or (answers.column and (form.format or not form.keep_columns)):
         message = "--id, --id-name and --column describe a table, and none is written."
         raise UserError("bad-setting", message, f"Give --out a file that ends in {', '.join(TABLE_SUFFIXES)}.")
     if output and output.path.suffix.lower() in _BINARY_SUFFIXES:
         message = f"{output.path} will hold plain text, so it will not open as a {output.path.suffix} file."
-        fix = f"For a table, leave --json out, and end the name in {', '.join(TABLE_SUFFIXES)}."
+        fix = f"For a table, leave out --json and --format, and end the name in {', '.join(TABLE_SUFFIXES)}."
         reporter.notice(warning("written-as-text", message, fix))
     return None
 
 
 def _answer_typed(
-    model: LoadedModel, columns: Columns, decoding: dict[str, Any], form: Form, reporter: Reporter
+    model: LoadedModel, columns: Columns, decoding: dict[str, Any], wanted: Answering, form: Form, reporter: Reporter
 ) -> None:
+    """Each line is answered before the next is read, and a faulty one does not end the conversation."""
+    answerer = Answerer(model, columns, decoding, wanted, Reporter(quiet=True))
     tags = ", a tab, and its tags" if model.known.features or (model.known.tags and not columns.features) else ""
     reporter.say(f"Type an input{tags} on each line. {end_of_input()} ends.")
-    for number, (pair, prediction) in enumerate(model.predict_typed(sys.stdin, decoding, columns), 1):
-        print(*map(harmless, form.lines(number, Input(pair, {"source": pair.source}), prediction)), sep="\n")
+    for number, line in enumerate(sys.stdin, 1):
+        try:
+            window: Window = [(number, typed_input(line.rstrip("\n"), columns, model.known))]
+        except UserError as error:
+            reporter.notice(warning(error.code, str(error)))
+            continue
+        to_stream(None, answerer, [window], form)
+        for finding in answerer.new_oddities():
+            reporter.notice(finding)
 
 
 def _telling_of_ids(inputs: Iterator[Input], reporter: Reporter) -> Iterator[Input]:
@@ -121,58 +161,3 @@ def _telling_of_ids(inputs: Iterator[Input], reporter: Reporter) -> Iterator[Inp
             fix = "--id names a column of ids, and --keep-columns keeps them all."
             reporter.notice(Finding("ids-chosen", "repaired", f"{ids}, and the inputs are left out.", fix))
         yield given
-
-
-def _fingerprint(model: LoadedModel, given: dict[str, Any], form: Form) -> object:
-    """All that decides the results, beside the inputs. Seeded draws depend on earlier ones, and so start anew."""
-    decoding = model.decoding(given)
-    seeded = uuid.uuid4().hex if decoding.sample and decoding.seed is not None else None
-    weights = [each.sha256 for each in model.origins]
-    return [weights, model.name, decoding.model_dump(), checksum_of(decoding.postprocess), asdict(form), seeded]
-
-
-def _write_lines(output: OutputFile | None, stream: Stream, parts: Iterable[Window], form: Form) -> None:
-    texts = ("".join(f"{line}\n" for each in stream.predict(part) for line in form.lines(*each)) for part in parts)
-    if output:
-        with output.opened() as file:
-            file.writelines(map(str.encode, texts))
-        return
-    stdout = sys.stdout  # a progress bar would take it over
-    for text in texts:
-        print(harmless(text), end="", file=stdout, flush=True)
-
-
-def _write_file(
-    to: TableFile | OutputFile,
-    stream: Stream,
-    parts: Iterable[Window],
-    form: Form,
-    fingerprint: object,
-    reporter: Reporter,
-) -> None:
-    output = to.output if isinstance(to, TableFile) else to
-    render: Callable[..., Iterator[Any]] = form.rows if isinstance(to, TableFile) else form.lines
-    escapes = isinstance(to, TableFile) and to.suffix == ".tsv" and form.is_submission
-
-    def results(part: Window) -> list[Any]:
-        rendered = [result for each in stream.predict(part) for result in render(*each)]
-        return list(map(on_one_line, rendered)) if escapes else rendered
-
-    done = reused = 0
-    with progress_of(output) as progress:
-        try:
-            for part in parts:
-                question = fingerprint, [(given.pair, given.cells, given.id) for _, given in part]
-                reused += 0 if progress.add(question, partial(results, part)) else len(part)
-                done += len(part)
-        except KeyboardInterrupt:
-            reporter.say(f"Stopped after {counted(done, 'input')}. The same command goes on from there.", "bold")
-            raise
-        reporter.end_progress()
-        if isinstance(to, TableFile):
-            to.write(progress, reporter.notice, columns=[form.id_name or "id", form.column])
-        else:
-            with output.opened() as file:
-                file.writelines(f"{line}\n".encode() for line in progress)
-    earlier = f", of which {reused:,} were made before a stop" if reused else ""
-    reporter.say(f"Wrote {counted(done, 'prediction')} to {output.path}{earlier}.")

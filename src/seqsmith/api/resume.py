@@ -7,12 +7,13 @@ from typing import Any
 from seqsmith.api.run import Run
 from seqsmith.experiments.best.leading import resume_best
 from seqsmith.experiments.groups import resume_group
+from seqsmith.experiments.studies.leading import resume_study
 from seqsmith.findings import UserError
 from seqsmith.jobs.call import Call, detachable
 from seqsmith.jobs.job import resume_run
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_run
-from seqsmith.runs.record import BEST, GROUP, SEARCH, TRAINING
+from seqsmith.runs.record import BEST, GROUP, SEARCH, TRAINING, LeaderRecord
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.parsing import flag, parse
 from seqsmith.settings.schema import Resumable, TrainSettings
@@ -35,7 +36,7 @@ def resume_from(call: Call, run: str, given: dict[str, Any]) -> Path:
         fix = f"To start a new run from those weights, train with --model {run}."
         raise UserError("bad-setting", f"A run goes on from its last checkpoint, not from @{selector}.", fix)
     if folder.kind() == GROUP:
-        return resume_group(call, folder, settings)
+        return (resume_study if folder.record_as(LeaderRecord).is_study else resume_group)(call, folder, settings)
     _require_resumable(folder)
     return (resume_best if folder.kind() == BEST else resume_run)(call, folder, settings)
 

@@ -14,7 +14,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_whole_run
 from seqsmith.runs.journal import read_events
 from seqsmith.runs.listing import family_rows, list_runs
-from seqsmith.runs.record import BEST
+from seqsmith.runs.record import BEST, LeaderRecord
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Memo
 from seqsmith.settings.values import format_duration
@@ -109,6 +109,11 @@ class Run:
     def search(self) -> dict[str, Any] | None:
         """Of a search, what `seqsmith search --json` prints."""
         return self._folder.search_results()
+
+    @property
+    def study(self) -> list[dict[str, Any]]:
+        """With `folds` or `sizes`: for each `size`, its `examples`, `metrics` and `intervals`."""
+        return record.study if isinstance(record := self._folder.record(), LeaderRecord) else []
 
     def wait(self, timeout: float | None = None) -> "Run":
         """Wait until it has ended, for at most `timeout` seconds. Its `status` then says how."""

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from seqsmith.api.arguments import Seeds, sort_arguments
+from seqsmith.api.arguments import Repeats, Seeds, Sizes, sort_arguments
 from seqsmith.api.run import Run
 from seqsmith.data.pairs import Data
 from seqsmith.experiments.best.advice import for_one_model, is_a_vote
 from seqsmith.experiments.best.leading import train_best
 from seqsmith.experiments.groups import parse_seeds, train_group
+from seqsmith.experiments.studies.design import Design
+from seqsmith.experiments.studies.leading import train_study
 from seqsmith.findings import Findings
 from seqsmith.hardware import Hardware
 from seqsmith.jobs.call import Call, detachable
@@ -34,6 +36,8 @@ def train(
     test: Data | None = None,
     config: str | os.PathLike[str] | None = None,
     seeds: Seeds = None,
+    folds: int | None = None,
+    sizes: Sizes = None,
     detach: bool = False,
     quiet: bool = False,
     **settings: Any,
@@ -43,15 +47,21 @@ def train(
     Each of `data`, `valid` and `test` is a table's path, two line-aligned files' paths, or a list of pairs.
     """
     splits = {"data": data, "valid": valid, "test": test}
-    return Run(train_from(Call(quiet=quiet, detach=detach), splits, config, settings, seeds))
+    return Run(train_from(Call(quiet=quiet, detach=detach), splits, config, settings, Repeats(seeds, folds, sizes)))
 
 
 def train_from(
-    call: Call, data: dict[str, Data | None], config: str | os.PathLike[str] | None, given: dict[str, Any], seeds: Seeds
+    call: Call,
+    data: dict[str, Data | None],
+    config: str | os.PathLike[str] | None,
+    given: dict[str, Any],
+    repeats: Repeats,
 ) -> Path:
     settings, in_memory = sort_arguments(data, config, given, for_another_process=call.detach)
-    if seeds is not None:
-        return train_group(call, settings, in_memory, parse_seeds(seeds, given))
+    if design := Design.parse(*repeats):
+        return train_study(call, settings, in_memory, design)
+    if repeats.seeds is not None:
+        return train_group(call, settings, in_memory, parse_seeds(repeats.seeds, given))
     return train_one(call, settings, in_memory)
 
 

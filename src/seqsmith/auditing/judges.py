@@ -46,7 +46,7 @@ def judged(
     folds, seconds = fold_numbers(spool.keys, count), parse_duration(budget)
     deadline = started + _SHARE_FOR_TRAINING * seconds - _SECONDS_TO_END
     each = max(1, (deadline - time.monotonic()) / math.ceil(count / processes))
-    given = {"model": A_TRANSDUCER if of_words else A_TRANSFORMER, "time": f"{each:.1f}s", "label_smoothing": 0}
+    given = {"model": A_TRANSDUCER if of_words else A_TRANSFORMER, "time": f"{each:.1f}s"}
     settings = TrainSettings.model_validate(JUDGED_AT_THE_END | machine.model_dump() | given | {"truncate": "right"})
 
     leader = RunFolder(scratch / "judges")

@@ -41,7 +41,8 @@ _COMMANDS = {
         "predict:score": "Measure any system's output against references.",
     },
     "Look": {
-        "serve:attention": "Draw what a model attends to.",
+        "analyses:rank": "Weigh candidate outputs for a sheet of stimuli, and compare them with people's responses.",
+        "analyses:attention": "Draw what a model attends to, or tabulate that for a list of words.",
         "describe:describe": "Write a run's methods paragraph, or BibTeX for the methods that it used.",
         "serve:ui": "Open the dashboard: runs, curves, searches and boards.",
         "serve:serve": "Put a model behind HTTP.",

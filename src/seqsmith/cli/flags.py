@@ -15,6 +15,7 @@ Command = Callable[..., None]
 _SPECIAL: dict[str, dict[str, Any]] = {
     "memo": {"alias": "-m", "allow_leading_hyphen": True},
     "add_tokens": {"allow_leading_hyphen": True, "json_list": False},
+    "at": {"allow_leading_hyphen": True},
     "space": {"json_list": False},
     "valid": {"consume_multiple": (1, 2)},
     "test": {"consume_multiple": (1, 2)},

@@ -10,9 +10,9 @@ from seqsmith.cli.arguments import Data, Json, ModelName, print_json, required_d
 from seqsmith.cli.flags import takes
 from seqsmith.data.readers.lines import STDIN
 from seqsmith.display.text import metric_value, metrics_line, set_rows
-from seqsmith.findings import counted
+from seqsmith.findings import UserError, counted
 from seqsmith.settings.parsing import parse, parse_groups
-from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
+from seqsmith.settings.schema import Answering, Columns, Decoding, Machine, Scoring
 
 if TYPE_CHECKING:
     from seqsmith.inference.loaded import LoadedModel
@@ -28,7 +28,7 @@ InputFile = Annotated[
 ]
 
 
-@takes(Decoding, Columns, Machine, without=("target",), defaults_from_run=True)
+@takes(Answering, Decoding, Columns, Machine, without=("target",), defaults_from_run=True)
 def predict(
     run: ModelName,
     file: InputFile = STDIN,
@@ -44,12 +44,17 @@ def predict(
     id_name: Annotated[str | None, Parameter(help="The name of the ids' column. Default: the input's.")] = None,
     column: Annotated[str | None, Parameter(help="The name of the predictions' column. Default: prediction.")] = None,
     verbatim: Annotated[bool, switch("Do not guard cells that a spreadsheet would run as formulas.")] = False,
+    format: Annotated[Literal["mfa"] | None, Parameter(help="Write a dictionary for Montreal Forced Aligner.")] = None,
     json: Json = False,
     **settings: Any,
 ) -> None:
     from seqsmith.api.predict import Answers, predict_file
 
-    predict_file(run, file, Answers(out, id, id_name, column, keep_columns, verbatim, json), settings)
+    if json and format:
+        raise UserError("bad-setting", "--json and --format both choose the form of the lines.", "Give only one.")
+    predict_file(
+        run, file, Answers(out, id, id_name, column, keep_columns, verbatim, "json" if json else format), settings
+    )
 
 
 @takes(Scoring, Decoding, Columns, Machine, without=("nbest",), defaults_from_run=True)
@@ -119,6 +124,9 @@ def _print_scores(scores: "Scores", json: bool) -> None:
     print(f"{'examples':10}{scores.examples:>8,}")
     for name, value in scores.metrics.items():
         print(f"{name:10}{metric_value(name, value):>8}  {scores.signatures[name]}")
+    if found := getattr(scores, "calibration", None):
+        means = "the outputs' mean probability is {mean_probability:.3f}, and the share that is right {share_right:.3f}"
+        say(f"The expected calibration error is {found['error']:.3f}: {means.format(**found)}.")
     for name, line in set_rows(getattr(scores, "sets", {})).items():
         print(f"{name.strip()}: {line}")
     if baseline := getattr(scores, "baseline", None):

@@ -22,6 +22,10 @@ from seqsmith.runs.record import LeaderRecord
 from seqsmith.settings.schema import Resumable, ScriptSettings, Searching, TrainSettings
 
 Seeds = Annotated[str | None, Parameter(help="Such as 1,2,3: a group of runs, each with the whole budget.")]
+Folds = Annotated[
+    str | None, Parameter(help="Cross-validate: this many runs, each scored on rows that it did not see.")
+]
+Sizes = Annotated[str | None, Parameter(help="Such as 25,50,100: a learning curve, from runs on that many pairs.")]
 
 
 @takes(TrainSettings, without=("data",))
@@ -29,6 +33,8 @@ def check(
     *data: Data,
     config: Config = None,
     seeds: Seeds = None,
+    folds: Folds = None,
+    sizes: Sizes = None,
     detach: Detach = False,
     quiet: Quiet = False,
     json: Json = False,
@@ -36,7 +42,9 @@ def check(
 ) -> None:
     from seqsmith.api.check import check
 
-    report = check(list(data) or None, config=config, seeds=seeds, detach=detach, quiet=quiet, **settings)
+    report = check(
+        list(data) or None, config=config, seeds=seeds, folds=folds, sizes=sizes, detach=detach, quiet=quiet, **settings
+    )
     if json:
         print_json(asdict(report))
     if not report.ok:
@@ -48,22 +56,27 @@ def train(
     *data: Data,
     config: Config = None,
     seeds: Seeds = None,
+    folds: Folds = None,
+    sizes: Sizes = None,
     detach: Detach = False,
     quiet: Quiet = False,
     **settings: Any,
 ) -> None:
     _refuse_piped_data(data, detach=detach)
-    print_run(_train(this_call(quiet=quiet, detach=detach), list(data) or None, config, settings, seeds))
+    print_run(
+        _train(this_call(quiet=quiet, detach=detach), list(data) or None, config, settings, (seeds, folds, sizes))
+    )
 
 
 @detachable
 def _train(
-    call: Call, data: list[Path] | None, config: Path | None, settings: dict[str, Any], seeds: str | None
+    call: Call, data: list[Path] | None, config: Path | None, settings: dict[str, Any], repeats: tuple[str | None, ...]
 ) -> Path:
     """Apart, so that with --detach only the process that trains waits for PyTorch."""
+    from seqsmith.api.arguments import Repeats
     from seqsmith.api.train import train_from
 
-    return train_from(call, {"data": data}, config, settings, seeds)
+    return train_from(call, {"data": data}, config, settings, Repeats(*repeats))
 
 
 @takes(Resumable, defaults_from_run=True)

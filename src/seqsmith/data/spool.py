@@ -6,7 +6,7 @@ import json
 import marshal
 import random
 from array import array
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -31,9 +31,9 @@ def digest_of(pairs: Iterable[Pair]) -> str:
 
 
 class Spool:
-    def __init__(self, sets: DataSets, file: Path, rows: Iterable[Row] | None = None) -> None:
+    def __init__(self, sets: DataSets, file: Path, rows: Sequence[Row] = ()) -> None:
         """`rows` are those of the `sets`, if they have been read already."""
-        self.sets, self._file = sets, file
+        self.sets, self._file, self.rows = sets, file, rows
         self.features: dict[str, None] = {}
         self.has_turns = False
         self._set_numbers: dict[str, int] = {}

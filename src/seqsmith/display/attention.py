@@ -5,7 +5,7 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from seqsmith.display.html import render
+from seqsmith.display.plots import PICTURE_SUFFIXES
 from seqsmith.display.reporter import Reporter
 from seqsmith.display.text import visible
 from seqsmith.findings import UserError
@@ -24,7 +25,6 @@ from seqsmith.settings.schema import Picture
 
 KINDS = ("cross", "encoder", "decoder")
 _MOST_LIVE_WEIGHTS = 1_000_000
-_PICTURES = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +71,11 @@ class Attention:
 class AttentionFile:
     def __init__(self, path: Path, picture: Picture) -> None:
         self._suffix, self._picture = path.suffix.lower(), picture
-        if self._suffix not in (".html", ".json", *_PICTURES):
+        if self._suffix not in (".html", ".json", *PICTURE_SUFFIXES):
             raise UserError(
                 "bad-setting", f"Cannot write attention to {path}.", "End its name in .html, .png, .svg, .pdf or .json."
             )
-        if self._suffix in _PICTURES:
+        if self._suffix in PICTURE_SUFFIXES:
             require_extra("plot", "matplotlib", f"A {self._suffix} picture")
         for name in sorted(picture.model_fields_set) if self._suffix == ".json" else ():
             raise UserError(
@@ -85,7 +85,7 @@ class AttentionFile:
 
     def write(self, attentions: Sequence[Attention]) -> None:
         for each in attentions:
-            _require_present(each, self._picture)
+            require_present(each, self._picture)
         if self._suffix == ".json":
             self._file.write(json.dumps([record_of(each, digits=6) for each in attentions], ensure_ascii=False) + "\n")
         elif self._suffix == ".html":
@@ -95,6 +95,20 @@ class AttentionFile:
 
             panels = [(each.model, shown(getattr(each, self._picture.kind))) for each in attentions]
             self._file.write(picture_bytes(panels, self._picture, self._suffix[1:], Reporter().notice))
+
+
+def chosen_weights(labelled: AttentionMap, picture: Picture) -> Iterator[tuple[int | str, int | str, np.ndarray]]:
+    """Each layer and head that is asked for, by its number or as "mean"."""
+
+    def chosen(weights: np.ndarray, choice: int | str) -> list[tuple[int | str, np.ndarray]]:
+        return (
+            [("mean", weights.mean(0))]
+            if choice == "mean"
+            else [each for each in enumerate(weights, 1) if choice in ("all", each[0])]
+        )
+
+    for layer, heads in chosen(labelled.weights, picture.layer):
+        yield from ((layer, head, weights) for head, weights in chosen(heads, picture.head))
 
 
 def within_budget(attention: Attention) -> Attention:
@@ -132,7 +146,7 @@ def _readable(label: str) -> str:
     return visible(marked.replace(" ", "␣").replace("\n", "↵"))
 
 
-def _require_present(attention: Attention, picture: Picture) -> None:
+def require_present(attention: Attention, picture: Picture) -> None:
     layers, heads = getattr(attention, picture.kind).weights.shape[:2]
     if not layers:
         fix = "Leave --kind out, to see which part of the input each output symbol comes from."

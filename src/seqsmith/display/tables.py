@@ -1,6 +1,7 @@
 """Columns of plain text for a terminal. rich's own tables take a second for a thousand rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -17,3 +18,15 @@ def table_text(header: Sequence[str], rows: Sequence[Sequence[str]], right: Coll
             gaps = [" " * (most - width) for most in [max(widths)] for width in widths]
             columns.append([gap + text if name in right else text + gap for text, gap in zip(texts, gaps, strict=True)])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def records_text(records: Sequence[Mapping[str, Any]]) -> str:
+    header = list(dict.fromkeys(name for record in records for name in record))
+    numbers = {name for record in records for name, value in record.items() if isinstance(value, int | float)}
+    return table_text(header, [[_shown(record.get(name)) for name in header] for record in records], numbers)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return " to ".join(filter(None, map(_shown, value)))
+    return "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -1,5 +1,6 @@
 """Score a predictor on pairs."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -9,6 +10,7 @@ from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.inference.baseline import Baseline
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
+from seqsmith.metrics.calibration import calibration
 from seqsmith.metrics.measures import Measure
 from seqsmith.metrics.scoring import Scores, comparable, measure, scores_of
 from seqsmith.metrics.table import METRICS
@@ -21,6 +23,7 @@ Outputs = list[tuple[Prediction | None, TargetScore]]  # one for each pair
 class ModelScores(Scores):
     baseline: Baseline | None = None
     sets: dict[str, dict[str, Any]] = field(default_factory=dict)  # each alone, if there are several
+    calibration: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,13 @@ def score_outputs(pairs: Sequence[Pair], outputs: Outputs, scoring: Scoring, tok
     signature = f"nats per token|unit:{tokenizer.units[1]}|smoothing:none"
     measures["loss"] = Measure(losses, lambda sums: sums[0] / sums[1], signature, digits=6)
     scores = ModelScores(**vars(scores_of(len(pairs), measures)), sets=_by_set(pairs, measures))
+    if "accuracy" in measures:
+        probabilities = [
+            math.exp(min(0, each.log_probabilities[0])) if math.isfinite(each.score) else 0 for each in predictions
+        ]
+        scores.calibration = calibration(
+            probabilities, [measures["accuracy"].of_rows([at]) > 0 for at in range(len(pairs))]
+        )
     return Evaluation(pairs, predictions, targets, measures, scores)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,9 @@ from typing import Any
 import torch
 
 from seqsmith.data.pairs import Pair, split_features
-from seqsmith.data.readers.following import split_own_tags
-from seqsmith.data.readers.inputs import typed_pair
 from seqsmith.data.readers.known import KnownColumns, no_features
 from seqsmith.data.readers.lines import is_text
+from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, Notify, UserError, warning
@@ -35,7 +34,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models, require_same_vocabulary
 from seqsmith.runs.record import BEST, Origin
 from seqsmith.settings.parsing import parse
-from seqsmith.settings.schema import Columns, Machine, Scoring
+from seqsmith.settings.schema import Machine, Scoring
 from seqsmith.training.device_check import trusted_hardware
 
 EXPORTED_RUN = "seqsmith"  # the folder, within a CTranslate2 model, of what else predicting needs
@@ -90,10 +89,15 @@ def _origin_of_all(leader: RunFolder, members: Sequence[Origin], steps: int) -> 
     return Origin(leader.name, leader.record().id, f"step-{steps:06d}", digest)
 
 
+def _tell_the_user(finding: Finding) -> None:
+    Reporter().notice(finding)
+
+
 class LoadedModel:
     """A model in memory. The commands and the public `Model` both work through it."""
 
-    def __init__(self, run: Runs, machine: Machine) -> None:
+    def __init__(self, run: Runs, machine: Machine, notify: Notify | None = None) -> None:
+        self.notify, self._told = notify or _tell_the_user, set[str]()
         references = [run] if isinstance(run, str | os.PathLike) else list(run) or [""]
         exported = RunFolder(Path(references[0], EXPORTED_RUN).expanduser())
         self.predictor: Predictor
@@ -104,22 +108,20 @@ class LoadedModel:
                 replace(each, run=f"{name} (exported from {each.run})") for each in self.run.record.exported
             ]
             self.predictor = _exported_predictor(self.run, machine, self.notify)
+            self._smoothing = self.run.settings.label_smoothing
         else:
             found = [each for reference in references for each in find_models(reference)]
             checkpoints = [folder.checkpoints.find(selector, self.notify) for folder, selector in found]
             parts = [(open_run(folder), each) for (folder, _), each in zip(found, checkpoints, strict=True)]
             self.run, self.origins = parts[0][0], [run.folder.origin(each) for run, each in parts]
             self.predictor = _network_predictor(parts, machine, self.notify)
+            self._smoothing = max(run.settings.label_smoothing or 0 for run, _ in parts)
             leader = self.run.folder.leader()
             if leader and leader.kind() == BEST and _paths(leader.trained_runs()) == _paths(each for each, _ in found):
                 self.origins = [_origin_of_all(leader, self.origins, sum(each.step for each in checkpoints))]
                 self._vote = leader
         self.folder, self.settings, self.decoding = self.run.folder, self.run.settings, self.run.decoding
         self.known = KnownColumns(**self.run.record.columns)
-
-    @staticmethod
-    def notify(finding: Finding) -> None:
-        Reporter().notice(finding)
 
     @property
     def name(self) -> str:
@@ -145,7 +147,7 @@ class LoadedModel:
             message = f"There are {len(texts)} inputs but {len(tags)} sets of features."
             raise UserError("missing-features", message, "Give one set for each input, or one string for all.")
         pairs = (Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True))
-        return list(map(self.known.framed, pairs))
+        return self.folded(list(map(self.known.framed, pairs)))
 
     def inputs_for(self, pairs: Sequence[Pair], origin: str) -> list[Pair]:
         """For pairs that were not read by this model's columns."""
@@ -153,29 +155,46 @@ class LoadedModel:
             raise no_features(origin, fix="Read it with --features; a board must be created anew for that.")
         return [self.known.framed(pair if self.known.takes_features else pair._replace(features=())) for pair in pairs]
 
+    def folded(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """With the letters that training saw only in the other case turned into that."""
+        table, folded = str.maketrans(self.known.case_folds), list(pairs)
+        for at, pair in enumerate(pairs if table else ()):
+            if (source := (tidy := tidy_source(pair.source)).translate(table)) != tidy:
+                turns = tuple((speaker, text.translate(table)) for speaker, text in pair.turns)
+                folded[at] = pair._replace(source=source, turns=turns)
+                message = (
+                    f"Training saw some letters only in the other case, so {tidy!r:.40} is read as {source!r:.40}."
+                )
+                self._tell_once(Finding("case-folded", "repaired", message, "The same goes for other inputs."))
+        return folded
+
+    def caveats(self) -> list[Finding]:
+        """What must stand beside its probabilities."""
+        if not self._smoothing:
+            return []
+        message = (
+            f"This model was trained with label smoothing of {self._smoothing:g}, "
+            "so its probabilities are too low, the more so for long outputs."
+        )
+        fix = "For true ones, train with --label-smoothing 0; or, on words, with --model best."
+        return [warning("smoothed-probabilities", message, fix)]
+
+    def mention_smoothing(self) -> None:
+        for finding in self.caveats():
+            self._tell_once(finding)
+
+    def oddities(self) -> Oddities:
+        return Oddities(self.predictor, needs_features=bool(self.known.features))
+
     def predict(self, inputs: Sequence[Pair], given: dict[str, Any]) -> list[Prediction]:
+        inputs = self.folded(inputs)
         predictions = self.predictor.predict(inputs, self.decoding(given))
         self._tell_of_inputs(inputs, predictions)
         return predictions
 
-    def predict_typed(
-        self, lines: Iterable[str], given: dict[str, Any], columns: Columns
-    ) -> Iterator[tuple[Pair, Prediction]]:
-        """Each line is answered before the next is read, and a faulty one does not end the conversation."""
-        _, tags = split_own_tags(columns, self.known)
-        for line in lines:
-            pair = typed_pair(line.rstrip("\n"), self.known)
-            try:
-                if self.known.features and pair.source and not pair.features:
-                    raise no_features("that line")
-                pair = self.known.framed(pair._replace(features=tags + pair.features))
-            except UserError as error:
-                self.notify(warning(error.code, str(error)))
-            else:
-                yield pair, self.predict([pair], given)[0]
-
     def log_probabilities(self, pairs: Sequence[Pair]) -> list[float]:
-        self._tell_of_targets(pairs, [])
+        self.mention_smoothing()
+        self.tell_of_targets(pairs := self.folded(pairs), [])
         return [sum(each.log_probabilities) for each in self.predictor.score_targets(pairs)]
 
     def attention(self, text: str, output: str | None, features: str | None, given: dict[str, Any]) -> Attention:
@@ -193,21 +212,25 @@ class LoadedModel:
     def evaluate_pairs(
         self, pairs: Sequence[Pair], scoring: Scoring, decoding: dict[str, Any], *, decode: bool = False
     ) -> Evaluation:
+        pairs = self.folded(pairs)
         result = evaluate(self.predictor, pairs, scoring, self.decoding(decoding), decode=decode)
         result.scores.baseline = trivial_baseline(pairs, scoring, self.run.record.commonest_target)
-        self._tell_of_targets(pairs, result.predictions)
+        self.tell_of_targets(pairs, result.predictions)
         self._tell(quality_notices(pairs, result.predictions))
         return result
 
-    def _tell_of_targets(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
+    def tell_of_targets(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
         self._tell_of_inputs(pairs, predictions)
         unknown = [self.predictor.tokenizer_for(each).unknown_in_target(each.target) for each in pairs]
         self._tell(unspellable_notice(unknown, "targets", scored=bool(predictions)))
 
     def _tell_of_inputs(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
-        self._tell(
-            Oddities(self.predictor, needs_features=bool(self.known.features)).add(pairs, predictions).findings()
-        )
+        self._tell(self.oddities().add(pairs, predictions).findings())
+
+    def _tell_once(self, finding: Finding) -> None:
+        if finding.code not in self._told:
+            self._told.add(finding.code)
+            self.notify(finding)
 
     def _tell(self, findings: Iterable[Finding]) -> None:
         for finding in findings:

@@ -42,6 +42,8 @@ def evaluate_with_files(
     rows = reader.read_rows(model.notify)
     pairs, groups = [row.pair for row in rows], {name: [row.text_of(name, "--by") for row in rows] for name in by}
     result = model.evaluate_pairs(pairs, model.scoring(pairs, scoring), decoding, decode=bool(examples or page))
+    if examples or result.scores.calibration:
+        model.mention_smoothing()
     if examples:
         examples.write(list(_examples(model, rows, result, as_records=examples.suffix == ".jsonl")), model.notify)
     if page:
@@ -59,7 +61,7 @@ def _examples(
 ) -> Iterator[dict[str, Any]]:
     """The user's columns, and what came of each row. Records name the pair's parts alike, whatever the columns."""
     others = [row.pair._replace(references=(text,)) for row in rows for text in row.pair.references[1:]]
-    of_others = (sum(each.log_probabilities) for each in model.predictor.score_targets(others))
+    of_others = (sum(each.log_probabilities) for each in model.predictor.score_targets(model.folded(others)))
     for row, found in zip(rows, result.results(), strict=True):
         if len(row.pair.references) > 1:
             later = islice(of_others, len(row.pair.references) - 1)

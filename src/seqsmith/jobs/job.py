@@ -34,7 +34,7 @@ from seqsmith.runs.hints import quoted
 from seqsmith.runs.home import remember
 from seqsmith.runs.integrity import checksums_of
 from seqsmith.runs.journal import read_events
-from seqsmith.runs.record import FinalScores, RunRecord, TrainingRecord
+from seqsmith.runs.record import GROUP, FinalScores, RunRecord, TrainingRecord
 from seqsmith.runs.trackers.tracking import tracking
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.plan import Recipe
@@ -145,7 +145,11 @@ class _Job:
             validator_for(run, predictor, ranks),
         )
         updater = Updater.of(predictor.network, recipe, hardware)
-        trainer = Trainer(updater, recipe, corpus, validator, recorder, self._clock, ranks, run.training.rows.test)
+        # The seeds of a group are compared step by step, so their checkpoints must be of one kind.
+        in_group, tested = bool((leader := folder.leader()) and leader.kind() == GROUP), run.training.rows.test
+        trainer = Trainer(
+            updater, recipe, corpus, validator, recorder, self._clock, ranks, tested, always_averages=in_group
+        )
         if self._clock.earlier is None and ranks.leads:
             run.record.network.weights = predictor.network.count_weights()  # a variant's differ from its template's
             folder.write_record(run.record)

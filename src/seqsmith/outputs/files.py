@@ -27,7 +27,14 @@ class OutputFile:
     `inputs` are files, folders or - for standard input; `others` are the command's further outputs.
     """
 
-    def __init__(self, path: File, inputs: Iterable[File] = (), others: Iterable["OutputFile"] = ()) -> None:
+    def __init__(
+        self,
+        path: File,
+        inputs: Iterable[File] = (),
+        others: Iterable["OutputFile"] = (),
+        *,
+        is_the_runs_own: bool = False,
+    ) -> None:
         if not isinstance(path, str | os.PathLike):
             raise UserError("bad-setting", f"Cannot write to {path!r:.40}.", "Give a file's name.")
         self.path = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises)
@@ -44,7 +51,8 @@ class OutputFile:
                 raise UserError(
                     "unwritable", f"Two outputs would be written to {self.path}.", "Give each its own file."
                 )
-            refuse_place_in_run(self.path)
+            if not is_the_runs_own:
+                refuse_place_in_run(self.path)
             if self.place.exists():
                 self.place.open("ab").close()
             with self._aside() as aside:

@@ -15,6 +15,7 @@ from seqsmith.data.pairs import Pair, Tally
 from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.spool import Spool
 from seqsmith.data.stored import store_pairs
+from seqsmith.data.tokenizers.capitals import case_folds
 from seqsmith.data.tokenizers.cutting import shortened
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.findings import Finding, Notify, UserError, counted, warning
@@ -85,7 +86,10 @@ class TextSplits:
         ):
             notify(finding)
 
-        columns = train.sets.columns
+        # A model that has learned elsewhere may know the other case.
+        saw_all = not (start.parent or start.cuts_sources) and len(train) <= _SAMPLE_ROWS
+        folds = case_folds(sample, writes_phones=tokenizer.units[1] == "word") if saw_all else {}
+        columns = train.sets.columns.model_copy(update={"case_folds": folds})
         shown = {"template" if columns.template else "source", "target", "features", "header"}
         start.choices |= columns.model_dump(include=shown) | {"truncate": truncate}
         start.choices["metric"] = settings.metric or choose_metrics(sample)

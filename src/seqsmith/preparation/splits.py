@@ -19,12 +19,14 @@ from seqsmith.settings.schema import Columns, Mixing, TrainSettings
 FEWEST_PAIRS = 10
 
 
-def read_splits(settings: TrainSettings, in_memory: InMemory, scratch: Path, notify: Notify) -> Splits:
+def read_splits(
+    settings: TrainSettings, in_memory: InMemory, scratch: Path, notify: Notify, *, keep_rows: bool = False
+) -> Splits:
     if settings.ways.data_is_encoded and settings.data:
         return BinarySplits(settings)
     columns, edition = _way_of_reading(settings)
     sets = DataSets(training_sets(settings, in_memory), columns, subset(Mixing, settings), edition)
-    train = Spool(sets, scratch / "spool")
+    train = Spool(sets, scratch / "spool", list(sets.rows()) if keep_rows else ())
     for finding in sets.findings:
         notify(finding)
     if len(train) < FEWEST_PAIRS:

@@ -25,7 +25,7 @@ _RECORD = "run.json"
 _LOG_SUFFIXES = (".log", ".out", ".err", ".txt", ".sh")
 # These lie with a tokenizer, but change none of its ids.
 _BESIDE_THE_VOCABULARY = ("target_symbols.json", "chat_templates.json")
-_MEMBER = re.compile(r"(?:seed|trial|member)-(\d+)")
+_MEMBER = re.compile(r"(?:seed|trial|member|size|fold)-(\d+)(?:-fold-(\d+))?")
 
 
 class RunFolder:
@@ -100,7 +100,9 @@ class RunFolder:
 
     def members(self) -> list["RunFolder"]:
         numbered = sorted(
-            (int(match[1]), path) for path in self.path.glob("*-*") if (match := _MEMBER.fullmatch(path.name))
+            ((int(match[1]), int(match[2] or 0)), path)
+            for path in self.path.glob("*-*")
+            if (match := _MEMBER.fullmatch(path.name))
         )
         return [member for _, path in numbered if (member := RunFolder(path)).exists() or member.has_remains()]
 
@@ -127,7 +129,8 @@ class RunFolder:
                 or [*trained.values()]
                 or [self]
             )
-        return (self.members() if record.kind == GROUP else []) or [self.chosen()]
+        members = self.members() if record.kind == GROUP else []
+        return [each for member in members for each in member.trained_runs()] or [self.chosen()]
 
     def search_results(self) -> dict[str, Any] | None:
         try:

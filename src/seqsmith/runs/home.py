@@ -11,7 +11,7 @@ from typing import Any
 from seqsmith.findings import UserError, suggestion
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.integrity import require_intact
-from seqsmith.runs.record import BEST, SCRIPT, SEARCH
+from seqsmith.runs.record import BEST, GROUP, SCRIPT, SEARCH, LeaderRecord
 
 Reference = str | os.PathLike[str]
 
@@ -115,6 +115,9 @@ def find_models(reference: Reference) -> list[tuple[RunFolder, str]]:
     kind = folder.kind()
     if kind == SCRIPT:
         raise UserError("no-checkpoint", f"{folder.name} ran a script, and holds no model of seqsmith's.")
+    if kind == GROUP and folder.record_as(LeaderRecord).is_study:
+        message = f"{folder.name} measures how well a model learns, and each of its members saw only part of the data."
+        raise UserError("no-checkpoint", message, "For a model to use, train again without --folds and --sizes.")
     if kind == SEARCH and not folder.winner():
         raise UserError("no-checkpoint", f"No trial of {folder.name} has finished yet.", "Let the search go on first.")
     if kind == BEST and not any(member.checkpoints.all() for member in folder.members()):

@@ -113,6 +113,7 @@ class FinalScores:
     signatures: dict[str, str]
     baseline: dict[str, Any] | None = None
     sets: SetScores = field(default_factory=dict)
+    calibration: dict[str, float] | None = None
 
 
 @dataclass(kw_only=True)
@@ -148,10 +149,15 @@ class LeaderRecord(RunRecord):
     seeds: list[int] = field(default_factory=list)
     done: int = 0
     winner: str | None = None
-    needs: dict[str, int] = field(default_factory=dict)  # the epochs that each member of a vote needs
+    needs: dict[str, int] = field(default_factory=dict)  # each member's load: epochs in a vote, rows in a study
     folded: bool = False  # each member holds out other rows, so `best` is their mean and not the vote's score
     voters: list[str] = field(default_factory=list)
     exit_status: int | None = None
+    study: list[dict[str, Any]] = field(default_factory=list)  # each size's scores, from --folds or --sizes
+
+    @property
+    def is_study(self) -> bool:
+        return self.kind == GROUP and bool(self.given.keys() & {"folds", "sizes"})
 
 
 @dataclass(kw_only=True)

@@ -68,6 +68,6 @@ def _settings() -> dict[str, _Keyword]:
     from seqsmith.settings import schema  # slow to import, and most calls never need it
     from seqsmith.settings.reference import describe
 
-    groups = schema.TrainSettings, schema.Decoding, schema.Searching, schema.Picture
+    groups = schema.TrainSettings, schema.Decoding, schema.Searching, schema.Picture, schema.Answering, schema.Contrast
     found = {each.name: _Keyword(each.kind is bool, each.choices) for group in groups for each in describe(group)}
     return found | {"seeds": _Keyword(False), "config": _Keyword(False)}

@@ -34,6 +34,8 @@ _TAKEN_LITERALLY = {
     "prefix",
     "sheet",
     "mix",
+    "at",
+    "by",
     "group_by",
 }
 

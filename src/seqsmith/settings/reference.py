@@ -77,9 +77,10 @@ def reference_page() -> str:
     lines += _tables(schema.Judging)
     lines += ["", "## predict and evaluate", ""]
     lines += ["Both also take the Columns and Decoding settings, which default to the run's own, `--device` and"]
-    lines += ["`--precision`. `--nbest` belongs to `predict`, `--target` to `evaluate`, and the metrics to `evaluate`"]
-    lines += ["and `score`."]
-    lines += _tables(schema.Output) + _tables(schema.Scoring) + ["", "## attention"] + _tables(schema.Picture)
+    lines += ["`--precision`. `--nbest` and the Answers belong to `predict`, `--target` to `evaluate`, and the metrics"]
+    lines += ["to `evaluate` and `score`."]
+    lines += _tables(schema.Output) + _tables(schema.Answering) + _tables(schema.Scoring)
+    lines += ["", "## attention", *_tables(schema.Picture), *_tables(schema.Contrast)]
     return "\n".join(lines) + "\n"
 
 

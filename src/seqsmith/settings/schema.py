@@ -213,7 +213,9 @@ class Optimization(Settings):
     made_up_stems: Annotated[float, Field(ge=0, le=1)] | None = setting(
         None, "The share of rows, from 0 to 1, in which the part that both sides share is changed at random."
     )
-    label_smoothing: Share | None = setting(None, "Probability spread evenly over the vocabulary.")
+    label_smoothing: Share | None = setting(
+        None, "Probability spread evenly over the vocabulary. It makes long outputs seem less likely than they are."
+    )
     weight_decay: NonNegative | None = setting(None, "Decoupled decay of the matrices.")
     clip_norm: NonNegative = setting(1.0, "The largest gradient norm; 0 turns clipping off.")
     average: bool | None = setting(None, "Average recent weights, and keep them if they validate better.")
@@ -275,6 +277,46 @@ class Output(Settings):
     seed: Seed | None = setting(None, "With --sample: makes the draws repeatable.", unset="random")
     by_sentence: bool = setting(False, "Cut each input into sentences, and join their outputs.")
     postprocess: str | None = setting(None, "FILE:FUNCTION that rewrites each output.", unset="none")
+
+
+class Answering(Settings):
+    """Answers"""
+
+    lexicon: PathText | None = setting(None, "Pairs whose outputs are taken as they are, not predicted.", unset="none")
+    mass: Annotated[float, Field(gt=0, le=1)] | None = setting(
+        None, "Stop listing an input's outputs once they hold this much probability, or at --nbest (10).", unset="none"
+    )
+    least_sure_first: bool = setting(False, "Sort the inputs by the probability of their first output.")
+    cells: PathText | None = setting(
+        None, "A file of sets of tags. Each input is predicted for every one.", unset="none"
+    )
+    wide: bool = setting(False, "With --cells: a row for each lemma, and a column for each cell.")
+
+
+class Contrast(Settings):
+    """With --data"""
+
+    at: str | None = setting(
+        None, "One row of each output: a position from 1, one from -1 at the end, or a symbol.", unset="all"
+    )
+    at_column: str | None = setting(None, "A column that gives --at for each word.", unset="none")
+    sum: PathText | None = setting(
+        None, "Sum the weights by position, by syllable, or by a table of segments and their classes.", unset="none"
+    )
+    from_end: bool = setting(False, "Count those positions or syllables from -1 at the end.")
+    by: str | None = setting(None, "A column of groups, whose mean weights are contrasted.", unset="none")
+    summary: PathText | None = setting(None, "A table for those contrasts.", unset="none")
+    plot: PathText | None = setting(None, "A .png, .svg or .pdf picture of them.", unset="none")
+
+    @model_validator(mode="after")
+    def _no_idle_setting(self) -> Self:
+        if self.at and self.at_column:
+            raise ValueError("--at and --at-column both pick the row: give only one")
+        if (self.summary or self.plot) and not self.by:
+            raise ValueError("--summary and --plot show groups: add --by COLUMN")
+        if self.from_end and self.sum not in ("position", "syllable"):
+            raise ValueError("--from-end counts positions or syllables: add --sum position or --sum syllable")
+        return self
 
 
 class Picture(Settings):

@@ -38,8 +38,13 @@ class Trainer:
         clock: Clock,
         ranks: Ranks,
         test_rows: int,
+        *,
+        always_averages: bool = False,
     ) -> None:
-        """The `test_rows` are scored after training by one rank, within the same budget of time."""
+        """The `test_rows` are scored after training by one rank, within the same budget of time.
+
+        If it `always_averages`, the last checkpoint holds any average, even if that validates worse.
+        """
         self._validator, self._recorder, self._clock, self._ranks = validator, recorder, clock, ranks
         average = WeightAverage(updater.optimizer.parameters) if recipe.average else None
         self._state = TrainingState(updater, average, Schedule.of(recipe))
@@ -52,6 +57,7 @@ class Trainer:
         self._patience, self._is_timed = recipe.patience, seconds is not None
         self._closing_validations = 1 + recipe.average + test_rows * ranks.size / validator.rows
         self._bests_are_interim = recipe.ways.bests_are_interim
+        self._always_averages = always_averages
         self._best_merit: list[float] = []
         self._saved_step, self._saved_at = 0, 0.0
 
@@ -159,10 +165,11 @@ class Trainer:
             raise Diverged(self._progress.step - self._progress.faulty_streak + 1)
         average, averaged = self._state.average, False
         if average and validation and validation.merit:
-            self._best_merit = max(self._best_merit, validation.merit)
+            if not self._always_averages:
+                self._best_merit = max(self._best_merit, validation.merit)
             with average.applied():
                 of_average = self._validate(stop, averaged=True)
-            if (of_average.merit or []) > validation.merit:
+            if (of_average.merit or []) > ([] if self._always_averages else validation.merit):
                 validation, averaged = of_average, True
         for finding in validation.findings if validation else ():
             self._recorder.observer.notice(finding)

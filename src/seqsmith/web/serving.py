@@ -42,7 +42,7 @@ class PredictionRequest(BaseModel):
 
 class Candidate(BaseModel):
     prediction: str
-    score: float | None
+    score: float | None = Field(description="A log-probability by length. Label smoothing in training lowers it.")
 
 
 class Answer(Candidate):
@@ -66,6 +66,7 @@ def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
             raise UserError(
                 "bad-setting", f"A server's {name} is {MOST_BEAM} at most, not {value}.", f"Lower --{name}."
             )
+    model.mention_smoothing()
     # The function's file is read once, and a fault in it shows now.
     batcher = Batcher(partial(model.predictor.predict, postprocess=load_postprocess(own.postprocess)))
     app = new_app(title="seqsmith", summary="Predictions of one model.")

@@ -54,7 +54,8 @@ class Trying:
         inputs = model.inputs(attempt.text, attempt.features or None)
         decoding = model.decoding({"nbest": attempt.nbest, "beam": min(16, model.settings.beam)})
         (prediction,) = model.predictor.predict(inputs, decoding)
-        notes, attention = [str(each) for each in Oddities(model.predictor).add(inputs, [prediction]).findings()], []
+        findings = *Oddities(model.predictor).add(inputs, [prediction]).findings(), *model.caveats()
+        notes, attention = list(map(str, findings)), []
         try:
             attention = [
                 record_of(

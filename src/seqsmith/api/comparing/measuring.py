@@ -8,6 +8,7 @@ from seqsmith.api.comparing.entrants import Entrant, Scored
 from seqsmith.data.pairs import Data, Pair
 from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.readers.reader import PairReader
+from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.metrics.measures import Measure
@@ -54,7 +55,7 @@ def _readings(data: Data, columns: Columns, runs: Sequence[RunFolder]) -> list[l
         if (same := known.index(own)) < len(readings):
             readings.append(readings[same])
             continue
-        readings.append(PairReader(data, columns, own, scoring=True).read_all(LoadedModel.notify))
+        readings.append(PairReader(data, columns, own, scoring=True).read_all(Reporter().notice))
         if [pair.references for pair in readings[-1]] != [pair.references for pair in readings[0]]:
             message = f"{run.name} and {runs[0].name} read different references from this data."
             raise UserError("not-alike", message, "Name the columns with --source and --target.")

@@ -1,7 +1,7 @@
 """Choose the columns of a later table, such as a test set, by those that the run was trained on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -37,8 +37,13 @@ def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Select
     return _select_anew(layout, known, features) if _is_by_chance(layout, known, chosen) else chosen
 
 
-def select_inputs(layout: Layout, columns: Columns, known: KnownColumns, id_index: int | None) -> Selection:
-    """The source and features of a table like the training table, in which the targets may be left out."""
+def select_inputs(
+    layout: Layout, columns: Columns, known: KnownColumns, id_index: int | None, taken: Collection[int]
+) -> Selection:
+    """The source and features of a table like the training table, in which the targets may be left out.
+
+    The columns that are `taken` have another use.
+    """
     others = [index for index in range(len(layout.names)) if index != id_index]
     is_asked = columns.source or columns.template
     if id_index is not None and len(others) == 1 and not (is_asked or columns.features or known.features):
@@ -57,8 +62,8 @@ def select_inputs(layout: Layout, columns: Columns, known: KnownColumns, id_inde
     features = _features(layout, columns, known)
     chosen = select_source(layout, Columns(**source))
     chosen = replace(chosen, features=layout.require(features, "--features") if features else None)
-    if not is_asked and _is_by_chance(layout, known, chosen):
-        chosen = replace(chosen, source=_likely_source(layout, chosen), by_contents=True)
+    if not is_asked and (chosen.source in taken or _is_by_chance(layout, known, chosen)):
+        chosen = replace(chosen, source=_likely_source(layout, {chosen.features, *taken}), by_contents=True)
     return replace(chosen, is_chat=bool(known.speakers))
 
 
@@ -126,8 +131,8 @@ def _select_anew(layout: Layout, known: KnownColumns, features: str | None) -> S
     return replace(chosen, by_contents=True)
 
 
-def _likely_source(layout: Layout, chosen: Selection) -> int:
-    texts = [at for at, kind in enumerate(layout.kinds) if kind == Kind.TEXT and at != chosen.features]
+def _likely_source(layout: Layout, taken: Collection[int | None]) -> int:
+    texts = [at for at, kind in enumerate(layout.kinds) if kind == Kind.TEXT and at not in taken]
     texts = [at for at in texts if not layout.is_named_id(at)]
     usual = [at for at in texts if any(layout.find(name) == at for name, _ in USUAL_PAIRS)]
     if len(usual) == 1 or len(texts) == 1:

@@ -1,7 +1,7 @@
 """Read what `predict` is given: plain lines, or tables like the training table with their targets optional."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seqsmith.data.pairs import Data, Pair, split_features
@@ -22,36 +22,50 @@ class Input:
     pair: Pair
     cells: dict[str, Any]  # the row as its user wrote it
     id: tuple[str, str] | None = None  # the name of its id column, and its cell there
+    others: Mapping[str, str] = field(default_factory=dict)  # the cells of the columns that were also asked for
+    cell: tuple[int, str] | None = None  # in a paradigm: the number of its lemma, and its tags
 
 
 def read_inputs(
-    data: Data, columns: Columns, known: KnownColumns, notify: Notify, id_column: str | None = None
+    data: Data,
+    columns: Columns,
+    known: KnownColumns,
+    notify: Notify,
+    id_column: str | None = None,
+    also: Mapping[str, str] | None = None,
 ) -> Iterator[Input]:
-    """One input for each line or row, blank ones included, so that outputs line up."""
+    """One input for each line or row, blank ones included, so that outputs line up.
+
+    `also` holds further columns to read, each with the flag that named it.
+    """
+    flags = {**(also or {}), **({id_column: "--id"} if id_column else {})}
     columns, tags = split_own_tags(columns, known)
     collection = Collection(data, columns, notify, of_pairs=False)
     # A run that learned from whole lines reads whole lines, in which a tab or a brace is text.
-    is_asked = columns.source or columns.template or columns.delimiter or id_column
+    is_asked = columns.source or columns.template or columns.delimiter or flags
     may_be_table = known.source or is_asked or any(map(declared_format, collection.files))
     for table in collection.tables(known, expect="either" if may_be_table else "lines"):
         if table.format == "lines" or all(is_blank(row) for _, row in table.peek()):
-            if id_column:
-                message = f"{table.name} is plain lines, so it has no column {id_column!r}."
-                raise UserError("missing-column", message, "Leave --id out, and the rows are numbered.")
+            for name, flag in flags.items():
+                message = f"{table.name} is plain lines, so it has no column {name!r}."
+                raise UserError("missing-column", message, f"Give a table, or leave {flag} out.")
             inputs = _lines(table, columns, known, tags, notify)
         else:
-            inputs = _rows(table, columns, known, tags, id_column, notify)
+            inputs = _rows(table, columns, known, tags, flags, notify)
         for each in inputs:
             cells = {"file": table.name} | each.cells if len(collection.files) > 1 else each.cells
-            yield Input(known.framed(each.pair), cells, each.id)
+            yield replace(each, pair=known.framed(each.pair), cells=cells)
 
 
 def _rows(
-    table: Table, columns: Columns, known: KnownColumns, tags: tuple[str, ...], id_column: str | None, notify: Notify
+    table: Table, columns: Columns, known: KnownColumns, tags: tuple[str, ...], flags: Mapping[str, str], notify: Notify
 ) -> Iterator[Input]:
-    layout = read_layout(table, columns, known, notify, also_named=[id_column] if id_column else [])
-    id_index = layout.require(id_column, "--id") if id_column else _id_index(layout)
-    chosen = with_own_tags(select_inputs(layout, columns, known, id_index), table, layout, known, tags, notify)
+    layout = read_layout(table, columns, known, notify, also_named=list(flags))
+    asked = {name: layout.require(name, flag) for name, flag in flags.items()}
+    id_index = next((asked[name] for name, flag in flags.items() if flag == "--id"), _id_index(layout))
+    chosen = with_own_tags(
+        select_inputs(layout, columns, known, id_index, asked.values()), table, layout, known, tags, notify
+    )
     if chosen.by_contents:
         message = f"The inputs are taken from column {layout.names[chosen.source]} of {table.name}."
         notify(Finding("columns-chosen", "repaired", message, "--source chooses another."))
@@ -67,7 +81,8 @@ def _rows(
                 "bad-row", f"{table.place(number)} cannot be read: {reason}.", "Correct that row."
             ) from None
         own_id = None if id_index is None else (id_name, cell_text(cell_at(row, layout.names, id_index)) or "")
-        yield Input(pair, reader.cells(row), own_id)
+        others = {name: cell_text(cell_at(row, layout.names, at)) or "" for name, at in asked.items()}
+        yield Input(pair, reader.cells(row), own_id, others)
 
 
 def _id_index(layout: Layout) -> int | None:
@@ -89,12 +104,19 @@ def _lines(
     named = tag_in_name(table.name, known, notify) if not set(tags) & set(known.tags) else ()
     for at, (_, row) in enumerate(table.rows):
         if at or not columns.header:
-            pair = typed_pair("\t".join(row), known)
+            pair = _typed_pair("\t".join(row), known)
             own = () if set(pair.features) & set(known.tags) else named
             yield Input(pair._replace(features=(*own, *tags, *pair.features)), {"source": "\t".join(row)})
 
 
-def typed_pair(line: str, known: KnownColumns) -> Pair:
+def typed_input(line: str, columns: Columns, known: KnownColumns) -> Input:
+    pair, (_, tags) = _typed_pair(line, known), split_own_tags(columns, known)
+    if known.features and pair.source and not pair.features:
+        raise no_features("that line")
+    return Input(known.framed(pair._replace(features=tags + pair.features)), {"source": line})
+
+
+def _typed_pair(line: str, known: KnownColumns) -> Pair:
     """A line's source, and the tags that follow it after a tab if the run takes those."""
     source, tab, rest = line.rpartition("\t")
     tags = split_features(rest)

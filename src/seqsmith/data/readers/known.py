@@ -20,6 +20,7 @@ class KnownColumns(Columns):
     speakers: list[str] = Field(default_factory=list)  # of its chats; the one who asks comes first
     tags: list[str] = Field(default_factory=list)  # of its data sets; each input needs one
     reversible: bool = False
+    case_folds: dict[str, str] = Field(default_factory=dict)  # letters that training saw only in the other case
 
     @property
     def own_tags(self) -> list[str]:

@@ -48,12 +48,12 @@ def train_best(call: Call, settings: TrainSettings, splits: TextSplits, scratch:
     return folder.path
 
 
-def resume_best(call: Call, folder: RunFolder, given: Resumable) -> Path:
+def resume_best(call: Call, folder: RunFolder, given: Resumable, *, retyped: bool = False) -> Path:
     refuse_torchrun("--model best")
     if given.memo:
         folder.write_memo(given.memo)
     with Reporter(quiet=call.quiet) as reporter:
-        return _resume(call, folder, given, reporter, retyped=False)
+        return _resume(call, folder, given, reporter, retyped=retyped)
 
 
 def _resume(call: Call, folder: RunFolder, typed: Resumable, reporter: Reporter, *, retyped: bool) -> Path:

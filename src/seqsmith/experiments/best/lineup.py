@@ -33,7 +33,15 @@ from seqsmith.settings.values import parse_duration
 
 _FOLDS, _MOST_ROWS_FOR_FOLDS = 20, 3000
 # A member is judged once, at its end: a few rows would choose a checkpoint by chance.
-JUDGED_AT_THE_END = {"eval_every": "1h", "average": False, "keep": 1, "save_every": "1m", "length_penalty": 0.0}
+# Label smoothing would make the probabilities untrue.
+JUDGED_AT_THE_END = {
+    "label_smoothing": 0.0,
+    "eval_every": "1h",
+    "average": False,
+    "keep": 1,
+    "save_every": "1m",
+    "length_penalty": 0.0,
+}
 
 
 def processes_for(settings: Scale, hardware: Hardware) -> int:
