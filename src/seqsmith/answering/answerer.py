@@ -4,6 +4,7 @@ import math
 import time
 import uuid
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from seqsmith.answering.lexicon import Lexicon
@@ -111,12 +112,12 @@ class Answerer:
                 )
 
     def _candidates(self, prediction: Prediction) -> list[Candidate]:
-        candidates, mass = [], 0.0
-        for (text, score), total in zip(prediction.nbest, prediction.log_probabilities, strict=True):
-            candidates.append(Candidate(text, round(score, 6), float(f"{math.exp(total):.6g}")))
-            if (mass := mass + math.exp(total)) >= (self._wanted.mass or math.inf):
-                break
-        return candidates
+        # The mass is a share of what all of them hold: that of a vote, or a smoothed model, never comes near 1.
+        probabilities = list(map(math.exp, prediction.log_probabilities))
+        enough = self._wanted.mass * sum(probabilities) if self._wanted.mass else math.inf
+        count = 1 + sum(held < enough for held in accumulate(probabilities))
+        found = zip(prediction.nbest[:count], probabilities, strict=False)
+        return [Candidate(text, round(score, 6), float(f"{probability:.6g}")) for (text, score), probability in found]
 
     def _show_progress(self, done: int) -> None:
         now, text = time.monotonic(), counted(done, "input")

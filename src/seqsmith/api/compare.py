@@ -57,11 +57,14 @@ def _described(entrants: Sequence[Entrant]) -> list[dict[str, Any]]:
 
 def _settings_of(entrant: Entrant) -> dict[str, Any]:
     folder = entrant.folder
-    settings = (folder if folder.kind() == BEST else entrant.first).shown_settings()
+    own = folder.members()[-1] if folder.is_study() and folder.members() else folder  # the one with the most data
+    settings = (own if own.kind() == BEST else own.trained_runs()[0]).shown_settings()
     settings = {name: value for name, value in flattened(settings).items() if name != "fairseq"}
     # Data is the same if it says the same, wherever it lies.
     settings |= {name: digest and f"#{digest[:6]}" for name, digest in folder.record().data.items()}
-    if folder.kind() == GROUP:
+    if folder.is_study():
+        settings |= {name: each for name, each in folder.shown_settings().items() if name in ("folds", "sizes")}
+    elif folder.kind() == GROUP:
         settings["seed"] = [member.config()[0].seed for member in folder.members()]
     return settings
 

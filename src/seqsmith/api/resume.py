@@ -13,7 +13,7 @@ from seqsmith.jobs.call import Call, detachable
 from seqsmith.jobs.job import resume_run
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_run
-from seqsmith.runs.record import BEST, GROUP, SEARCH, TRAINING, LeaderRecord
+from seqsmith.runs.record import BEST, GROUP, SEARCH, TRAINING
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.parsing import flag, parse
 from seqsmith.settings.schema import Resumable, TrainSettings
@@ -36,7 +36,7 @@ def resume_from(call: Call, run: str, given: dict[str, Any]) -> Path:
         fix = f"To start a new run from those weights, train with --model {run}."
         raise UserError("bad-setting", f"A run goes on from its last checkpoint, not from @{selector}.", fix)
     if folder.kind() == GROUP:
-        return (resume_study if folder.record_as(LeaderRecord).is_study else resume_group)(call, folder, settings)
+        return (resume_study if folder.is_study() else resume_group)(call, folder, settings)
     _require_resumable(folder)
     return (resume_best if folder.kind() == BEST else resume_run)(call, folder, settings)
 

@@ -15,6 +15,7 @@ from seqsmith.describing.results import (
     score_sentences,
     validation_rows,
 )
+from seqsmith.describing.studies import design_sentences, finding_sentences
 from seqsmith.describing.wording import Runs, duration, listed, span
 from seqsmith.findings import UserError, counted, damaged
 from seqsmith.models.registry import open_run
@@ -55,23 +56,39 @@ def _single(folder: RunFolder) -> Iterator[str]:
 
 
 def _group(folder: RunFolder) -> Iterator[str]:
+    if folder.is_study():
+        yield from _study(folder)
+        return
     runs = _saved_members(folder)
-    kept = [run.folder.checkpoints.find("best") for run in runs]
-    yield _what_members_differ_in(folder.record_as(LeaderRecord), runs)
-    yield from _setup(runs)
-    yield from budget_sentences(runs[0].settings, runs[0].record, each=True)
-    yield course_sentence(runs)
-    yield choice_sentence(kept)
-    yield decoding_sentence(runs[0])
-    yield from score_sentences(validation_rows(runs), [each.metrics for each in kept], [run.record for run in runs])
+    seeds, wanted = listed(str(run.settings.seed) for run in runs), len(folder.record_as(LeaderRecord).seeds)
+    planned = f", of the {wanted} that were planned" * (len(runs) < wanted)
+    yield f"One model was trained for each random seed ({seeds}){planned}."
+    yield from _training_of_each(runs)
+    kept = [run.folder.checkpoints.find("best").metrics for run in runs]
+    yield from score_sentences(validation_rows(runs), kept, [run.record for run in runs])
     yield from _closing(runs)
 
 
-def _what_members_differ_in(record: LeaderRecord, runs: Runs) -> str:
-    """A group's first sentence. Each way of making a group has its own."""
-    seeds = listed(str(run.settings.seed) for run in runs)
-    planned = f", of the {len(record.seeds)} that were planned" * (len(runs) < len(record.seeds))
-    return f"One model was trained for each random seed ({seeds}){planned}."
+def _study(folder: RunFolder) -> Iterator[str]:
+    record, votes = folder.record_as(LeaderRecord), [each for each in folder.members() if each.kind() == BEST]
+    if votes:
+        *setup, software = _vote(votes[-1])
+        setup.insert(
+            0, f"Each model was itself an ensemble, and the setup that follows is that of {votes[-1].path.name}."
+        )
+        closing = [software]
+    else:
+        runs = _saved_members(folder)
+        setup, closing = list(_training_of_each(runs, folded=True)), list(_closing(runs))
+    yield from (*design_sentences(record), *setup, *finding_sentences(record), *closing)
+
+
+def _training_of_each(runs: Runs, *, folded: bool = False) -> Iterator[str]:
+    yield from _setup(runs, folded=folded)
+    yield from budget_sentences(runs[0].settings, runs[0].record, each=True)
+    yield course_sentence(runs)
+    yield choice_sentence([run.folder.checkpoints.find("best") for run in runs])
+    yield decoding_sentence(runs[0])
 
 
 def _search(folder: RunFolder) -> Iterator[str]:

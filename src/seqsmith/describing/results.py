@@ -89,12 +89,12 @@ def rouge_sentences(run: StoredRun) -> Iterator[str]:
 
 
 def _scores(rows: str, each: Sequence[Scores]) -> str:
-    values = listed(_score(name, [scores.get(name) for scores in each]) for name in each[0])
+    values = listed(score_in_words(name, [scores.get(name) for scores in each]) for name in each[0])
     of_several = f", as the mean ± standard deviation of {len(each)} models" * (len(each) > 1)
     return f"On {rows}{of_several}, {values}."
 
 
-def _score(name: str, values: Sequence[Any]) -> str:
+def score_in_words(name: str, values: Sequence[Any]) -> str:
     title, unit = _METRICS.get(name, (name, ""))
     if None in values:
         return f"{title} was not finite"
@@ -111,4 +111,4 @@ def _beside(baseline: Scores | None, sets: SetScores) -> Iterator[str]:
         yield f"By data set, {metric_in_words(name)} was {listed(parts)}."
     if baseline:
         name, value = next(iter(baseline["metrics"].items()))
-        yield f"For a trivial baseline ({baseline['name']}), {_score(name, [value])}."
+        yield f"For a trivial baseline ({baseline['name']}), {score_in_words(name, [value])}."

@@ -22,7 +22,7 @@ from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
 from seqsmith.inference.evaluation import Evaluation, evaluate
 from seqsmith.inference.network_predictor import NetworkPredictor, predictor_for
-from seqsmith.inference.notices import Oddities, quality_notices, unspellable_notice
+from seqsmith.inference.notices import Oddities, quality_notices, smoothing_caveats, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.inference.vote import Vote
 from seqsmith.metrics.scoring import suitable_metrics
@@ -108,14 +108,14 @@ class LoadedModel:
                 replace(each, run=f"{name} (exported from {each.run})") for each in self.run.record.exported
             ]
             self.predictor = _exported_predictor(self.run, machine, self.notify)
-            self._smoothing = self.run.settings.label_smoothing
+            self.smoothing = self.run.settings.label_smoothing
         else:
             found = [each for reference in references for each in find_models(reference)]
             checkpoints = [folder.checkpoints.find(selector, self.notify) for folder, selector in found]
             parts = [(open_run(folder), each) for (folder, _), each in zip(found, checkpoints, strict=True)]
             self.run, self.origins = parts[0][0], [run.folder.origin(each) for run, each in parts]
             self.predictor = _network_predictor(parts, machine, self.notify)
-            self._smoothing = max(run.settings.label_smoothing or 0 for run, _ in parts)
+            self.smoothing = max(run.settings.label_smoothing or 0 for run, _ in parts)
             leader = self.run.folder.leader()
             if leader and leader.kind() == BEST and _paths(leader.trained_runs()) == _paths(each for each, _ in found):
                 self.origins = [_origin_of_all(leader, self.origins, sum(each.step for each in checkpoints))]
@@ -168,19 +168,8 @@ class LoadedModel:
                 self._tell_once(Finding("case-folded", "repaired", message, "The same goes for other inputs."))
         return folded
 
-    def caveats(self) -> list[Finding]:
-        """What must stand beside its probabilities."""
-        if not self._smoothing:
-            return []
-        message = (
-            f"This model was trained with label smoothing of {self._smoothing:g}, "
-            "so its probabilities are too low, the more so for long outputs."
-        )
-        fix = "For true ones, train with --label-smoothing 0; or, on words, with --model best."
-        return [warning("smoothed-probabilities", message, fix)]
-
     def mention_smoothing(self) -> None:
-        for finding in self.caveats():
+        for finding in smoothing_caveats(self.smoothing):
             self._tell_once(finding)
 
     def oddities(self) -> Oddities:

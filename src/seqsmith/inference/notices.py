@@ -119,3 +119,14 @@ def unspellable_notice(unknown: Sequence[list[str]], what: str, *, scored: bool 
 
 def _named(rows: Iterable[list[str]]) -> str:
     return commonest(Counter(symbol for row in rows for symbol in row))
+
+
+def smoothing_caveats(smoothing: float | None) -> Iterator[Finding]:
+    """What must stand wherever such a model's probabilities are shown."""
+    if smoothing:
+        message = (
+            f"This model was trained with label smoothing of {smoothing:g}, "
+            "so its probabilities are too low, the more so for long outputs."
+        )
+        fix = "For true ones, train with --label-smoothing 0; or, on words, with --model best."
+        yield warning("smoothed-probabilities", message, fix)

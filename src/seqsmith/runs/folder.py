@@ -106,6 +106,10 @@ class RunFolder:
         )
         return [member for _, path in numbered if (member := RunFolder(path)).exists() or member.has_remains()]
 
+    def is_study(self) -> bool:
+        """Whether it is a group that was made by --folds or --sizes."""
+        return self.kind() == GROUP and bool(self.record_as(LeaderRecord).given.keys() & {"folds", "sizes"})
+
     def leader(self) -> "RunFolder | None":
         path = self.path.resolve()
         return RunFolder(path.parent) if _MEMBER.fullmatch(path.name) and RunFolder(path.parent).exists() else None
@@ -139,7 +143,7 @@ class RunFolder:
             return None
 
     def best_metrics(self) -> dict[str, Any]:
-        if self.kind() == GROUP:
+        if self.kind() == GROUP and not self.is_study():
             each = list(filter(None, (member.best_metrics() for member in self.members())))
             return {name: round(fmean(metrics[name] for metrics in each), 6) for name in (each[0] if each else ())}
         if self.checkpoints.unreadable():  # the best may be among those

@@ -11,7 +11,7 @@ from typing import Any
 from seqsmith.findings import UserError, suggestion
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.integrity import require_intact
-from seqsmith.runs.record import BEST, GROUP, SCRIPT, SEARCH, LeaderRecord
+from seqsmith.runs.record import BEST, SCRIPT, SEARCH
 
 Reference = str | os.PathLike[str]
 
@@ -115,7 +115,7 @@ def find_models(reference: Reference) -> list[tuple[RunFolder, str]]:
     kind = folder.kind()
     if kind == SCRIPT:
         raise UserError("no-checkpoint", f"{folder.name} ran a script, and holds no model of seqsmith's.")
-    if kind == GROUP and folder.record_as(LeaderRecord).is_study:
+    if folder.is_study():
         message = f"{folder.name} measures how well a model learns, and each of its members saw only part of the data."
         raise UserError("no-checkpoint", message, "For a model to use, train again without --folds and --sizes.")
     if kind == SEARCH and not folder.winner():

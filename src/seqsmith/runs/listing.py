@@ -51,9 +51,10 @@ def family_rows(folder: RunFolder, name: str) -> list[Row]:
         members=[member.name for member in members],
     )
     if row.kind == GROUP and scored:
-        best, spread = mean_and_spread([member.best or 0.0 for member in scored])
-        progress = statistics.fmean(member.progress or 0.0 for member in members)
-        row = replace(row, best=best, spread=spread, metric=scored[0].metric, progress=progress)
+        row = replace(row, progress=statistics.fmean(member.progress or 0.0 for member in members))
+        if not folder.is_study():  # whose score is from the rows that its members did not see
+            best, spread = mean_and_spread([member.best or 0.0 for member in scored])
+            row = replace(row, best=best, spread=spread, metric=scored[0].metric)
     elif row.kind == BEST and scored and folder.record_as(LeaderRecord).folded:
         row = replace(row, spread=mean_and_spread([member.best or 0.0 for member in scored])[1])
     return [row, *members]

@@ -155,10 +155,6 @@ class LeaderRecord(RunRecord):
     exit_status: int | None = None
     study: list[dict[str, Any]] = field(default_factory=list)  # each size's scores, from --folds or --sizes
 
-    @property
-    def is_study(self) -> bool:
-        return self.kind == GROUP and bool(self.given.keys() & {"folds", "sizes"})
-
 
 @dataclass(kw_only=True)
 class ModelRecord(RunRecord):

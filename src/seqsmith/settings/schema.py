@@ -284,7 +284,9 @@ class Answering(Settings):
 
     lexicon: PathText | None = setting(None, "Pairs whose outputs are taken as they are, not predicted.", unset="none")
     mass: Annotated[float, Field(gt=0, le=1)] | None = setting(
-        None, "Stop listing an input's outputs once they hold this much probability, or at --nbest (10).", unset="none"
+        None,
+        "Of the --nbest (10) outputs, list only the first that hold this share of their probability.",
+        unset="none",
     )
     least_sure_first: bool = setting(False, "Sort the inputs by the probability of their first output.")
     cells: PathText | None = setting(

@@ -23,7 +23,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import home, known_runs
 from seqsmith.runs.listing import family_rows, list_runs
 from seqsmith.runs.managing import log_end
-from seqsmith.runs.record import GROUP, ModelRecord
+from seqsmith.runs.record import GROUP, LeaderRecord, ModelRecord
 from seqsmith.web.curves import curves_of
 from seqsmith.web.guard import refusal
 from seqsmith.web.hosting import new_app
@@ -95,6 +95,7 @@ def _run(name: str) -> Response:
     facts = {
         "log": log_end(folder.log_file),
         "search": folder.search_results(),
+        "study": folder.record_as(LeaderRecord).study if folder.is_study() else None,
         "checkpoints": folder.chosen().checkpoints.listing(),
         "settings": first.shown_settings(),
         "automatic": first.config()[1] if first.config_file.exists() else [],

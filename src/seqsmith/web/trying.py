@@ -43,7 +43,7 @@ class Trying:
     def _answer(self, folder: RunFolder, attempt: Attempt) -> dict[str, Any]:
         from seqsmith.display.attention import record_of, within_budget
         from seqsmith.inference.attention import attention_of
-        from seqsmith.inference.notices import Oddities
+        from seqsmith.inference.notices import Oddities, smoothing_caveats
 
         # By step and id, so that a live run's newer checkpoint, or a new run of the same name, is loaded anew.
         found = find_models(f"{folder.path}@{attempt.checkpoint}")
@@ -54,7 +54,7 @@ class Trying:
         inputs = model.inputs(attempt.text, attempt.features or None)
         decoding = model.decoding({"nbest": attempt.nbest, "beam": min(16, model.settings.beam)})
         (prediction,) = model.predictor.predict(inputs, decoding)
-        findings = *Oddities(model.predictor).add(inputs, [prediction]).findings(), *model.caveats()
+        findings = *Oddities(model.predictor).add(inputs, [prediction]).findings(), *smoothing_caveats(model.smoothing)
         notes, attention = list(map(str, findings)), []
         try:
             attention = [

@@ -7,10 +7,12 @@ from seqsmith.data.stored import stored_pairs
 from seqsmith.findings import UserError
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models
-from seqsmith.runs.record import BEST, GROUP, SCRIPT, TRAINING, TrainingRecord
+from seqsmith.runs.record import BEST, GROUP, SCRIPT, TRAINING, LeaderRecord, TrainingRecord
 
 
 def validation_scores(entrant: Entrant) -> Scored:
+    if entrant.folder.is_study():
+        return _study_scores(entrant.folder)
     each, first = _validation_metrics(entrant), entrant.first
     if first.kind() != TRAINING:
         return Scored(each)
@@ -29,6 +31,15 @@ def scores_on_test_rows(entrant: Entrant) -> Scored | None:
         return None
     metrics, rows = [test.metrics for test in tests], folder.record().data["test"]
     return _scored(metrics, tests[0].examples, rows, tested[0], "test.jsonl")
+
+
+def _study_scores(study: RunFolder) -> Scored:
+    """Those of its largest size, once it has finished."""
+    record = study.record_as(LeaderRecord)
+    if not record.study:
+        return Scored([])
+    rows = (*record.data.values(), record.given.get("folds"))
+    return _scored([record.best], record.study[-1]["examples"], rows, study, "test.jsonl")
 
 
 def _scored(each: list[dict[str, Any]], examples: int, rows: object, holder: RunFolder, file: str) -> Scored:

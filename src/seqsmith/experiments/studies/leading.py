@@ -35,10 +35,11 @@ def train_study(call: Call, settings: TrainSettings, in_memory: InMemory, design
     refuse_torchrun("--folds or --sizes")
     with Reporter(quiet=call.quiet) as reporter, scratch_folder() as scratch:
         splits = read_splits(settings, in_memory, scratch, reporter.notice, keep_rows=True)
-        assert isinstance(splits, TextSplits)
-        record = leader_record(
-            GROUP, settings, splits.digests, {name: each for name, each in vars(design).items() if each}
-        )
+        if not isinstance(splits, TextSplits):
+            message = "--folds and --sizes need the pairs as text, and fairseq's data is encoded."
+            raise UserError("bad-setting", message, "Give the files that it was made from, without --config.")
+        facts = {name: each for name, each in vars(design).items() if each}
+        record = leader_record(GROUP, settings, splits.digests, facts)
         folder = destination(settings, splits.digests, GROUP, vars(design))
         require_same_leader(folder, record)
         study, pairs, marks = plan_study(design, splits)
@@ -106,6 +107,8 @@ def _lead(call: Call, folder: RunFolder, turn: "StudyTurn", stop: StopRequest, r
     hardware, members, started = planned_hardware(turn.given, reporter.notice), folder.members(), time.monotonic()
     at_once = min(len(members), processes_for(turn.given, hardware))
     reporter.say(f"Training {counted(len(members), 'model')}, {at_once} at a time, each with the whole budget.", "bold")
+    with folder.editing(LeaderRecord) as record:
+        record.study, record.best = [], {}  # they would not hold for models that train on
     call.under_way(folder)
 
     def look() -> None:

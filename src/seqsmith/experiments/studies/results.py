@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from seqsmith.data.pairs import Pair
 from seqsmith.display.plots import Plot, Series, plot_bytes
 from seqsmith.display.reporter import Reporter
 from seqsmith.display.text import metric_value
-from seqsmith.experiments.studies.design import Study
+from seqsmith.experiments.studies.design import Part, Study
 from seqsmith.findings import counted
 from seqsmith.inference.loaded import LoadedModel
+from seqsmith.inference.notices import smoothing_caveats
 from seqsmith.metrics.measures import Measure
 from seqsmith.metrics.resampling import confidence_interval
 from seqsmith.metrics.scoring import comparable, measure, scores_of, suitable_metrics
@@ -24,10 +25,17 @@ from seqsmith.outputs.files import OutputFile
 from seqsmith.outputs.tables import TableFile
 from seqsmith.runs.files import replace_text
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.record import FinalScores, LeaderRecord
+from seqsmith.runs.record import LeaderRecord
 from seqsmith.settings.schema import Machine
 
 _HELD_OUT = "held_out.json"
+
+
+class _Predicted(NamedTuple):
+    row: int
+    fold: int | None
+    text: str
+    probability: float
 
 
 def predict_held_out(member: RunFolder, machine: Machine) -> None:
@@ -40,46 +48,40 @@ def predict_held_out(member: RunFolder, machine: Machine) -> None:
 
 def conclude(leader: RunFolder, reporter: Reporter) -> None:
     (study, pairs), settings = Study.stored(leader), leader.members()[-1].trained_runs()[0].config()[0]
-    names = [name for name in settings.metric if name != "loss"] or suitable_metrics(
-        [each.references for each in pairs]
-    )
+    references = [each.references for each in pairs]
+    names = [name for name in settings.metric if name != "loss"] or suitable_metrics(references)
     table, curve, shown = list[dict[str, Any]](), list[dict[str, Any]](), dict[str, str]()
     for size in dict.fromkeys(part.size for part in study.parts):
-        found = sorted(
-            (row, part.fold, text, probability)
-            for part in study.parts
-            if part.size == size
-            for row, (text, probability) in zip(
-                part.scored, json.loads((leader.path / part.name / _HELD_OUT).read_bytes()), strict=True
-            )
-        )
-        table += [_row(study.cells[row], pairs[row], size, *rest) for row, *rest in found]
-        rows = [row for row, *_ in found]
-        measures = measure(
-            [each[2] for each in found], [pairs[row].references for row in rows], names, settings.rouge_units
-        )
-        scores = scores_of(len(rows), measures)
-        intervals = {
-            name: confidence_interval(_by_group(each, [study.keys[row] for row in rows]))
-            for name, each in measures.items()
-        }
-        curve.append({"size": size, "examples": len(rows), "metrics": scores.metrics, "intervals": intervals})
+        found = sorted(each for part in study.parts if part.size == size for each in _held_out(leader, part))
+        table += [_row(study.cells[each.row], pairs[each.row], size, each) for each in found]
+        texts, keys = [each.text for each in found], [study.keys[each.row] for each in found]
+        measures = measure(texts, [references[each.row] for each in found], names, settings.rouge_units)
+        scores = scores_of(len(found), measures)
+        intervals = {name: confidence_interval(_by_group(each, keys)) for name, each in measures.items()}
+        curve.append({"size": size, "examples": len(found), "metrics": scores.metrics, "intervals": intervals})
         shown[counted(size, "pair") if size else "all folds"] = "  ".join(
             f"{name} {metric_value(name, value)} ({' to '.join(metric_value(name, end) for end in intervals[name])})"
             for name, value in scores.metrics.items()
         )
+    for finding in smoothing_caveats(settings.label_smoothing):
+        reporter.notice(finding)
     with leader.editing(LeaderRecord) as record:
-        record.study, record.test = curve, FinalScores(scores.examples, dict(scores.metrics), scores.signatures)
+        record.study, record.best = curve, curve[-1]["metrics"]
     reporter.table(
         f"On {counted(len(pairs), 'row')} that the models did not train on, with 95% intervals",
         shown | _write_files(leader, table, curve, reporter),
     )
 
 
-def _row(cells: dict[str, Any], pair: Pair, size: int | None, fold: Any, text: Any, probability: Any) -> dict[str, Any]:
-    place = {name: number for name, number in (("size", size), ("fold", fold)) if number}
-    is_right = comparable(text) in map(comparable, pair.references)
-    return beside(cells, place | {"prediction": text, "correct": is_right, "probability": probability})
+def _held_out(leader: RunFolder, part: Part) -> list[_Predicted]:
+    found = zip(part.scored, json.loads((leader.path / part.name / _HELD_OUT).read_bytes()), strict=True)
+    return [_Predicted(row, part.fold, text, probability) for row, (text, probability) in found]
+
+
+def _row(cells: dict[str, Any], pair: Pair, size: int | None, found: _Predicted) -> dict[str, Any]:
+    place = {name: number for name, number in (("size", size), ("fold", found.fold)) if number}
+    is_right = comparable(found.text) in map(comparable, pair.references)
+    return beside(cells, place | {"prediction": found.text, "correct": is_right, "probability": found.probability})
 
 
 def _by_group(rows: Measure, keys: Sequence[int]) -> Measure:
@@ -102,14 +104,16 @@ def _write_files(
     ]
     for file, rows in zip(files.values(), (table, scores), strict=True):
         TableFile(OutputFile(file, is_the_runs_own=True)).write(rows, reporter.notice)
-    if len(curve) > 1 and find_spec("matplotlib"):
-        name, files["curve"] = next(iter(curve[0]["metrics"])), leader.path / "curve.png"
-        line = Series(
-            name, *zip(*((each["size"], each["metrics"][name], each["intervals"][name]) for each in curve), strict=True)
-        )
-        picture = plot_bytes(
-            [Plot(leader.name, "pairs to learn from", name, [line], log_x=True)], "png", reporter.notice
-        )
-        OutputFile(files["curve"], is_the_runs_own=True).write(picture)
-    lacking = {"curve": 'not drawn: install the extra "plot", and type the command again'} if len(curve) > 1 else {}
-    return {label: str(file) for label, file in files.items()} | {k: v for k, v in lacking.items() if k not in files}
+    written = {label: str(file) for label, file in files.items()}
+    return written | {"curve": _draw_curve(leader, curve, reporter)} if len(curve) > 1 else written
+
+
+def _draw_curve(leader: RunFolder, curve: list[dict[str, Any]], reporter: Reporter) -> str:
+    if not find_spec("matplotlib"):
+        return 'not drawn: install the extra "plot", and type the command again'
+    name, file = next(iter(curve[0]["metrics"])), leader.path / "curve.png"
+    values, intervals = ([each[part][name] for each in curve] for part in ("metrics", "intervals"))
+    line = Series(name, [each["size"] for each in curve], values, intervals)
+    plot = Plot(leader.name, "pairs to learn from", name, [line], log_x=True)
+    OutputFile(file, is_the_runs_own=True).write(plot_bytes([plot], "png", reporter.notice))
+    return str(file)

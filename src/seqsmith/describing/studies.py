@@ -1,0 +1,36 @@
+"""How cross-validation or a learning curve was laid out, and what it found."""
+
+from collections.abc import Iterator
+
+from seqsmith.describing.results import score_in_words
+from seqsmith.describing.wording import listed
+from seqsmith.display.text import metric_value
+from seqsmith.findings import counted
+from seqsmith.runs.record import LeaderRecord
+
+
+def design_sentences(record: LeaderRecord) -> Iterator[str]:
+    folds = {name.partition("fold-")[2] for name in record.needs} - {""}
+    if folds:
+        yield (
+            f"The scores are from {len(folds)}-fold cross-validation: "
+            "each row was predicted by a model that had neither trained nor been validated on its fold."
+        )
+    elif record.data["test"]:
+        yield "Every model was scored on the same test rows."
+    else:
+        yield "Each model was scored on the validation rows that chose its checkpoint, so the scores are optimistic."
+    if sizes := record.given.get("sizes"):
+        amounts, where = listed(f"{size:,}" for size in sizes), " in each fold" * bool(folds)
+        nested = ", and each larger sample held the smaller ones" * (len(sizes) > 1)
+        yield f"Models were trained{where} on random samples of {amounts} rows{nested}."
+
+
+def finding_sentences(record: LeaderRecord) -> Iterator[str]:
+    for each in record.study:
+        spans = {name: " to ".join(metric_value(name, end) for end in ends) for name, ends in each["intervals"].items()}
+        scores = listed(f"{score_in_words(name, [value])} ({spans[name]})" for name, value in each["metrics"].items())
+        size = f"from samples of {counted(each['size'], 'row')}, " if each["size"] else ""
+        yield f"On {counted(each['examples'], 'unseen row')}, {size}{scores}."
+    if record.study:
+        yield "The ranges are 95% bootstrap intervals over those rows, and leave out how training varies by seed."
