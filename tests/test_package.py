@@ -15,9 +15,8 @@ ROOT = Path(__file__).parent.parent
 
 def test_the_public_names():
     classes = "Attention Board Finding Model Report Run UserError"
-    functions = (
-        "audit average check check_trainer compare describe export load ps report resume run_script search train"
-    )
+    functions = "attention_table audit average check check_trainer compare describe export load ps rank report resume"
+    functions += " run_script search train"
     assert sorted(seqsmith.__all__) == f"{classes} __version__ {functions}".split()
     assert all(getattr(seqsmith, name) for name in seqsmith.__all__)
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from seqsmith.analyses.segments import Parts
-from seqsmith.analyses.snapshots import Snapshot
+from seqsmith.analyses.snapshots import Snapshot, Stage
 from seqsmith.data.readers.inputs import Input
-from seqsmith.display.attention import AttentionMap, chosen_weights, require_present
+from seqsmith.display.attention import AttentionMap, chosen_weights, readable, require_present
 from seqsmith.findings import Notify, UserError, counted, warning
 from seqsmith.inference.attention import attention_of
 from seqsmith.outputs.cells import beside
@@ -24,7 +24,7 @@ class Look:
     word: int  # its row in the sheet
     given: Input
     columns: dict[str, object]
-    stage: tuple[str, int | None]
+    stage: Stage
     labelled: AttentionMap
     rows: list[int]  # those of the map that were picked
 
@@ -58,6 +58,8 @@ class AttentionTable:
                 self._lacking.append(pair.source)
 
     def tell_of_gaps(self, notify: Notify) -> None:
+        if not self.looks and not self._lacking:
+            raise UserError("empty-file", "The table holds no input.", "Check --data and --source.")
         if not self.looks:
             message = "No word's output has the row that was asked for."
             raise UserError("empty-file", message, "Give --at a position from 1, or a symbol that the outputs hold.")
@@ -103,4 +105,4 @@ def _picked(rows: list[str], at: str | None) -> list[int]:
     if re.fullmatch(r"-?[0-9]{1,9}", at):
         row = int(at) - 1 if int(at) >= 0 else len(symbols) + int(at)
         return [row] if 0 <= row < len(symbols) else []
-    return [symbols.index(at)] if at in symbols else []
+    return [row for row, symbol in enumerate(symbols) if at in (symbol, readable(symbol))][:1]

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from seqsmith.findings import UserError
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.metrics.scoring import comparable
 
+_MISSING = ("", "NA", "N/A")
+
 
 @dataclass(frozen=True)
 class Option:
@@ -19,42 +21,44 @@ class Option:
     column: str
     text: str
     rivals: Hashable  # what it shares with the candidates that it is weighed against
-    response: float | None
+    response: float | None = None
+
+    @property
+    def names(self) -> set[str]:
+        """What a person's choice may call it. A column's number would be taken for a rating."""
+        return {comparable(self.text), *[self.column] * (not self.column.isdecimal())}
 
 
 def options_of(inputs: Sequence[Input], candidates: Sequence[str], responses: Sequence[str]) -> list[Option]:
     """With several columns, a row's candidates are rivals. With one, the rows that have the same input are."""
-    options = []
-    for row, given in enumerate(inputs):
-        texts = {column: text for column in candidates if (text := given.others[column]).strip()}
-        rivals = row if len(candidates) > 1 else (comparable(given.pair.source), given.pair.features)
-        answers = _responses(given, texts, candidates, responses)
-        if given.pair.source.strip():
-            options += [Option(given, column, text, rivals, answers.get(column)) for column, text in texts.items()]
+    options = [
+        Option(
+            given, column, text, row if len(candidates) > 1 else (comparable(given.pair.source), given.pair.features)
+        )
+        for row, given in enumerate(inputs)
+        for column in candidates
+        if (text := given.others[column].strip()) and given.pair.source.strip()
+    ]
     if not options:
         raise UserError("empty-file", "No row has both an input and a candidate.", "Check --source and --candidate.")
-    return options
+    choices = defaultdict[Hashable, set[str]](set)
+    for option in options:
+        choices[option.rivals] |= option.names
+    own_columns = dict(zip(candidates, responses, strict=False))
+    return [replace(each, response=_response(each, responses, own_columns, choices[each.rivals])) for each in options]
 
 
-def _responses(
-    given: Input, texts: dict[str, str], candidates: Sequence[str], columns: Sequence[str]
-) -> dict[str, float]:
-    """Numbers, each for the candidate in its place; or the one candidate that was chosen, by its text or its column."""
-    found = {}
-    for candidate, column in zip(candidates, columns, strict=False):
-        cell = comparable(given.others[column])
-        if len(columns) == 1 and cell in (*map(comparable, texts.values()), *texts):
-            return {name: float(cell in (name, comparable(text))) for name, text in texts.items()}
-        if cell in ("", "NA", "N/A"):
-            continue
-        try:
-            found[candidate] = float(cell.replace(",", ".").removesuffix("%"))
-        except ValueError:
-            if len(candidates) == 1:
-                return {candidate: 0.0}  # another candidate was chosen
-            message = f"The response {cell!r} to {given.pair.source!r} is neither a number nor one of its candidates."
-            raise UserError("bad-row", message, "Correct it, or leave the cell empty.") from None
-    return {name: value for name, value in found.items() if math.isfinite(value)}
+def _response(option: Option, columns: Sequence[str], own_columns: dict[str, str], choices: set[str]) -> float | None:
+    """A number in the candidate's own column; or, if a lone column names one of the `choices`, whether that is this."""
+    if len(columns) == 1 and (chosen := comparable(option.given.others[columns[0]])) in choices:
+        return float(chosen in option.names)
+    cell = comparable(option.given.others[own_columns[option.column]]) if option.column in own_columns else ""
+    try:
+        number = math.nan if cell in _MISSING else float(cell.replace(",", ".").removesuffix("%"))
+    except ValueError:
+        message = f"The response {cell!r} to {option.given.pair.source!r} is neither a number nor a candidate."
+        raise UserError("bad-row", message, "Correct it, or leave the cell empty.") from None
+    return number if math.isfinite(number) else None
 
 
 def weighed(model: LoadedModel, options: Sequence[Option]) -> tuple[np.ndarray, np.ndarray]:

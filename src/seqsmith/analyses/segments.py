@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from seqsmith.data.readers.reader import PairReader
+from seqsmith.display.attention import readable
 from seqsmith.findings import Notify, UserError
 from seqsmith.settings.schema import Columns
 
@@ -53,4 +54,4 @@ def _classes(file: str, notify: Notify) -> Parts:
     classes = {
         unicodedata.normalize("NFC", each): pair.target.strip() for pair in pairs for each in pair.source.split()
     }
-    return lambda symbols: [classes.get(symbol, "other") for symbol in symbols]
+    return lambda symbols: [classes.get(symbol) or classes.get(readable(symbol), "other") for symbol in symbols]

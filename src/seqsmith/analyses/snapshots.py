@@ -11,6 +11,9 @@ from seqsmith.runs.home import Reference, find_run, require_runs
 from seqsmith.runs.record import BEST, GROUP
 from seqsmith.settings.schema import Machine
 
+# What the snapshots of several seeds share: the name that was given, and with @all the step.
+Stage = tuple[str, int | None]
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -18,8 +21,7 @@ class Snapshot:
     run: str
     seed: int
     step: int
-    # What it shares with the snapshots of the other seeds: the name that was given, and the step if they share one.
-    stage: tuple[str, int | None]
+    stage: Stage
 
     @property
     def columns(self) -> dict[str, object]:

@@ -16,6 +16,7 @@ from seqsmith.findings import Notify, UserError
 from seqsmith.settings.schema import Columns
 
 _CELL_NAMES = (*FEATURE_NAMES, "cell", "cells")
+_ONE_ON_EACH_LINE = "Give a file with one set of tags, such as V;PST, on each line."
 
 
 class Paradigm:
@@ -24,9 +25,11 @@ class Paradigm:
             message = "This run was trained without features, so it knows no cells."
             raise UserError("bad-setting", message, "Train it with --features, naming the column of tags.")
         self._known, self._cells = known, _cells_in(Path(file).expanduser(), known, notify)
+        if not self._cells:
+            raise UserError("empty-file", f"{file} names no cell.", _ONE_ON_EACH_LINE)
 
     def inputs(self, data: Data, columns: Columns, notify: Notify) -> Iterator[Input]:
-        """A lemma's own features, such as N, choose the cells that have them."""
+        """A lemma's own --features, such as N, choose the cells that have them."""
         # The tags of a data set are still needed, and the others are not.
         bare = self._known.model_copy(update={"features": None})
         for row, lemma in enumerate(read_inputs(data, columns, bare, notify)):
@@ -45,12 +48,10 @@ def _cells_in(file: Path, known: KnownColumns, notify: Notify) -> list[str]:
     table = open_table(file, Columns(delimiter="," if file.suffix.lower() == ".csv" else None), notify)
     layout = read_layout(table, Columns(), known, notify)
     named = [at for at, name in enumerate(layout.names) if plain_name(name) in _CELL_NAMES or name == known.features]
-    found = (
-        [0] if len(layout.names) == 1 else [at for at, kind in enumerate(layout.kinds) if kind == Kind.TAGS] or named
-    )
-    if len(found := [at for at in found if at in named] or found) != 1:
+    tagged = [at for at, kind in enumerate(layout.kinds) if kind == Kind.TAGS or len(layout.names) == 1]
+    if len(found := [at for at in tagged if at in named] or tagged or named) != 1:
         message = f"Cannot tell which column of {table.name} holds the cells."
-        raise UserError("missing-column", message, "Give a file with one set of tags, such as V;PST, on each line.")
+        raise UserError("missing-column", message, _ONE_ON_EACH_LINE)
     rows = (row for number, row in table.rows if number > (layout.header_at or 0) and not is_blank(row))
     cells = (";".join(split_features(cell_text(cell_at(row, layout.names, found[0])) or "")) for row in rows)
     return [cell for cell in dict.fromkeys(cells) if cell and cell not in (*_CELL_NAMES, known.features)]

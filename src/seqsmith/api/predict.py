@@ -55,9 +55,7 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
     output = OutputFile(answers.out, [file, run, *_other_inputs(decoding, wanted)]) if answers.out else None
     with Reporter() as reporter:
         table, model = _table_for(output, answers, form, reporter), LoadedModel(run, machine)
-        if form.format == "mfa" and model.predictor.tokenizer.units[1] != "word":
-            message = "This run's targets are not phones with spaces between them, which an aligner needs."
-            raise UserError("bad-setting", message, "Train it on transcriptions such as 'k æ t'.")
+        _require_phones(model, form)
         if form.format == "json" or form.keep_columns or form.several:
             model.mention_smoothing()
         answerer = Answerer(model, columns, decoding, wanted, reporter)
@@ -80,19 +78,32 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
 
 
 def predict_table(model: LoadedModel, data: Data, out: File | None, settings: dict[str, Any]) -> list[dict[str, Any]]:
+    if (format := settings.pop("format", None)) is not None and not (format == "mfa" and out):
+        raise UserError("bad-setting", f"format= cannot be {format!r} here.", 'Give format="mfa", and --out.')
     columns, decoding, wanted = _sorted(settings)
-    form = _form(Answers(keep_columns=True), decoding, wanted)
-    table = TableFile(OutputFile(out, [*(as_files(data) or ()), *_other_inputs(decoding, wanted)])) if out else None
+    form, written = (_form(each, decoding, wanted) for each in (Answers(keep_columns=True), Answers(format=format)))
+    _require_phones(model, written)
+    output = OutputFile(out, [*(as_files(data) or ()), *_other_inputs(decoding, wanted)]) if out else None
+    table = TableFile(output) if output and not format else None
     with Reporter() as reporter:
         model.mention_smoothing()
         answerer = Answerer(model, columns, decoding, wanted, reporter)
         parts = answerer.parts(answerer.inputs(data, reporter.notice))
-        rows = [row for part in parts for row in form.rows(answerer.answer(part))]
-        for finding in answerer.findings():
-            reporter.notice(finding)
+        answers = [each for part in parts for each in answerer.answer(part)]
+        rows = list(form.rows(answers))
         if table:
             table.write(rows, reporter.notice)
+        elif output:
+            output.write("".join(f"{line}\n" for line in written.lines(answers)))
+        for finding in (*answerer.findings(), *written.findings()):
+            reporter.notice(finding)
     return rows
+
+
+def _require_phones(model: LoadedModel, form: Form) -> None:
+    if form.format == "mfa" and model.predictor.tokenizer.units[1] != "word":
+        message = "This run's targets are not phones with spaces between them, which an aligner needs."
+        raise UserError("bad-setting", message, "Train it on transcriptions such as 'k æ t'.")
 
 
 def _sorted(settings: dict[str, Any]) -> tuple[Columns, dict[str, Any], Answering]:

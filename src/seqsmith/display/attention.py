@@ -134,10 +134,10 @@ def record_of(attention: Attention, digits: int, *, for_reading: bool = False) -
 
 
 def shown(labelled: AttentionMap) -> AttentionMap:
-    return AttentionMap(labelled.weights, list(map(_readable, labelled.rows)), list(map(_readable, labelled.columns)))
+    return AttentionMap(labelled.weights, list(map(readable, labelled.rows)), list(map(readable, labelled.columns)))
 
 
-def _readable(label: str) -> str:
+def readable(label: str) -> str:
     """A jamo or a combining mark does not stand well alone, and a space would not show."""
     if len(label) == 1 and (name := re.match(r"HANGUL (?:CHO|JUNG|JONG)SEONG (.+)", unicodedata.name(label, ""))):
         with suppress(KeyError):

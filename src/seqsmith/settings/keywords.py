@@ -70,4 +70,4 @@ def _settings() -> dict[str, _Keyword]:
 
     groups = schema.TrainSettings, schema.Decoding, schema.Searching, schema.Picture, schema.Answering, schema.Contrast
     found = {each.name: _Keyword(each.kind is bool, each.choices) for group in groups for each in describe(group)}
-    return found | {"seeds": _Keyword(False), "config": _Keyword(False)}
+    return found | dict.fromkeys(("seeds", "config", "folds", "sizes", "candidate", "response"), _Keyword(False))

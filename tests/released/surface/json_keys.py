@@ -15,6 +15,7 @@ _LOG = """\
 Trial 3 pruned.
 torch.OutOfMemoryError: CUDA out of memory.
 """
+_WUGS = "word,a,b,choice\n나,n a,m a,a\n미,m i,n i,b\n노,n o,m o,a\n마,n a,m a,b\n"
 # For each command that takes --json, arguments that between them bring out every key.
 EXAMPLES = {
     "ps": ["--all"],
@@ -22,7 +23,9 @@ EXAMPLES = {
     "check": [f"data/words.tsv --test {_TEST} --model finished --steps 1 {EXACT}"],
     "search": [f"{recipes.SEARCH.removeprefix('search')} --trials 2"],
     "audit": [f"{_TEST} --valid {_TEST}"],
-    "predict": [f"finished {_TEST}"],
+    "predict": [f"finished {_TEST}", f"finished {_TEST} --lexicon {_TEST}"],
+    "rank": ["finished@all --data wugs.csv --source word --candidate a b --response choice"],
+    "attention": ["finished@all --data wugs.csv --source word --at 1 --sum syllable --by choice --out long.csv"],
     "evaluate": [f"finished {_TEST} --per-example examples.jsonl"],
     "score": [
         "data/phrases-test.src data/phrases-test.tgt "
@@ -50,6 +53,7 @@ def entries():
 def _written():
     Path("known.log").write_text(_LOG)
     Path("unknown.log").write_text("Traceback (most recent call last):\nOddError: never seen before\n")
+    Path("wugs.csv").write_bytes(_WUGS.encode())
     for command, examples in EXAMPLES.items():
         yield f"{command} --json", [each for line in examples for each in records(f"{command} {line} --json")]
     yield "evaluate --per-example", [json.loads(line) for line in Path("examples.jsonl").read_bytes().splitlines()]

@@ -48,7 +48,8 @@ def read_inputs(
         if table.format == "lines" or all(is_blank(row) for _, row in table.peek()):
             for name, flag in flags.items():
                 message = f"{table.name} is plain lines, so it has no column {name!r}."
-                raise UserError("missing-column", message, f"Give a table, or leave {flag} out.")
+                fix = "Leave --id out, and the rows are numbered." if flag == "--id" else f"{flag} needs a table."
+                raise UserError("missing-column", message, fix)
             inputs = _lines(table, columns, known, tags, notify)
         else:
             inputs = _rows(table, columns, known, tags, flags, notify)

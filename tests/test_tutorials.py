@@ -1,0 +1,68 @@
+"""The commands of the manual's tutorials, as they are written there, but with small budgets."""
+
+import csv
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PNG = b"\x89PNG"
+
+
+@pytest.fixture
+def follow(cli):
+    def commands_of(page, smaller):
+        shutil.copytree(ROOT / "examples/sheets", ".", dirs_exist_ok=True)
+        text = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S))
+        for written, instead in smaller.items():
+            assert written in text
+            text = text.replace(written, f"{instead} --width 32 --device cpu --precision fp32")
+        results = [cli(*shlex.split(line.removeprefix("seqsmith "))) for line in text.splitlines()]
+        assert [each.err for each in results if each.status or "[header-unsure]" in each.err] == []
+        return results
+
+    return commands_of
+
+
+def rows_of(file):
+    if file.endswith(".xlsx"):
+        names, *rows = openpyxl.load_workbook(file).active.values
+        return [dict(zip(names, row, strict=True)) for row in rows]
+    return list(csv.DictReader(Path(file).read_text(encoding="utf-8-sig").splitlines()))
+
+
+def test_a_dictionary_for_an_aligner(follow):
+    follow("dictionary.md", {"--time 1m": "--steps 40 --devices 1"})
+    words, known = [row["word"] for row in rows_of("corpus-words.csv")], rows_of("lexicon.csv")
+    review = [row for row in rows_of("review.xlsx") if row["rank"] == 1]
+    assert [row["origin"] for row in review] == ["model"] * 14 + ["lexicon"] * 6
+    assert all({"word": row["word"], "phones": row["prediction"]} in known for row in review[14:])
+    lines = [line.split("\t") for line in Path("corpus.dict").read_text(encoding="utf-8").splitlines()]
+    assert list(dict.fromkeys(word for word, _, _ in lines)) == words
+    assert ["lapan", "1.00", "l a p a n"] in lines
+
+
+def test_a_wug_study(follow):
+    *_, ranked, attended, described = follow(
+        "wug-study.md", {"--epochs 60 --save-every 20epoch": "--steps 4 --save-every 2"}
+    )
+    rows = rows_of("ranks.csv")
+    assert len(rows) == 16 * 2 * 3 * 2
+    assert {(row["seed"], row["step"]) for row in rows} == {(seed, step) for seed in "123" for step in "24"}
+    assert {row["input_part"] for row in rows_of("attention.csv")} == {"vowel", "nasal", "other consonant", "end"}
+    assert ("spearman" in ranked.out, "difference" in attended.out, "(1, 2 and 3)" in described.out) == (True,) * 3
+    assert {Path(name).read_bytes()[:4] for name in ("ratings.png", "attention.png")} == {PNG}
+
+
+def test_paradigms(follow):
+    follow("paradigms.md", {"--epochs 30": "--steps 2"})
+    assert len(rows_of("curve/predictions.csv")) == 3 * len(rows_of("forms.csv"))
+    assert Path("curve/curve.png").read_bytes()[:4] == PNG
+    cells, wide = {row["tags"] for row in rows_of("forms.csv")}, rows_of("paradigms.xlsx")
+    assert (len(wide), set(wide[0])) == (5, {"lemma", "gloss", *cells})
+    long = {(row["lemma"], row["features"]): row["prediction"] for row in rows_of("to-check.xlsx")}
+    assert long == {(row["lemma"], cell): row[cell] for row in wide for cell in cells}
