@@ -59,7 +59,7 @@ def test_predictions_keep_their_ids(cli, trained):
     assert not Path("b.csv").exists()
 
 
-@pytest.mark.parametrize(("name", "warns"), [("a.xlsx", True), ("a.csv.gz", True), ("a.csv", False), ("a.de", False)])
+@pytest.mark.parametrize(("name", "warns"), [("a.xls", True), ("a.csv.gz", True), ("a.csv", False), ("a.de", False)])
 def test_a_name_that_promises_a_binary_file_gets_a_warning(cli, trained, name, warns):
     Path("words.txt").write_text("abc\n")
     result = cli("predict", trained, "words.txt", "--out", name)

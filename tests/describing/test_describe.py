@@ -222,7 +222,7 @@ def test_a_vote():
         "highest mean log-probability",
         f"of 4 models, accuracy was {run.best['accuracy']:.2f} ±",
         f"On 10 test rows, accuracy was {accuracy:.2f}%",
-        cites=TRANSFORMER | TRANSDUCER | MUON | {"anastasopoulos2019pushing"},
+        cites={"vaswani2017attention"} | TRANSDUCER | MUON | {"anastasopoulos2019pushing"},
     )
     record = folder.record_as(LeaderRecord)
     folder.write_record(replace(record, folded=False, best={"accuracy": 12.5}, voters=["member-1"]))

@@ -9,7 +9,7 @@ import torch
 from toy import random_batch, random_network, reversals, train
 
 import seqsmith
-from seqsmith.display import heatmaps
+from seqsmith.display import figures
 from seqsmith.models.transformer import dot_product
 
 
@@ -85,9 +85,9 @@ def test_json_and_refusals(cli, korean, trained):
 
 
 def test_where_no_font_has_hangul_one_is_named(cli, korean, monkeypatch):
-    manager = heatmaps.font_manager.fontManager
+    manager = figures.font_manager.fontManager
     monkeypatch.setattr(manager, "ttflist", [font for font in manager.ttflist if "DejaVu" in font.name])
-    monkeypatch.setattr(heatmaps.font_manager, "findSystemFonts", list)
+    monkeypatch.setattr(figures.font_manager, "findSystemFonts", list)
     said = cli("attention", korean, "--text=한", "--output=a̠", "--out=a.png").err
     assert ("has ㄴ ㅎ ㅏ," in said, "fonts-noto-cjk" in said, "Glyph" in said) == (True, True, False)
 

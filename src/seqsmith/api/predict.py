@@ -47,14 +47,12 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
     if file != STDIN and not os.path.lexists(file) and not archive_of(file):
         fix = "To give the text itself: " + given_input(f"seqsmith predict {quoted(run)}", [str(file)])
         raise UserError("unreadable-file", f"There is no file {file}.", fix)
-    machine = Machine(**parse_groups(settings, Columns, Decoding, Answering, Machine)[-1])
-    columns, decoding, wanted = _sorted(
-        {name: each for name, each in settings.items() if name not in Machine.model_fields}
-    )
+    *groups, machine = parse_groups(settings, Columns, Decoding, Answering, Machine)
+    columns, decoding, wanted = _settled(*groups)
     form = _form(answers, decoding, wanted)
     output = OutputFile(answers.out, [file, run, *_other_inputs(decoding, wanted)]) if answers.out else None
     with Reporter() as reporter:
-        table, model = _table_for(output, answers, form, reporter), LoadedModel(run, machine)
+        table, model = _table_for(output, answers, form, reporter), LoadedModel(run, Machine(**machine))
         _require_phones(model, form)
         if form.format == "json" or form.keep_columns or form.several:
             model.mention_smoothing()
@@ -80,7 +78,7 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
 def predict_table(model: LoadedModel, data: Data, out: File | None, settings: dict[str, Any]) -> list[dict[str, Any]]:
     if (format := settings.pop("format", None)) is not None and not (format == "mfa" and out):
         raise UserError("bad-setting", f"format= cannot be {format!r} here.", 'Give format="mfa", and --out.')
-    columns, decoding, wanted = _sorted(settings)
+    columns, decoding, wanted = _settled(*parse_groups(settings, Columns, Decoding, Answering))
     form, written = (_form(each, decoding, wanted) for each in (Answers(keep_columns=True), Answers(format=format)))
     _require_phones(model, written)
     output = OutputFile(out, [*(as_files(data) or ()), *_other_inputs(decoding, wanted)]) if out else None
@@ -106,8 +104,9 @@ def _require_phones(model: LoadedModel, form: Form) -> None:
         raise UserError("bad-setting", message, "Train it on transcriptions such as 'k æ t'.")
 
 
-def _sorted(settings: dict[str, Any]) -> tuple[Columns, dict[str, Any], Answering]:
-    columns, decoding, wanted = parse_groups(settings, Columns, Decoding, Answering)
+def _settled(
+    columns: dict[str, Any], decoding: dict[str, Any], wanted: dict[str, Any]
+) -> tuple[Columns, dict[str, Any], Answering]:
     if wanted.get("mass"):
         decoding.setdefault("nbest", _CANDIDATES_FOR_A_MASS)
     return Columns(**columns), decoding, Answering(**wanted)

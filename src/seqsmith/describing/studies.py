@@ -27,10 +27,11 @@ def design_sentences(record: LeaderRecord) -> Iterator[str]:
 
 
 def finding_sentences(record: LeaderRecord) -> Iterator[str]:
+    if record.status != "finished":  # any scores are of an earlier end
+        return
     for each in record.study:
         spans = {name: " to ".join(metric_value(name, end) for end in ends) for name, ends in each["intervals"].items()}
         scores = listed(f"{score_in_words(name, [value])} ({spans[name]})" for name, value in each["metrics"].items())
         size = f"from samples of {counted(each['size'], 'row')}, " if each["size"] else ""
         yield f"On {counted(each['examples'], 'unseen row')}, {size}{scores}."
-    if record.study:
-        yield "The ranges are 95% bootstrap intervals over those rows, and leave out how training varies by seed."
+    yield "The ranges are 95% bootstrap intervals over those rows, and leave out how training varies by seed."

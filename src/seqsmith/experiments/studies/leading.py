@@ -107,8 +107,6 @@ def _lead(call: Call, folder: RunFolder, turn: "StudyTurn", stop: StopRequest, r
     hardware, members, started = planned_hardware(turn.given, reporter.notice), folder.members(), time.monotonic()
     at_once = min(len(members), processes_for(turn.given, hardware))
     reporter.say(f"Training {counted(len(members), 'model')}, {at_once} at a time, each with the whole budget.", "bold")
-    with folder.editing(LeaderRecord) as record:
-        record.study, record.best = [], {}  # they would not hold for models that train on
     call.under_way(folder)
 
     def look() -> None:
