@@ -13,8 +13,11 @@ from seqsmith.answering.answerer import Answer, Candidate
 from seqsmith.data.pairs import Pair
 from seqsmith.data.readers.inputs import Input
 from seqsmith.data.tokenizers.capitals import case_folds
+from seqsmith.inference.loaded import LoadedModel
 from seqsmith.metrics.calibration import calibration
 from seqsmith.runs.folder import RunFolder
+from seqsmith.settings.schema import Machine
+from seqsmith.web.serving import prediction_app
 from seqsmith.web.trying import Attempt, Trying
 
 SMOOTHED = "[smoothed-probabilities]"
@@ -95,6 +98,9 @@ def test_smoothing_is_mentioned_wherever_a_probability_is_shown(cli, trained):
     assert SMOOTHED in cli("evaluate", trained, valid).err
     assert SMOOTHED in cli("rank", trained, "--data", valid, "--candidate=2").err
     assert "label smoothing of 0.1" in Trying()(RunFolder(trained.path), Attempt(run="run", text="abc"))["notes"][0]
+    told = []
+    prediction_app(LoadedModel(trained, Machine(), told.append), {})
+    assert [each.code for each in told] == ["smoothed-probabilities"]
     assert SMOOTHED not in cli("predict", train(reversals(40), steps=1, label_smoothing=0), "words.txt", "--json").err
 
 
