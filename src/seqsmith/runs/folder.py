@@ -25,7 +25,7 @@ _RECORD = "run.json"
 _LOG_SUFFIXES = (".log", ".out", ".err", ".txt", ".sh")
 # These lie with a tokenizer, but change none of its ids.
 _BESIDE_THE_VOCABULARY = ("target_symbols.json", "chat_templates.json")
-_MEMBER = re.compile(r"(?:seed|trial|member)-(\d+)")
+_MEMBER = re.compile(r"(?:seed|trial|member|size|fold)-(\d+)(?:-fold-(\d+))?")
 
 
 class RunFolder:
@@ -100,9 +100,15 @@ class RunFolder:
 
     def members(self) -> list["RunFolder"]:
         numbered = sorted(
-            (int(match[1]), path) for path in self.path.glob("*-*") if (match := _MEMBER.fullmatch(path.name))
+            ((int(match[1]), int(match[2] or 0)), path)
+            for path in self.path.glob("*-*")
+            if (match := _MEMBER.fullmatch(path.name))
         )
         return [member for _, path in numbered if (member := RunFolder(path)).exists() or member.has_remains()]
+
+    def is_study(self) -> bool:
+        """Whether it is a group that was made by --folds or --sizes."""
+        return self.kind() == GROUP and bool(self.record_as(LeaderRecord).given.keys() & {"folds", "sizes"})
 
     def leader(self) -> "RunFolder | None":
         path = self.path.resolve()
@@ -127,7 +133,8 @@ class RunFolder:
                 or [*trained.values()]
                 or [self]
             )
-        return (self.members() if record.kind == GROUP else []) or [self.chosen()]
+        members = self.members() if record.kind == GROUP else []
+        return [each for member in members for each in member.trained_runs()] or [self.chosen()]
 
     def search_results(self) -> dict[str, Any] | None:
         try:
@@ -136,7 +143,7 @@ class RunFolder:
             return None
 
     def best_metrics(self) -> dict[str, Any]:
-        if self.kind() == GROUP:
+        if self.kind() == GROUP and not self.is_study():
             each = list(filter(None, (member.best_metrics() for member in self.members())))
             return {name: round(fmean(metrics[name] for metrics in each), 6) for name in (each[0] if each else ())}
         if self.checkpoints.unreadable():  # the best may be among those

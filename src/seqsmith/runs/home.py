@@ -115,6 +115,9 @@ def find_models(reference: Reference) -> list[tuple[RunFolder, str]]:
     kind = folder.kind()
     if kind == SCRIPT:
         raise UserError("no-checkpoint", f"{folder.name} ran a script, and holds no model of seqsmith's.")
+    if folder.is_study():
+        message = f"{folder.name} measures how well a model learns, and each of its members saw only part of the data."
+        raise UserError("no-checkpoint", message, "For a model to use, train again without --folds and --sizes.")
     if kind == SEARCH and not folder.winner():
         raise UserError("no-checkpoint", f"No trial of {folder.name} has finished yet.", "Let the search go on first.")
     if kind == BEST and not any(member.checkpoints.all() for member in folder.members()):

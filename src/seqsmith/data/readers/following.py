@@ -1,5 +1,6 @@
 """Choose the columns of a later table, such as a test set, by those that the run was trained on."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -36,8 +37,13 @@ def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Select
     return _select_anew(layout, known, features) if _is_by_chance(layout, known, chosen) else chosen
 
 
-def select_inputs(layout: Layout, columns: Columns, known: KnownColumns, id_index: int | None) -> Selection:
-    """The source and features of a table like the training table, in which the targets may be left out."""
+def select_inputs(
+    layout: Layout, columns: Columns, known: KnownColumns, id_index: int | None, taken: Collection[int]
+) -> Selection:
+    """The source and features of a table like the training table, in which the targets may be left out.
+
+    The columns that are `taken` have another use.
+    """
     others = [index for index in range(len(layout.names)) if index != id_index]
     is_asked = columns.source or columns.template
     if id_index is not None and len(others) == 1 and not (is_asked or columns.features or known.features):
@@ -56,11 +62,11 @@ def select_inputs(layout: Layout, columns: Columns, known: KnownColumns, id_inde
     features = _features(layout, columns, known)
     chosen = select_source(layout, Columns(**source))
     chosen = replace(chosen, features=layout.require(features, "--features") if features else None)
-    if not is_asked and _is_by_chance(layout, known, chosen):
-        chosen = replace(chosen, source=_likely_source(layout, chosen), by_contents=True)
+    if not is_asked and (chosen.source in taken or _is_by_chance(layout, known, chosen)):
+        chosen = replace(chosen, source=_likely_source(layout, {chosen.features, *taken}), by_contents=True)
     elif not is_asked and not chosen.template and layout.names[chosen.source] != known.source:
         # A column that only stands in the right place, such as a gloss, yields to one named word.
-        usual = _usual_sources(layout) - {chosen.features}
+        usual = _usual_sources(layout) - {chosen.features, *taken}
         if len(usual) == 1 and chosen.source not in usual:
             chosen = replace(chosen, source=usual.pop(), by_contents=True)
     return replace(chosen, is_chat=bool(known.speakers))
@@ -139,8 +145,8 @@ def _usual_sources(layout: Layout) -> set[int]:
     return {at for at in found if at is not None and layout.kinds[at] == Kind.TEXT}
 
 
-def _likely_source(layout: Layout, chosen: Selection) -> int:
-    texts = [at for at, kind in enumerate(layout.kinds) if kind == Kind.TEXT and at != chosen.features]
+def _likely_source(layout: Layout, taken: Collection[int | None]) -> int:
+    texts = [at for at, kind in enumerate(layout.kinds) if kind == Kind.TEXT and at not in taken]
     texts = [at for at in texts if not layout.is_named_id(at)]
     usual = sorted(_usual_sources(layout).intersection(texts))
     if len(usual) == 1 or len(texts) == 1:

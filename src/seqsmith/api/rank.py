@@ -1,0 +1,63 @@
+"""Rank the candidates of a sheet of stimuli, with every seed and checkpoint, and set them beside people's responses."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from seqsmith.analyses.ranking import Option, options_of, weighed
+from seqsmith.analyses.responses import Agreement
+from seqsmith.analyses.snapshots import Stage, snapshots
+from seqsmith.data.pairs import Data, as_files
+from seqsmith.data.readers.inputs import read_inputs
+from seqsmith.display.plots import PlotFile
+from seqsmith.display.reporter import Reporter
+from seqsmith.findings import UserError
+from seqsmith.outputs.cells import beside
+from seqsmith.outputs.files import OutputFile
+from seqsmith.outputs.tables import TableFile
+from seqsmith.runs.home import spread_out
+from seqsmith.settings.field_types import listed
+from seqsmith.settings.parsing import parse_groups
+from seqsmith.settings.schema import Columns, Machine
+
+
+def rank(
+    *runs: str | os.PathLike[str],
+    data: Data,
+    candidate: str | int | Sequence[str | int],
+    response: str | int | Sequence[str | int] = (),
+    out: str | os.PathLike[str] | None = None,
+    plot: str | os.PathLike[str] | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> dict[str, Any]:
+    """What `seqsmith rank --json` prints: `rows`, and with a `response`, `correlations`."""
+    columns, machine = parse_groups(settings, Columns, Machine)
+    candidates, responses = ([str(each) for each in listed(given)] for given in (candidate, response))
+    if not candidates or len(responses) not in (0, 1, len(candidates)) or (plot and not responses):
+        fix = "Give --candidate for each column of candidates. Give --response once, or once for each; --plot needs it."
+        raise UserError("bad-setting", "The columns of candidates and of responses do not match.", fix)
+    table = TableFile(OutputFile(out, as_files(data) or ())) if out else None
+    picture = PlotFile(plot, as_files(data) or ()) if plot else None
+    rows, options, shares = list[dict[str, Any]](), list[Option](), defaultdict[Stage, list[np.ndarray]](list)
+    with Reporter(quiet=quiet) as reporter:
+        for snapshot in snapshots(spread_out(runs), Machine(**machine), reporter):
+            if not options:
+                also = dict.fromkeys(candidates, "--candidate") | dict.fromkeys(responses, "--response")
+                inputs = read_inputs(data, Columns(**columns), snapshot.model.known, reporter.notice, also=also)
+                options = options_of(list(inputs), candidates, responses)
+            totals, own = weighed(snapshot.model, options)
+            shares[snapshot.stage].append(own)
+            for option, total, share in zip(options, totals.tolist(), own.tolist(), strict=True):
+                numbers = {"log_probability": round(total, 6), "share": float(f"{share:.6g}")}
+                more = {"column": option.column} if len(candidates) > 1 else {}
+                rows.append(beside(option.given.cells, snapshot.columns | {"candidate": option.text} | numbers | more))
+        agreement = Agreement(options, shares) if responses else None
+        if table:
+            table.write(rows, reporter.notice)
+        if picture and agreement:
+            picture.write(agreement.plots(), reporter.notice)
+    return {"rows": rows, "correlations": agreement.correlations if agreement else []}
