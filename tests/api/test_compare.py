@@ -55,3 +55,10 @@ def test_runs_that_would_read_different_references_are_refused(cli):
     runs = [train(table, source="word", target=name, steps=1, metric="loss") for name in ("long", "short")]
     assert cli("compare", *runs, "--data", table, "--metric=ser").is_refusal("different references", "--target")
     assert cli("compare", *runs, "--data", table, "--metric=ser", "--target=long", "--beam=1").status == 0
+
+
+def test_the_table_can_be_written(cli, words):
+    assert cli("compare", words, f"{words}@last", "--out", "scores.tsv").code == 0
+    header, *rows = (line.split("\t") for line in Path("scores.tsv").read_text("utf-8-sig").splitlines())
+    assert len(rows) == 2
+    assert any("rougeL" in name for name in header)

@@ -200,3 +200,12 @@ def test_both_directions_are_not_taken_for_sides_that_slipped():
     pairs = [("".join(rng.choices("abc", k=size)), "x" * (40 - size)) for size in rng.choices(range(2, 38), k=200)]
     found = seqsmith.check(pairs, both_directions=True, steps=1, **SMALL).findings
     assert "misaligned" not in [each.code for each in found]
+
+
+def test_a_set_with_its_own_validation_file_does_not_teach_the_reverses_of_held_rows():
+    pairs = [(f"word{number}", f"wort{number}") for number in range(100)]
+    write_tsv(Path("there.tsv"), pairs), write_tsv(Path("back.tsv"), [pair[::-1] for pair in pairs])
+    train = Spool(DataSets(["there.tsv", "back.tsv"], Columns(), Mixing(tag_by_file=True)), Path("spool"))
+    valid = train.hold_out(but={"there"})
+    assert {pair.data_set for pair in valid} == {"back"}
+    assert {pair.target for pair in valid}.isdisjoint(pair.source for pair in train)

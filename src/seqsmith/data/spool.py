@@ -69,16 +69,20 @@ class Spool:
     def hold_out(self, but: Collection[str] = ()) -> list[Pair]:
         """Take out a validation set, from each of the data sets `but` these."""
         sets = np.frombuffer(self._sets_of_rows, np.uint16)
+        spared = np.isin(sets, [self._set_numbers.get(name, -1) for name in but])
         held = np.zeros(len(sets), dtype=bool)
         for name, number in self._set_numbers.items():
             if name not in but and len(own := self.keys[self._own & (sets == number)]):
+                unshared = own[~np.isin(own, self.keys[spared])]
+                own = unshared if 2 * len(unshared) > len(own) else own
                 held |= np.isin(self.keys, keys_to_hold_out(own, len(self._set_numbers)))
-        held &= self._own & ~np.isin(sets, [self._set_numbers.get(name, -1) for name in but])
+        held &= self._own
         if (held == self._own).all():
             message = f"{self.sets.name} has too few different sources or groups to hold any out for validation."
             raise UserError("too-few-pairs", message, "Add more pairs, or give --valid.")
+        # A spared row that shares a held key, as a reverse does, would give the answer away, so it is not trained on.
         self._included = self._own & ~held
-        return [pair for _, pair in self._read(held)]
+        return [pair for _, pair in self._read(held & ~spared)]
 
     def part(self, rows: np.ndarray) -> "Spool":
         """The same, with only the rows that are marked."""
