@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from toy import checkpoints
+from toy import SMALL, checkpoints, inflections, write_tsv
 
 import seqsmith
 from seqsmith.metrics.association import correlation, pearson, spearman
@@ -59,11 +59,11 @@ def test_a_group_is_each_seed_at_each_step_and_their_mean_is_correlated(cli, see
     shares = np.array([row["share"] for row in found["rows"]]).reshape(2, 2, 9).mean(0)[1]
     overall, right, wrong = found["correlations"][3:]
     assert [(each["step"], each["column"], each["responses"]) for each in (overall, right, wrong)] == [
-        (6, None, 8),
-        (6, "right", 5),
+        (6, None, 7),
+        (6, "right", 4),
         (6, "wrong", 3),
     ]
-    expected = statistics.correlation(np.delete(shares, 5).tolist(), [7, 1, 5.5, 2, 6, 4, 3, 4])
+    expected = statistics.correlation(np.delete(shares, [5, 6]).tolist(), [7, 1, 5.5, 2, 6, 3, 4])
     assert overall["pearson"] == pytest.approx(expected, abs=1e-3)
     assert (len(Path("ranks.tsv").read_text().splitlines()), "<svg" in Path("plot.svg").read_text()) == (37, True)
 
@@ -73,6 +73,26 @@ def test_a_choice_counts_for_its_candidate_and_against_the_rivals(cli, seeds):
     shares = [row["share"] for row in found["rows"] if row["word"] != "cab"]
     expected = statistics.correlation(shares, [1, 0, 0, 1, 1, 0, 1, 0])
     assert found["correlations"][0]["pearson"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_candidates_without_rivals_are_correlated_by_their_log_probability(trained):
+    found = seqsmith.rank(trained, data="wide.csv", source="word", candidate="right", response="liked")
+    expected = statistics.correlation([row["log_probability"] for row in found["rows"]], [7, 5.5, 6, 4, 3])
+    (only,) = found["correlations"]
+    assert (only["measure"], only["pearson"]) == ("log_probability", pytest.approx(expected, abs=1e-3))
+
+
+def test_each_run_reads_the_sheet_by_its_own_columns_and_namesakes_stay_apart():
+    file = write_tsv(Path("forms.tsv"), [("lemma", "form", "tags"), *inflections(40)])
+    plain = seqsmith.train(file, source="lemma", target="form", out="a/run", **SMALL | {"steps": 1})
+    tagged = seqsmith.train(file, features="tags", out="b/run", **SMALL | {"steps": 1})
+    sheet = [{"lemma": stem, "tags": tag, "a": form, "b": stem, "pick": "a"} for stem, form, tag in inflections(3)]
+    both, alone = (
+        seqsmith.rank(*runs, data=sheet, candidate=["a", "b"], response="pick") for runs in ((plain, tagged), [tagged])
+    )
+    assert [row["log_probability"] for row in both["rows"][6:]] == [row["log_probability"] for row in alone["rows"]]
+    assert {each["models"] for each in both["correlations"]} == {1}
+    assert len({row["run"] for row in both["rows"]}) == 2
 
 
 def test_checkpoints_of_one_step_are_of_one_kind(seeds):

@@ -84,6 +84,14 @@ def test_capitals_that_training_never_saw_are_folded(cli, trained):
     assert model.log_probability("ABC", "C B A") == model.log_probability("abc", "C B A")
 
 
+def test_training_scores_capitals_as_evaluate_does():
+    pairs = reversals(60)
+    loud = [(source.upper(), target) for source, target in pairs[:10]]
+    run = train(pairs[10:], valid=loud, test=loud, steps=2, metric=["loss"])
+    loss = pytest.approx(seqsmith.load(run).evaluate(pairs[:10], metric=["loss"])["metrics"]["loss"], abs=1e-3)
+    assert (run.best["loss"], run.test["metrics"]["loss"]) == (loss, loss)
+
+
 def test_case_is_kept_where_outputs_copy_inputs_of_both_cases():
     assert case_folds([Pair("Ab")], writes_phones=True) == {"a": "A", "B": "b"}
     assert case_folds([Pair("Ab")], writes_phones=False) == {}
@@ -96,6 +104,7 @@ def test_smoothing_is_mentioned_wherever_a_probability_is_shown(cli, trained):
     for flag in ("--json", "--nbest=2", "--keep-columns"):
         assert cli("predict", trained, "words.txt", flag).err.count(SMOOTHED) == 1
     assert SMOOTHED in cli("evaluate", trained, valid).err
+    assert SMOOTHED in cli("predict", trained, "words.txt", "--lexicon", valid, "--out=table.csv").err
     assert SMOOTHED in cli("rank", trained, "--data", valid, "--candidate=2").err
     assert "label smoothing of 0.1" in Trying()(RunFolder(trained.path), Attempt(run="run", text="abc"))["notes"][0]
     told = []

@@ -46,7 +46,11 @@ def test_a_lemmas_own_tags_choose_its_cells(cli, run):
 def test_a_lexicon_leaves_only_the_gaps_to_the_model(cli, run):
     Path("known.csv").write_text("lemma,form,tags\nkota,went,V;PST\n")
     result = cli("predict", run, "lemmas.csv", "--cells=cells.txt", "--lexicon=known.csv", "--wide")
-    assert result.out == "lemma\tclass\tN;PL\tV;PST\nkota\tN\tkotalar\twent\nkota\tV\tkotalar\twent\n"
+    assert [line.split("\t") for line in result.out.splitlines()] == [
+        ["lemma", "class", "N;PL", "V;PST", "from_model"],
+        ["kota", "N", "kotalar", "went", "N;PL"],
+        ["kota", "V", "kotalar", "went", "N;PL"],
+    ]
 
 
 def test_refusals(cli, run):

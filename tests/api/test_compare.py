@@ -58,7 +58,7 @@ def test_runs_that_would_read_different_references_are_refused(cli):
 
 
 def test_the_table_can_be_written(cli, words):
-    assert cli("compare", words, f"{words}@last", "--out", "scores.tsv").code == 0
+    assert cli("compare", words, f"{words}@last", "--out", "scores.tsv").status == 0
     header, *rows = (line.split("\t") for line in Path("scores.tsv").read_text("utf-8-sig").splitlines())
     assert len(rows) == 2
     assert any("rougeL" in name for name in header)

@@ -65,13 +65,41 @@ def test_each_size_has_its_score_and_interval(study):
 
 def test_no_member_trains_on_what_it_is_scored_on_and_samples_are_nested(tmp_path):
     settings = TrainSettings(data=[str(write_tsv(Path("forms.tsv"), ROWS))], features="tags", group_by="lemma")
-    splits = read_splits(settings, InMemory(), tmp_path, print, keep_rows=True)
+    splits = read_splits(settings, InMemory(), tmp_path, print, whole=True)
     planned, pairs, marks = plan_study(Design(3, [11, 60]), splits)
     lemmas = [{pair.source for pair in splits.train.part(mark)} for mark in marks]
     assert [int(mark.sum()) for mark in marks] == [11] * 3 + [60] * 3
     assert all(small < large for small, large in zip(lemmas[:3], lemmas[3:], strict=True))
     for part, seen in zip(planned.parts, lemmas, strict=True):
         assert not seen & {pairs[row].source for row in part.scored}
+
+
+def test_a_given_set_is_scored_alone_and_its_lemmas_are_drawn_whole(tmp_path):
+    first, second, valid = (write_tsv(Path(name), ROWS) for name in ("aa.tsv", "bb.tsv", "aa-dev.tsv"))
+    files = {"data": [str(first)], "mix": [str(second)], "valid": [str(write_tsv(valid, ROWS[:9]))]}
+    settings = TrainSettings(**files, features="tags", tag_by_file=True)
+    planned, pairs, _ = plan_study(Design(None, [20]), read_splits(settings, InMemory(), tmp_path, print, whole=True))
+    assert (len(pairs), len(set(planned.keys))) == (8, 4)
+
+
+def test_other_groups_make_another_study(cli):
+    flags = ["--source=lemma", "--target=form", "--group-by=family", "--folds=2", "--steps=1", "--devices=1"]
+
+    def typed(families):
+        rows = [(*row[:2], f"f{at % families}") for at, row in enumerate(ROWS[1::2])]
+        return cli(
+            "train", write_tsv(Path("a.tsv"), [("lemma", "form", "family"), *rows]), *flags, *SMALL_FLAGS, "--out=a"
+        )
+
+    assert typed(15).status == 0
+    assert typed(16).is_refusal("the training data differs")
+    assert 'the same "family"' in seqsmith.describe("a")["methods"]
+
+
+def test_ranking_keeps_the_sizes_apart(study):
+    sheet = [{"lemma": stem, "tags": "PL", "a": f"{stem}n", "b": stem, "liked": at} for at, stem in enumerate(STEMS)]
+    found = seqsmith.rank(study, data=sheet, candidate=["a", "b"], response="liked")["correlations"]
+    assert {(each["run"], each["models"]) for each in found} == {("curve/size-12", 2), ("curve/size-40", 2)}
 
 
 def test_it_is_listed_compared_described_and_removed_as_a_whole(cli, study):

@@ -34,8 +34,10 @@ class Form:
         if self.wide:
             for _, of_lemma in groupby(answers, key=lambda each: each.given.cell and each.given.cell[0]):
                 lemma = list(of_lemma)
-                forms = {each.given.cell[1]: each.candidates[0].text for each in lemma if each.given.cell}
-                yield beside(lemma[0].given.cells, forms)
+                cells = {each.given.cell[1]: each for each in lemma if each.given.cell}
+                forms = {cell: each.candidates[0].text for cell, each in cells.items()}
+                guessed = " ".join(cell for cell, each in cells.items() if not each.is_known)
+                yield beside(lemma[0].given.cells, forms | ({"from_model": guessed} if self.marks_origin else {}))
             return
         for answer in answers:
             yield from self._rows_of(answer)

@@ -7,9 +7,8 @@ from typing import Any
 from seqsmith.analyses.attending import AttentionTable
 from seqsmith.analyses.contrasts import contrasts, plots_of
 from seqsmith.analyses.segments import NUMBERED_PARTS, parts_by
-from seqsmith.analyses.snapshots import snapshots
+from seqsmith.analyses.snapshots import Sheet, snapshots
 from seqsmith.data.pairs import Data, as_files
-from seqsmith.data.readers.inputs import Input, read_inputs
 from seqsmith.display.plots import PlotFile
 from seqsmith.display.reporter import Reporter
 from seqsmith.outputs.files import File, OutputFile
@@ -43,13 +42,10 @@ def attention_over(
     flags = {forced: "--target", wanted.at_column: "--at-column", wanted.by: "--by"}
     with Reporter(quiet=quiet) as reporter:
         parts = parts_by(wanted.sum, reporter.notice, from_end=wanted.from_end) if wanted.sum else None
-        table, words = AttentionTable(Picture(**picture), parts, wanted.at, wanted.at_column), list[Input]()
+        table = AttentionTable(Picture(**picture), parts, wanted.at, wanted.at_column)
+        sheet = Sheet(data, Columns(**columns), {name: flag for name, flag in flags.items() if name}, reporter.notice)
         for snapshot in snapshots(runs, Machine(**machine), reporter):
-            also = {name: flag for name, flag in flags.items() if name}
-            words = words or list(
-                read_inputs(data, Columns(**columns), snapshot.model.known, reporter.notice, also=also)
-            )
-            table.add(snapshot, words, forced, search)
+            table.add(snapshot, sheet.inputs_of(snapshot.model), forced, search)
         table.tell_of_gaps(reporter.notice)
         found = contrasts(table, wanted.by) if wanted.by else []
         for file, rows in ((long, table), (short, found)):

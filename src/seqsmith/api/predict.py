@@ -54,7 +54,7 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
     with Reporter() as reporter:
         table, model = _table_for(output, answers, form, reporter), LoadedModel(run, Machine(**machine))
         _require_phones(model, form)
-        if form.format == "json" or form.keep_columns or form.several:
+        if form.format == "json" or form.keep_columns or form.several or (table and not form.is_submission):
             model.mention_smoothing()
         answerer = Answerer(model, columns, decoding, wanted, reporter)
         if file == STDIN and sys.stdin.isatty() and not output and not (wanted.cells or wanted.least_sure_first):

@@ -5,13 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from seqsmith.analyses.ranking import Option, options_of, weighed
-from seqsmith.analyses.responses import Agreement
-from seqsmith.analyses.snapshots import Stage, snapshots
+from seqsmith.analyses.ranking import options_of, weighed
+from seqsmith.analyses.responses import Agreement, Weighing
+from seqsmith.analyses.snapshots import Sheet, Stage, snapshots
 from seqsmith.data.pairs import Data, as_files
-from seqsmith.data.readers.inputs import read_inputs
 from seqsmith.display.plots import PlotFile
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
@@ -42,20 +39,19 @@ def rank(
         raise UserError("bad-setting", "The columns of candidates and of responses do not match.", fix)
     table = TableFile(OutputFile(out, as_files(data) or ())) if out else None
     picture = PlotFile(plot, as_files(data) or ()) if plot else None
-    rows, options, shares = list[dict[str, Any]](), list[Option](), defaultdict[Stage, list[np.ndarray]](list)
+    rows, weighings = list[dict[str, Any]](), defaultdict[Stage, list[Weighing]](list)
+    also = dict.fromkeys(candidates, "--candidate") | dict.fromkeys(responses, "--response")
     with Reporter(quiet=quiet) as reporter:
+        sheet = Sheet(data, Columns(**columns), also, reporter.notice)
         for snapshot in snapshots(spread_out(runs), Machine(**machine), reporter):
-            if not options:
-                also = dict.fromkeys(candidates, "--candidate") | dict.fromkeys(responses, "--response")
-                inputs = read_inputs(data, Columns(**columns), snapshot.model.known, reporter.notice, also=also)
-                options = options_of(list(inputs), candidates, responses)
+            options = options_of(sheet.inputs_of(snapshot.model), candidates, responses)
             totals, own = weighed(snapshot.model, options)
-            shares[snapshot.stage].append(own)
+            weighings[snapshot.stage].append(Weighing(options, totals, own))
             for option, total, share in zip(options, totals.tolist(), own.tolist(), strict=True):
                 numbers = {"log_probability": round(total, 6), "share": float(f"{share:.6g}")}
                 more = {"column": option.column} if len(candidates) > 1 else {}
                 rows.append(beside(option.given.cells, snapshot.columns | {"candidate": option.text} | numbers | more))
-        agreement = Agreement(options, shares) if responses else None
+        agreement = Agreement(weighings, reporter.notice) if responses else None
         if table:
             table.write(rows, reporter.notice)
         if picture and agreement:

@@ -80,7 +80,8 @@ def _study(folder: RunFolder) -> Iterator[str]:
     else:
         runs = _saved_members(folder)
         setup, closing = list(_training_of_each(runs, folded=True)), list(_closing(runs))
-    yield from (*design_sentences(record), *setup, *finding_sentences(record), *closing)
+    group_by = folder.members()[-1].trained_runs()[0].config()[0].group_by
+    yield from (*design_sentences(record, group_by), *setup, *finding_sentences(record), *closing)
 
 
 def _training_of_each(runs: Runs, *, folded: bool = False) -> Iterator[str]:

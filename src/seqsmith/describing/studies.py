@@ -9,13 +9,16 @@ from seqsmith.findings import counted
 from seqsmith.runs.record import LeaderRecord
 
 
-def design_sentences(record: LeaderRecord) -> Iterator[str]:
+def design_sentences(record: LeaderRecord, group_by: str | None) -> Iterator[str]:
     folds = {name.partition("fold-")[2] for name in record.needs} - {""}
     if folds:
+        # Given validation rows may repeat those of a fold.
+        used = "not trained" if record.data["valid"] else "neither trained nor been validated"
         yield (
             f"The scores are from {len(folds)}-fold cross-validation: "
-            "each row was predicted by a model that had neither trained nor been validated on its fold."
+            f"each row was predicted by a model that had {used} on its fold."
         )
+        yield "Rows with the same " + (f'"{group_by}"' if group_by else "input") + " were in the same fold."
     elif record.data["test"]:
         yield "Every model was scored on the same test rows."
     else:
@@ -34,4 +37,7 @@ def finding_sentences(record: LeaderRecord) -> Iterator[str]:
         scores = listed(f"{score_in_words(name, [value])} ({spans[name]})" for name, value in each["metrics"].items())
         size = f"from samples of {counted(each['size'], 'row')}, " if each["size"] else ""
         yield f"On {counted(each['examples'], 'unseen row')}, {size}{scores}."
-    yield "The ranges are 95% bootstrap intervals over those rows, and leave out how training varies by seed."
+    yield (
+        "The ranges are 95% bootstrap intervals, for which the rows of one input or group were drawn together; "
+        "they leave out how training varies by seed."
+    )

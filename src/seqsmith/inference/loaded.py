@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ import torch
 from seqsmith.data.pairs import Pair, split_features
 from seqsmith.data.readers.known import KnownColumns, no_features
 from seqsmith.data.readers.lines import is_text
-from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, Notify, UserError, warning
@@ -156,16 +156,10 @@ class LoadedModel:
         return [self.known.framed(pair if self.known.takes_features else pair._replace(features=())) for pair in pairs]
 
     def folded(self, pairs: Sequence[Pair]) -> list[Pair]:
-        """With the letters that training saw only in the other case turned into that."""
-        table, folded = str.maketrans(self.known.case_folds), list(pairs)
-        for at, pair in enumerate(pairs if table else ()):
-            if (source := (tidy := tidy_source(pair.source)).translate(table)) != tidy:
-                turns = tuple((speaker, text.translate(table)) for speaker, text in pair.turns)
-                folded[at] = pair._replace(source=source, turns=turns)
-                message = (
-                    f"Training saw some letters only in the other case, so {tidy!r:.40} is read as {source!r:.40}."
-                )
-                self._tell_once(Finding("case-folded", "repaired", message, "The same goes for other inputs."))
+        folded = list(map(self.known.folded, pairs))
+        for given, read in islice(((a.source, b.source) for a, b in zip(pairs, folded, strict=True) if a is not b), 1):
+            message = f"Training saw some letters only in the other case, so {given!r:.40} is read as {read!r:.40}."
+            self._tell_once(Finding("case-folded", "repaired", message, "The same goes for other inputs."))
         return folded
 
     def mention_smoothing(self) -> None:

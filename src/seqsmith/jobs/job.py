@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from seqsmith.data.pairs import Pair
+from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.stored import stored_pairs
 from seqsmith.findings import UserError
 from seqsmith.hardware import Hardware, is_out_of_memory
@@ -89,10 +90,18 @@ def validator_for(run: StoredRun, predictor: NetworkPredictor[Network], ranks: R
 
 
 def final_scores(predictor: Predictor, pairs: Sequence[Pair], run: StoredRun) -> FinalScores:
-    scoring = subset(Scoring, run.settings)
+    scoring, pairs = subset(Scoring, run.settings), list(map(KnownColumns(**run.record.columns).folded, pairs))
     scores = evaluate(predictor, pairs, scoring, run.decoding()).scores
     return FinalScores(
         **asdict(replace(scores, baseline=trivial_baseline(pairs, scoring, run.record.commonest_target)))
+    )
+
+
+def _is_in_step_with_seeds(run: StoredRun) -> bool:
+    """If so, they are compared step by step, and their checkpoints must be of one kind."""
+    leader = run.folder.leader()
+    return bool(
+        leader and leader.kind() == GROUP and run.folder.path.name.startswith("seed-") and not run.settings.time
     )
 
 
@@ -145,10 +154,9 @@ class _Job:
             validator_for(run, predictor, ranks),
         )
         updater = Updater.of(predictor.network, recipe, hardware)
-        # The seeds of a group are compared step by step, so their checkpoints must be of one kind.
-        in_group, tested = bool((leader := folder.leader()) and leader.kind() == GROUP), run.training.rows.test
+        in_step, tested = _is_in_step_with_seeds(run), run.training.rows.test
         trainer = Trainer(
-            updater, recipe, corpus, validator, recorder, self._clock, ranks, tested, always_averages=in_group
+            updater, recipe, corpus, validator, recorder, self._clock, ranks, tested, always_averages=in_step
         )
         if self._clock.earlier is None and ranks.leads:
             run.record.network.weights = predictor.network.count_weights()  # a variant's differ from its template's

@@ -20,13 +20,14 @@ FEWEST_PAIRS = 10
 
 
 def read_splits(
-    settings: TrainSettings, in_memory: InMemory, scratch: Path, notify: Notify, *, keep_rows: bool = False
+    settings: TrainSettings, in_memory: InMemory, scratch: Path, notify: Notify, *, whole: bool = False
 ) -> Splits:
+    """If `whole`, no row is held out, and each keeps its cells."""
     if settings.ways.data_is_encoded and settings.data:
         return BinarySplits(settings)
     columns, edition = _way_of_reading(settings)
     sets = DataSets(training_sets(settings, in_memory), columns, subset(Mixing, settings), edition)
-    train = Spool(sets, scratch / "spool", list(sets.rows()) if keep_rows else ())
+    train = Spool(sets, scratch / "spool", list(sets.rows()) if whole else ())
     for finding in sets.findings:
         notify(finding)
     if len(train) < FEWEST_PAIRS:
@@ -43,10 +44,14 @@ def read_splits(
         "valid": digest_of(valid) if valid else None,
         "test": digest_of(test) if test else None,
     }
-    # A tagged set is a task of its own, which the others' validation rows cannot speak for.
-    if not valid or settings.tag_by_file:
-        valid += train.hold_out(but={pair.data_set for pair in valid})
-    return TextSplits(train, valid, test, digests)
+    return TextSplits(train, valid if whole else with_held_out(valid, train, settings), test, digests)
+
+
+def with_held_out(given: list[Pair], train: Spool, settings: Mixing) -> list[Pair]:
+    """All the validation rows. A tagged set is a task of its own, which the others' rows cannot speak for."""
+    if given and not settings.tag_by_file:
+        return given
+    return given + train.hold_out(but={pair.data_set for pair in given})
 
 
 def _way_of_reading(settings: TrainSettings) -> tuple[Columns, int]:

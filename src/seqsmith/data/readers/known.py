@@ -4,6 +4,7 @@ from pydantic import Field
 
 from seqsmith.data.pairs import REVERSE, Pair
 from seqsmith.data.readers.templates import Template
+from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
 
@@ -30,6 +31,14 @@ class KnownColumns(Columns):
     @property
     def takes_features(self) -> bool:
         return bool(self.features or self.own_tags)
+
+    def folded(self, pair: Pair) -> Pair:
+        """With the letters that training saw only in the other case turned into that."""
+        if not self.case_folds or self.case_folds.keys().isdisjoint(source := tidy_source(pair.source)):
+            return pair
+        table = str.maketrans(self.case_folds)
+        turns = tuple((speaker, text.translate(table)) for speaker, text in pair.turns)
+        return pair._replace(source=source.translate(table), turns=turns)
 
     def framed(self, pair: Pair) -> Pair:
         """As a training row would have it."""

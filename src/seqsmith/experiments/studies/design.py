@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from seqsmith.data.holding_out import group_key
 from seqsmith.data.pairs import Pair
 from seqsmith.data.stored import store_pairs, stored_pairs
 from seqsmith.experiments.folds import fold_numbers
@@ -83,19 +84,19 @@ class Study:
 
 def plan_study(design: Design, splits: TextSplits) -> tuple[Study, list[Pair], list[np.ndarray]]:
     """Also gives the rows that are scored, and for each part a mark on the rows that it trains on."""
-    spool, given = splits.train, splits.test or (splits.valid if splits.digests["valid"] else [])
-    spool.take_back()
+    spool, given = splits.train, splits.test or splits.valid
     if design.folds and splits.test:
         message = "--folds scores every row of the data, in place of a --test set."
         raise UserError("bad-setting", message, "Give only one.")
     # For each fold, the rows that its members may train on, and those that they are scored on.
     pools: dict[int | None, tuple[np.ndarray, list[int]]]
     if given and not design.folds:
-        pairs, keys = given, list(range(len(given)))
-        cells, pools = [pair.as_rows()[0] for pair in given], {None: (np.ones(len(spool), dtype=bool), keys)}
+        pairs, keys = given, np.array([group_key(pair) for pair in given], np.uint64)
+        cells = [pair.as_rows()[0] for pair in given]
+        pools = {None: (np.ones(len(spool), dtype=bool), list(range(len(given))))}
     else:
         folds = fold_numbers(spool.keys, count := design.folds or _USUAL_FOLDS)
-        pairs, keys = list(spool), np.unique(spool.keys, return_inverse=True)[1].tolist()
+        pairs, keys = list(spool), spool.keys
         cells = [row.cells for row in spool.rows]
         pools = {at + 1: (folds != at, np.flatnonzero(folds == at).tolist()) for at in range(count)}
     parts, marks = [], []
@@ -103,7 +104,7 @@ def plan_study(design: Design, splits: TextSplits) -> tuple[Study, list[Pair], l
         for fold, (pool, scored) in pools.items():
             parts.append(Part(size, fold, scored))
             marks.append(_first_rows(spool.keys, pool, size or int(pool.sum()), fold or 0))
-    return Study(parts, cells, keys), pairs, marks
+    return Study(parts, cells, np.unique(keys, return_inverse=True)[1].tolist()), pairs, marks
 
 
 def _first_rows(keys: np.ndarray, pool: np.ndarray, size: int, seed: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Lay out a study's members, train them side by side, and have each predict the rows that it did not see."""
 
+import hashlib
 import shutil
 import time
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from seqsmith.jobs.supervising import supervising
 from seqsmith.preparation.encoding import TextSplits
 from seqsmith.preparation.identity import destination, leader_record, move_in, require_same_leader
 from seqsmith.preparation.prepare import planned_hardware, prepare, scratch_folder
-from seqsmith.preparation.splits import read_splits
+from seqsmith.preparation.splits import read_splits, with_held_out
 from seqsmith.processes.stopping import Stopped, StopRequest
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.record import BEST, GROUP, LeaderRecord
@@ -34,13 +35,15 @@ from seqsmith.settings.schema import Machine, Resumable, TrainSettings
 def train_study(call: Call, settings: TrainSettings, in_memory: InMemory, design: Design) -> Path:
     refuse_torchrun("--folds or --sizes")
     with Reporter(quiet=call.quiet) as reporter, scratch_folder() as scratch:
-        splits = read_splits(settings, in_memory, scratch, reporter.notice, keep_rows=True)
+        splits = read_splits(settings, in_memory, scratch, reporter.notice, whole=True)
         if not isinstance(splits, TextSplits):
             message = "--folds and --sizes need the pairs as text, and fairseq's data is encoded."
             raise UserError("bad-setting", message, "Give the files that it was made from, without --config.")
         facts = {name: each for name, each in vars(design).items() if each}
-        record = leader_record(GROUP, settings, splits.digests, facts)
-        folder = destination(settings, splits.digests, GROUP, vars(design))
+        # Other groups give other folds, on which the members that there are may have trained.
+        grouped = hashlib.sha256(splits.train.digest.encode() + splits.train.keys.tobytes()).hexdigest()
+        record = leader_record(GROUP, settings, splits.digests | {"data": grouped}, facts)
+        folder = destination(settings, record.data, GROUP, vars(design))
         require_same_leader(folder, record)
         study, pairs, marks = plan_study(design, splits)
         members = {part.name: mark for part, mark in zip(study.parts, marks, strict=True)}
@@ -54,7 +57,7 @@ def train_study(call: Call, settings: TrainSettings, in_memory: InMemory, design
                 # The data's faults are told once, by the member that has the most of it.
                 notify = reporter.notice if name == missing[-1] else lambda _: None
                 _prepare_member(
-                    RunFolder(scratch / name / "run"), own, _own_splits(splits, members[name]), votes, notify
+                    RunFolder(scratch / name / "run"), own, _own_splits(splits, members[name], own), votes, notify
                 )
         with supervising(folder, record, settings.memo, settings.track, reporter) as stop:
             study.store(folder, pairs)
@@ -81,12 +84,10 @@ def resume_study(call: Call, folder: RunFolder, given: Resumable) -> Path:
     return folder.path
 
 
-def _own_splits(splits: TextSplits, marks: np.ndarray) -> TextSplits:
+def _own_splits(splits: TextSplits, marks: np.ndarray, settings: TrainSettings) -> TextSplits:
     """A member is a run like any other on that much data, so without --valid it holds out rows of its own."""
     train = splits.train.part(marks)
-    return TextSplits(
-        train, splits.valid if splits.digests["valid"] else train.hold_out(), [], splits.digests | {"test": None}
-    )
+    return TextSplits(train, with_held_out(splits.valid, train, settings), [], splits.digests | {"test": None})
 
 
 def _prepare_member(
