@@ -89,7 +89,7 @@ def test_training_scores_capitals_as_evaluate_does():
     loud = [(source.upper(), target) for source, target in pairs[:10]]
     run = train(pairs[10:], valid=loud, test=loud, steps=2, metric=["loss"])
     loss = pytest.approx(seqsmith.load(run).evaluate(pairs[:10], metric=["loss"])["metrics"]["loss"], abs=1e-3)
-    assert (run.best["loss"], run.test["metrics"]["loss"]) == (loss, loss)
+    assert (run.best["loss"], RunFolder(run.path).record().test.metrics["loss"]) == (loss, loss)
 
 
 def test_case_is_kept_where_outputs_copy_inputs_of_both_cases():

@@ -7,6 +7,9 @@ from unittest.mock import patch
 
 from released.commands import attempt, output
 from released.surface.snapshot import REQUIRED
+from rich.console import Console
+
+from seqsmith.cli.app import app
 
 # The commands that fairseq has too accept these, and do not show them.
 _HIDDEN_SWITCHES = (
@@ -23,8 +26,11 @@ _FLAG = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
 
 @cache
 def entries():
-    # So wide that no line of help is wrapped.
-    with patch.dict(os.environ, COLUMNS="500", NO_COLOR="1", TTY_COMPATIBLE="0"):
+    # So wide that no line of help is wrapped. The app keeps the console that an earlier test made it open.
+    with (
+        patch.dict(os.environ, COLUMNS="500", NO_COLOR="1", TTY_COMPATIBLE="0"),
+        patch.object(app, "_console", Console()),
+    ):
         return dict(_ours("seqsmith"))
 
 
