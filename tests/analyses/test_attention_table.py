@@ -58,7 +58,7 @@ def test_one_row_is_picked_for_each_word(trained, capsys, settings, picked):
 
 def test_weights_are_summed_by_syllable_and_by_class(trained):
     b, a, d, e, g, end = seqsmith.load(trained).attention("badeg").cross.weights[0].mean(0)[0].tolist()
-    Path("classes.csv").write_text("segments,class\na e,vowel\nb d,front\n")
+    Path("classes.csv").write_text('segments,class\n"a, e",vowel\nb d,front\n')
     for settings, sums in (
         ({"sum": "syllable", "from_end": True}, {-2: b + a, -1: d + e + g, "end": end}),
         ({"sum": "classes.csv"}, {"front": b + d, "vowel": a + e, "other": g, "end": end}),
@@ -103,6 +103,17 @@ def test_groups_are_contrasted_with_each_word_counted_once(cli, seeds):
     assert len(Path("short.csv").read_text().splitlines()) == 1 + len(contrasts)
     assert len(Path("long.csv").read_text().splitlines()) == 1 + len(rows)
     assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_sheet_that_repeats_its_words_has_the_same_contrasts(trained):
+    once = table(trained, at=1, by="group")["contrasts"]
+    Path("words.csv").write_text(SHEET + SHEET.partition("\n")[2] * 3)
+    assert table(trained, at=1, by="group")["contrasts"] == once
+
+
+def test_classes_that_hold_no_segment_of_the_words_are_refused(cli, trained):
+    Path("classes.csv").write_text("class,segments\nvowel,a e\nfront,b d\n")
+    assert cli("attention", trained, *FLAGS, "--sum=classes.csv").is_refusal("none of the segments", "first column")
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_in_a_long_sheet_the_rows_of_one_input_are_rivals(trained):
     shares = [row["share"] for row in long["rows"]]
     assert shares == pytest.approx([wide[at]["share"] for at in (0, 2, 1, 3, 1)], rel=1e-3)
     assert long["correlations"][0]["pearson"] == pytest.approx(
-        statistics.correlation(shares, [1, 1, 0, 0, 0]), abs=1e-3
+        statistics.correlation(shares[:4], [1, 1, 0, 0]), abs=1e-3
     )
 
 
@@ -73,6 +73,21 @@ def test_a_choice_counts_for_its_candidate_and_against_the_rivals(cli, seeds):
     shares = [row["share"] for row in found["rows"] if row["word"] != "cab"]
     expected = statistics.correlation(shares, [1, 0, 0, 1, 1, 0, 1, 0])
     assert found["correlations"][0]["pearson"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_row_for_each_person_gives_each_candidate_the_share_who_chose_it(trained, capsys):
+    answers = {"abc": ["C B A", "c b a", "A B C", "B B"], "bad": ["D A B", "NA"], "fed": ["F E D", "D E F"]}
+    sheet = [
+        {"word": word, "back": " ".join(word[::-1].upper()), "forth": " ".join(word.upper()), "said": said}
+        for word, own in answers.items()
+        for said in own
+    ]
+    found = seqsmith.rank(trained, data=sheet, source="word", candidate=["back", "forth"], response="said")
+    shares = list({(row["word"], row["column"]): row["share"] for row in found["rows"]}.values())
+    expected = statistics.correlation(shares, [2 / 3, 1 / 3, 1, 0, 0.5, 0.5])
+    overall = found["correlations"][0]
+    assert (overall["responses"], overall["pearson"]) == (6, pytest.approx(expected, abs=1e-3))
+    assert "no candidate: 'B B'." in capsys.readouterr().err
 
 
 def test_candidates_without_rivals_are_correlated_by_their_log_probability(trained):

@@ -62,7 +62,7 @@ def test_the_least_sure_come_first_and_known_words_last(trained):
 
 
 def test_an_aligners_dictionary(cli, trained):
-    Path("words.txt").write_text("abc\nbad\n\nab cd\n")
+    Path("words.txt").write_text("abc\nbad\n\nab cd\nabc\n")
     result = cli("predict", trained, "words.txt", "--lexicon=known.tsv", "--format=mfa")
     assert result.out == "abc\tC B A\nbad\tX Y\nbad\tX Z\n"
     assert "Left out 1 word that the aligner would misread (the first is 'ab cd')" in result.err
@@ -70,10 +70,13 @@ def test_an_aligners_dictionary(cli, trained):
     assert Path("my.dict").read_text() == "abc\t1.00\tC B A\nbad\t1.00\tX Y\nbad\t1.00\tX Z\n"
 
 
-def test_an_aligner_gets_ratios_to_the_best_and_no_phone_that_looks_like_one():
-    found = {"a b": 0.4, "a  c": 0.1, "1 b": 0.1, "0.5 b": 0.1, "12 b": 0.04, "": 0.1, "a d": 0.003}
+def test_an_aligner_gets_ratios_to_the_best_and_no_phone_that_looks_like_one_or_is_unknown():
+    run = train([(source, f"a b c d 1 0.5 12 {target}") for source, target in reversals(40)], steps=1)
+    tokenizer = LoadedModel(run, Machine()).predictor.tokenizer
+    found = {"a ' b": 0.6, "1 b": 0.5, "a b": 0.4, "a  c": 0.1, "0.5 b": 0.1, "12 b": 0.04, "": 0.1, "a d": 0.003}
     answer = Answer(1, Input(Pair("ab"), {}), [Candidate(text, 0, each) for text, each in found.items()])
-    assert list(mfa_lines(answer, with_probabilities=True)) == ["ab\t1.00\ta b", "ab\t0.25\ta c", "ab\t0.10\t12 b"]
+    lines = mfa_lines(answer, tokenizer, with_probabilities=True)
+    assert list(lines) == ["ab\t1.00\ta b", "ab\t0.25\ta c", "ab\t0.10\t12 b"]
 
 
 def test_capitals_that_training_never_saw_are_folded(cli, trained):

@@ -43,8 +43,8 @@ def test_a_lemmas_own_tags_choose_its_cells(cli, run):
         ]
 
 
-def test_a_lexicon_leaves_only_the_gaps_to_the_model(cli, run):
-    Path("known.csv").write_text("lemma,form,tags\nkota,went,V;PST\n")
+def test_a_lexicon_with_its_tags_in_any_order_leaves_only_the_gaps_to_the_model(cli, run):
+    Path("known.csv").write_text("lemma,form,tags\nkota,went,PST;V\n")
     result = cli("predict", run, "lemmas.csv", "--cells=cells.txt", "--lexicon=known.csv", "--wide")
     assert [line.split("\t") for line in result.out.splitlines()] == [
         ["lemma", "class", "N;PL", "V;PST", "from_model"],
@@ -59,3 +59,4 @@ def test_refusals(cli, run):
     Path("no-tags.csv").write_text("lemma,form\nkota,kotalar\n")
     assert cli("predict", run, "lemmas.csv", "--cells=no-tags.csv").is_refusal("which column of no-tags.csv")
     assert cli("predict", run, "lemmas.csv", "--format=mfa").is_refusal("not phones")
+    assert cli("pairs", "lemmas.csv", "--features", "case", "number").is_refusal("no file number", "one column")

@@ -122,6 +122,10 @@ def test_the_only_row_with_capitals_may_be_a_header(cli):
     )
 
 
+def test_a_dictionarys_usual_names_are_a_header(cli):
+    assert len(cli("pairs", table([("Headword", "IPA"), *LEXICON])).records) == len(LEXICON)
+
+
 def test_advice_leaves_a_given_role_alone(cli):
     table([("note", "spelling", "said"), *((f"of {word}", word, phones) for word, phones in LEXICON)])
     assert cli("pairs", "a.tsv", "--header", "--target", "said").is_refusal("Name the source with --source")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from seqsmith.analyses.segments import Parts
+from seqsmith.analyses.segments import OTHER, Parts
 from seqsmith.analyses.snapshots import Snapshot, Stage
 from seqsmith.data.readers.inputs import Input
 from seqsmith.display.attention import AttentionMap, chosen_weights, readable, require_present
@@ -21,7 +21,6 @@ from seqsmith.settings.schema import Picture
 class Look:
     """One model's attention for one word."""
 
-    word: int  # its row in the sheet
     given: Input
     columns: dict[str, object]
     stage: Stage
@@ -46,14 +45,14 @@ class AttentionTable:
         own = zip(words, targets, strict=True)
         pairs = model.folded([each.pair._replace(references=(text,) if text else ()) for each, text in own])
         model.tell_of_targets(pairs, [])
-        for word, (given, pair) in enumerate(zip(words, pairs, strict=True)):
+        for given, pair in zip(words, pairs, strict=True):
             if not pair.source.strip():
                 continue
             attention = attention_of(model.predictor, model.name, pair, model.decoding(search))
             require_present(attention, self.picture)
             labelled = getattr(attention, self.picture.kind)
             if rows := _picked(labelled.rows, given.others[self.at_column] if self.at_column else self.at):
-                self.looks.append(Look(word, given, snapshot.columns, snapshot.stage, labelled, rows))
+                self.looks.append(Look(given, snapshot.columns, snapshot.stage, labelled, rows))
             else:
                 self._lacking.append(pair.source)
 
@@ -63,6 +62,9 @@ class AttentionTable:
         if not self.looks:
             message = "No word's output has the row that was asked for."
             raise UserError("empty-file", message, "Give --at a position from 1, or a symbol that the outputs hold.")
+        if self.parts and all(part == OTHER for look in self.looks for part in self.parts(look.labelled.columns)):
+            fix = "Put the segments in its first column, with spaces between them, and their class in the second."
+            raise UserError("bad-setting", "The words hold none of the segments in the table of --sum.", fix)
         if self._lacking:
             outputs, first = counted(len(self._lacking), "output"), self._lacking[0]
             message = f"Left out {outputs} without the row that was asked for (the first is for {first!r})."

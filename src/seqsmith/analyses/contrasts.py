@@ -10,18 +10,20 @@ import numpy as np
 from seqsmith.analyses.attending import AttentionTable
 from seqsmith.display.plots import Plot, Series
 from seqsmith.metrics.association import estimate, resampled_means
+from seqsmith.metrics.scoring import comparable
 
 _PANEL = ("run", "step", "layer", "head")
 
 
 def contrasts(table: AttentionTable, by: str) -> list[dict[str, Any]]:
-    """A word counts once, with its mean over seeds and picked rows. Each group is also set against the first."""
+    """A word counts once, with its mean over its repeats, seeds and picked rows. Groups are set against the first."""
     # By panel and part, by group, and by word.
     found: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for look in table.looks:
         for row in table.weights_of(look):
             key = (*look.stage, row["layer"], row["head"]), row.get("input_part", row.get("input_position"))
-            found[key][look.given.others[by].strip()][look.word].append(row["weight"])
+            word = comparable(look.given.pair.source), look.given.pair.features
+            found[key][look.given.others[by].strip()][word].append(row["weight"])
     panels = list(dict.fromkeys(panel for panel, _ in found))
     groups = list(dict.fromkeys(look.given.others[by].strip() for look in table.looks))
     keys = sorted(found, key=lambda key: (panels.index(key[0]), *_order(key[1])))

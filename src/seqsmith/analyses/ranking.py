@@ -22,6 +22,12 @@ class Option:
     text: str
     rivals: Hashable  # what it shares with the candidates that it is weighed against
     response: float | None = None
+    other_answer: str | None = None  # a person's choice that is none of the candidates
+
+    @property
+    def identity(self) -> Hashable:
+        """What it shares with its repeats in other rows."""
+        return comparable(self.given.pair.source), self.given.pair.features, self.column, comparable(self.text)
 
     @property
     def names(self) -> set[str]:
@@ -41,18 +47,30 @@ def options_of(inputs: Sequence[Input], candidates: Sequence[str], responses: Se
     ]
     if not options:
         raise UserError("empty-file", "No row has both an input and a candidate.", "Check --source and --candidate.")
+    if len(responses) == 1 and (chosen := _with_choices(options, responses[0])):
+        return chosen
+    columns = dict(zip(candidates, responses, strict=False))
+    return [replace(each, response=_rating(each, columns.get(each.column))) for each in options]
+
+
+def _with_choices(options: Sequence[Option], column: str) -> list[Option] | None:
+    """If the column names candidates, a response is whether it names this one. A share knows no other answers."""
     choices = defaultdict[Hashable, set[str]](set)
     for option in options:
         choices[option.rivals] |= option.names
-    own_columns = dict(zip(candidates, responses, strict=False))
-    return [replace(each, response=_response(each, responses, own_columns, choices[each.rivals])) for each in options]
+    found = []
+    for option in options:
+        cell, names = comparable(option.given.others[column]), choices[option.rivals]
+        named = {cell} & names or {name for name in names if name.casefold() == cell.casefold()}
+        if named:
+            found.append(replace(option, response=float(bool(named & option.names))))
+        else:
+            found.append(replace(option, other_answer=None if cell in _MISSING else cell))
+    return found if any(each.response is not None for each in found) else None
 
 
-def _response(option: Option, columns: Sequence[str], own_columns: dict[str, str], choices: set[str]) -> float | None:
-    """A number in the candidate's own column; or, if a lone column names one of the `choices`, whether that is this."""
-    if len(columns) == 1 and (chosen := comparable(option.given.others[columns[0]])) in choices:
-        return float(chosen in option.names)
-    cell = comparable(option.given.others[own_columns[option.column]]) if option.column in own_columns else ""
+def _rating(option: Option, column: str | None) -> float | None:
+    cell = comparable(option.given.others[column]) if column else ""
     try:
         number = math.nan if cell in _MISSING else float(cell.replace(",", ".").removesuffix("%"))
     except ValueError:

@@ -31,18 +31,27 @@ class _Points:
         options, texts = weighings[0].options, defaultdict[Hashable, set[str]](set)
         for option in options:
             texts[option.rivals].add(comparable(option.text))
-        answered = [at for at, option in enumerate(options) if option.response is not None]
+        # A sheet may have a row for each person, and a candidate then stands once, with its mean response.
+        first, responses = dict[Hashable, int](), defaultdict[int, list[float]](list)
+        for at, option in enumerate(options):
+            if option.response is not None:
+                responses[first.setdefault(option.identity, at)].append(option.response)
+        answered = list(responses)
+        self.other_answers = list(dict.fromkeys(each.other_answer for each in options if each.other_answer))
         rivalled = [at for at in answered if len(texts[options[at].rivals]) > 1]
         if len(places := rivalled or answered) < _FEWEST_RESPONSES:
             raise UserError("too-few-pairs", "A correlation needs three responses at least.", "Check --response.")
         self.measure, self.left_out = "share" if rivalled else "log_probability", len(answered) - len(places)
         self.models, self.options = len(weighings), [options[at] for at in places]
         self.values = np.mean([each.shares if rivalled else each.log_probabilities for each in weighings], 0)[places]
-        self.responses = np.array([option.response for option in self.options])
+        self.responses = np.array([np.mean(responses[at]) for at in places])
         columns = np.array([option.column for option in self.options])
         self.rows_of = {name: np.flatnonzero(columns == name) for name in dict.fromkeys(columns.tolist())}
 
     def findings(self) -> Iterator[Finding]:
+        if others := self.other_answers:
+            message = f"The correlation leaves out answers that are no candidate: {', '.join(map(repr, others[:8]))}."
+            yield warning("rows-dropped", message, "Correct any slips, and add forms that should count as candidates.")
         if self.left_out:
             message = f"The correlation leaves out {counted(self.left_out, 'candidate')} with no rival."
             yield warning("rows-dropped", message, "Such a share is always 1. Give each input two candidates or more.")

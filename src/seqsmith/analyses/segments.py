@@ -1,6 +1,7 @@
 """The parts of an input that attention can be summed over: positions, syllables, or the user's classes of segments."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,8 +15,10 @@ from seqsmith.settings.schema import Columns
 Parts = Callable[[Sequence[str]], Sequence[int | str]]
 
 NUMBERED_PARTS = ("position", "syllable")
+OTHER = "other"
 _VOWELS = set("aeiouyæøœɐɑɒɔəɘɛɜɞɤɨɪɯɵɶʉʊʌʏɚɝıαεηιουωаеиоуыэюяі")
 _BREAKS = (".", "·", "-")
+_SEGMENT = re.compile(r"[^\s,]+|(?<!\S),(?!\S)")  # a comma that stands alone is one too
 _HANGUL_ONSETS = range(0x1100, 0x1160)
 
 
@@ -46,12 +49,14 @@ def _syllables(symbols: Sequence[str]) -> list[int]:
 
 
 def _classes(file: str, notify: Notify) -> Parts:
-    """From a table of a segment, or several with spaces between, and a class."""
+    """From a table of a segment, or several with spaces or commas between, and a class."""
     if not os.path.lexists(Path(file).expanduser()):
         message = f"--sum cannot be {file!r}."
         raise UserError("bad-setting", message, "Give position, syllable, or a table of segments and their classes.")
     pairs = PairReader(file, Columns(source="1", target=["2"])).read_all(notify)
     classes = {
-        unicodedata.normalize("NFC", each): pair.target.strip() for pair in pairs for each in pair.source.split()
+        unicodedata.normalize("NFC", each): pair.target.strip()
+        for pair in pairs
+        for each in _SEGMENT.findall(pair.source)
     }
-    return lambda symbols: [classes.get(symbol) or classes.get(readable(symbol), "other") for symbol in symbols]
+    return lambda symbols: [classes.get(symbol) or classes.get(readable(symbol), OTHER) for symbol in symbols]

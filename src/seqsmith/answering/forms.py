@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from seqsmith.answering.aligners import mfa_lines
+from seqsmith.answering.aligners import each_word_once, mfa_lines
 from seqsmith.answering.answerer import Answer
+from seqsmith.data.readers.inputs import Input
+from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.display.text import one_line, visible
-from seqsmith.findings import Finding, counted, warning
+from seqsmith.findings import Finding, UserError, counted, warning
 from seqsmith.outputs.cells import beside, flat_cells
 from seqsmith.runs.files import json_text
 
@@ -22,6 +24,7 @@ class Form:
     format: str | None = None  # of lines: json or mfa
     column: str = "prediction"
     id_name: str | None = None
+    _phones: Tokenizer | None = field(default=None, repr=False)  # set only for an aligner
     _header: list[str] = field(default_factory=list, repr=False)
     _left_out: list[str] = field(default_factory=list, repr=False)
 
@@ -29,6 +32,18 @@ class Form:
     def is_submission(self) -> bool:
         """As a table, it is only the ids and the predictions."""
         return not (self.keep_columns or self.several or self.marks_origin)
+
+    def fit(self, tokenizer: Tokenizer) -> None:
+        """Comes before any answer."""
+        if self.format != "mfa":
+            return
+        if tokenizer.units[1] != "word":
+            message = "This run's targets are not phones with spaces between them, which an aligner needs."
+            raise UserError("bad-setting", message, "Train it on transcriptions such as 'k æ t'.")
+        self._phones = tokenizer
+
+    def wanted(self, inputs: Iterator[Input]) -> Iterator[Input]:
+        return each_word_once(inputs) if self._phones else inputs
 
     def rows(self, answers: Sequence[Answer]) -> Iterator[dict[str, Any]]:
         if self.wide:
@@ -43,9 +58,9 @@ class Form:
             yield from self._rows_of(answer)
 
     def lines(self, answers: Sequence[Answer]) -> Iterator[str]:
-        if self.format == "mfa":
+        if self._phones:
             for answer in answers:
-                lines = list(mfa_lines(answer, with_probabilities=self.several))
+                lines = list(mfa_lines(answer, self._phones, with_probabilities=self.several))
                 self._left_out += [answer.given.pair.source] * (not lines and bool(answer.given.pair.source.strip()))
                 yield from lines
         elif self.format == "json":
@@ -68,7 +83,8 @@ class Form:
             message = (
                 f"Left out {counted(len(words), 'word')} that the aligner would misread (the first is {words[0]!r})."
             )
-            yield warning("rows-dropped", message, "A word may hold no space, and its first phone may be no number.")
+            fix = "A word may hold no space. One with signs that training never saw needs an entry in the --lexicon."
+            yield warning("rows-dropped", message, fix)
 
     def _rows_of(self, answer: Answer) -> Iterator[dict[str, Any]]:
         if self.is_submission:

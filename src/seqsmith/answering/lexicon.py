@@ -18,14 +18,13 @@ class Lexicon:
                 raise
             reader = PairReader(file, Columns())  # it need not be laid out as the training table was
         pairs = reader.read_all(notify)
-        self.digest, self._entries = digest_of(pairs), dict[tuple[str, tuple[str, ...]], dict[str, None]]()
+        self.digest, self._entries = digest_of(pairs), dict[tuple[str, ...], dict[str, None]]()
         for pair in pairs:
-            self._entries.setdefault((tidy_source(pair.source), pair.features), {}).update(
-                dict.fromkeys(pair.references)
-            )
+            entry = self._entries.setdefault((tidy_source(pair.source), *sorted(pair.features)), {})
+            entry.update(dict.fromkeys(pair.references))
 
     def find(self, pair: Pair) -> list[str]:
         """A word as it is written, or else in small letters, or else in capitals, as CMUdict has them."""
         word = tidy_source(pair.source)
-        found = (self._entries.get((each, pair.features)) for each in (word, word.lower(), word.upper()))
+        found = (self._entries.get((each, *sorted(pair.features))) for each in (word, word.lower(), word.upper()))
         return list(next(filter(None, found), ()))

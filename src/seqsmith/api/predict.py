@@ -53,7 +53,7 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
     output = OutputFile(answers.out, [file, run, *_other_inputs(decoding, wanted)]) if answers.out else None
     with Reporter() as reporter:
         table, model = _table_for(output, answers, form, reporter), LoadedModel(run, Machine(**machine))
-        _require_phones(model, form)
+        form.fit(model.predictor.tokenizer)
         if form.format == "json" or form.keep_columns or form.several or (table and not form.is_submission):
             model.mention_smoothing()
         answerer = Answerer(model, columns, decoding, wanted, reporter)
@@ -62,10 +62,10 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
             return
         if file != STDIN and (file.is_file() or file.is_dir()):
             # It is read once beforehand, so that a fault in its last line shows at once.
-            answerer.total = sum(1 for _ in answerer.inputs(file, lambda _: None, answers.id))
+            answerer.total = sum(1 for _ in form.wanted(answerer.inputs(file, lambda _: None, answers.id)))
         if not output and sys.stdout.isatty():
             answerer.reporter = Reporter(quiet=True)  # the lines are their own sign of progress
-        inputs = answerer.inputs(file, reporter.notice, answers.id)
+        inputs = form.wanted(answerer.inputs(file, reporter.notice, answers.id))
         parts = answerer.parts(_telling_of_ids(inputs, reporter) if table and form.is_submission else inputs)
         if output and (table or not output.is_stream):
             to_file(output, table, answerer, parts, form, reporter)
@@ -80,13 +80,13 @@ def predict_table(model: LoadedModel, data: Data, out: File | None, settings: di
         raise UserError("bad-setting", f"format= cannot be {format!r} here.", 'Give format="mfa", and --out.')
     columns, decoding, wanted = _settled(*parse_groups(settings, Columns, Decoding, Answering))
     form, written = (_form(each, decoding, wanted) for each in (Answers(keep_columns=True), Answers(format=format)))
-    _require_phones(model, written)
+    written.fit(model.predictor.tokenizer)
     output = OutputFile(out, [*(as_files(data) or ()), *_other_inputs(decoding, wanted)]) if out else None
     table = TableFile(output) if output and not format else None
     with Reporter() as reporter:
         model.mention_smoothing()
         answerer = Answerer(model, columns, decoding, wanted, reporter)
-        parts = answerer.parts(answerer.inputs(data, reporter.notice))
+        parts = answerer.parts(written.wanted(answerer.inputs(data, reporter.notice)))
         answers = [each for part in parts for each in answerer.answer(part)]
         rows = list(form.rows(answers))
         if table:
@@ -96,12 +96,6 @@ def predict_table(model: LoadedModel, data: Data, out: File | None, settings: di
         for finding in (*answerer.findings(), *written.findings()):
             reporter.notice(finding)
     return rows
-
-
-def _require_phones(model: LoadedModel, form: Form) -> None:
-    if form.format == "mfa" and model.predictor.tokenizer.units[1] != "word":
-        message = "This run's targets are not phones with spaces between them, which an aligner needs."
-        raise UserError("bad-setting", message, "Train it on transcriptions such as 'k æ t'.")
 
 
 def _settled(

@@ -81,4 +81,4 @@ def _draw(axes: Any, plot: Plot) -> None:
     axes.set(title=plot.title, xlabel=plot.x_label, ylabel=plot.y_label)
     axes.spines[["top", "right"]].set_visible(False)
     if len(plot.series) > 1:
-        axes.legend(drawn, [each.name for each in plot.series], frameon=False)
+        axes.legend(drawn, [each.name for each in plot.series])

@@ -61,6 +61,7 @@ _COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
         "의미",
     ),
     *("instruction", "item", "stimulus", "condition", "gloss", "frequency", "pos"),
+    *("headword", "spelling", "lexeme", "wordform"),
     *("id", "label", "translation", "reference", "sentence"),
     *("english", "korean", "german", "french", "spanish", "japanese", "chinese", "한국어", "영어"),
 }
