@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from seqsmith.analyses.attending import AttentionTable
+from seqsmith.analyses.snapshots import stimulus_of
 from seqsmith.display.plots import Plot, Series
 from seqsmith.metrics.association import estimate, resampled_means
-from seqsmith.metrics.scoring import comparable
 
 _PANEL = ("run", "step", "layer", "head")
 
@@ -20,10 +20,10 @@ def contrasts(table: AttentionTable, by: str) -> list[dict[str, Any]]:
     # By panel and part, by group, and by word.
     found: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
     for look in table.looks:
+        group, word = look.given.others[by].strip(), stimulus_of(look.given)
         for row in table.weights_of(look):
             key = (*look.stage, row["layer"], row["head"]), row.get("input_part", row.get("input_position"))
-            word = comparable(look.given.pair.source), look.given.pair.features
-            found[key][look.given.others[by].strip()][word].append(row["weight"])
+            found[key][group][word].append(row["weight"])
     panels = list(dict.fromkeys(panel for panel, _ in found))
     groups = list(dict.fromkeys(look.given.others[by].strip() for look in table.looks))
     keys = sorted(found, key=lambda key: (panels.index(key[0]), *_order(key[1])))

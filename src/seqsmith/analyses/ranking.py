@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from seqsmith.analyses.snapshots import stimulus_of
 from seqsmith.data.readers.inputs import Input
 from seqsmith.findings import UserError
 from seqsmith.inference.loaded import LoadedModel
@@ -27,7 +28,7 @@ class Option:
     @property
     def identity(self) -> Hashable:
         """What it shares with its repeats in other rows."""
-        return comparable(self.given.pair.source), self.given.pair.features, self.column, comparable(self.text)
+        return stimulus_of(self.given), self.column, comparable(self.text)
 
     @property
     def names(self) -> set[str]:
@@ -38,9 +39,7 @@ class Option:
 def options_of(inputs: Sequence[Input], candidates: Sequence[str], responses: Sequence[str]) -> list[Option]:
     """With several columns, a row's candidates are rivals. With one, the rows that have the same input are."""
     options = [
-        Option(
-            given, column, text, row if len(candidates) > 1 else (comparable(given.pair.source), given.pair.features)
-        )
+        Option(given, column, text, row if len(candidates) > 1 else stimulus_of(given))
         for row, given in enumerate(inputs)
         for column in candidates
         if (text := given.others[column].strip()) and given.pair.source.strip()

@@ -1,7 +1,7 @@
 """The models that some names stand for: each member of a group, and with @all each checkpoint that was kept."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from seqsmith.data.pairs import Data
@@ -9,6 +9,7 @@ from seqsmith.data.readers.inputs import Input, read_inputs
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Notify, UserError
 from seqsmith.inference.loaded import LoadedModel
+from seqsmith.metrics.scoring import comparable
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import Reference, find_run, require_runs
 from seqsmith.runs.record import BEST, GROUP
@@ -45,6 +46,11 @@ class Sheet:
             inputs = read_inputs(self._data, self._columns, model.known, self._notify, also=self._also)
             self._readings[way] = list(inputs)
         return self._readings[way]
+
+
+def stimulus_of(given: Input) -> Hashable:
+    """The same for all the rows of a sheet that ask the same thing."""
+    return comparable(given.pair.source), given.pair.features
 
 
 def snapshots(references: Sequence[Reference], machine: Machine, reporter: Reporter) -> Iterator[Snapshot]:

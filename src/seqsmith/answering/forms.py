@@ -43,7 +43,7 @@ class Form:
         self._phones = tokenizer
 
     def wanted(self, inputs: Iterator[Input]) -> Iterator[Input]:
-        return each_word_once(inputs) if self._phones else inputs
+        return each_word_once(inputs) if self.format == "mfa" else inputs
 
     def rows(self, answers: Sequence[Answer]) -> Iterator[dict[str, Any]]:
         if self.wide:
@@ -58,7 +58,8 @@ class Form:
             yield from self._rows_of(answer)
 
     def lines(self, answers: Sequence[Answer]) -> Iterator[str]:
-        if self._phones:
+        if self.format == "mfa":
+            assert self._phones is not None
             for answer in answers:
                 lines = list(mfa_lines(answer, self._phones, with_probabilities=self.several))
                 self._left_out += [answer.given.pair.source] * (not lines and bool(answer.given.pair.source.strip()))

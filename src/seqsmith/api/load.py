@@ -6,6 +6,7 @@ from typing import Any, overload
 
 from seqsmith.api.predict import predict_table
 from seqsmith.data.pairs import Data
+from seqsmith.data.readers.formats.frames import is_frame
 from seqsmith.data.readers.inputs import read_inputs
 from seqsmith.display.attention import Attention
 from seqsmith.findings import UserError
@@ -26,7 +27,7 @@ def load(run: Runs, *, device: str | None = None, precision: str | None = None) 
 def _is_table(data: object) -> bool:
     """Going through one would give its columns' names, or records."""
     is_records = isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
-    return is_records or isinstance(data, Mapping) or hasattr(data, "columns") or hasattr(data, "column_names")
+    return is_records or isinstance(data, Mapping) or is_frame(data)
 
 
 class Model:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from seqsmith.data.readers.lines import name_of, read_lines
+from seqsmith.data.readers.lines import mostly_have_tabs, name_of, read_lines
 from seqsmith.findings import Notify, UserError, counted, warning
 from seqsmith.metrics.scoring import Scores, score, suitable_metrics
 from seqsmith.settings.schema import Scoring
@@ -24,7 +24,7 @@ def score_files(output: Path, references: Sequence[Path], scoring: Scoring, noti
         if len(lines) != len(outputs):
             sizes = f"{name_of(output)} has {counted(len(outputs), 'line')} but {name_of(file)} has {len(lines):,}."
             raise UserError("unequal-lines", sizes, "Each output needs its reference on the same line.")
-        if sum("\t" in line for line in lines) > len(lines) / 2:
+        if mostly_have_tabs(lines):
             message = f"{name_of(file)} looks like a table, but whole lines are scored."
             notify(warning("table-scored", message, "Keep only the column to score, as with `cut -f2`."))
     if sum("@@ " in line or "▁" in line for line in outputs) > len(outputs) / 10:

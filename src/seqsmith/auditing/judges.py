@@ -17,7 +17,7 @@ from seqsmith.experiments.best.members import A_TRANSDUCER, A_TRANSFORMER, neede
 from seqsmith.experiments.folds import fold_numbers
 from seqsmith.findings import Findings, UserError
 from seqsmith.inference.loaded import LoadedModel
-from seqsmith.metrics.scoring import comparable
+from seqsmith.metrics.scoring import is_right
 from seqsmith.planning.words import are_words
 from seqsmith.preparation.encoding import TextSplits
 from seqsmith.preparation.prepare import planned_hardware, prepare
@@ -80,7 +80,7 @@ def _doubts(model: LoadedModel, rows: Sequence[int], pairs: Sequence[Pair], of_w
     usual = float(np.median(surprises))
     worst = [at for at in worst if surprises[at] - usual > (_LEAST_SURPRISE if of_words else _LEAST_SURPRISE / 2)]
     for at, guess in zip(worst, model.predictor.predict([pairs[at] for at in worst], model.decoding({})), strict=True):
-        if comparable(guess.text) not in map(comparable, pairs[at].references):
+        if not is_right(guess.text, pairs[at].references):
             excess = (surprises[at] - usual) * (1 if of_words else 3)
             reason = f"a model that did not see this row finds it unlikely, and writes {guess.text!r:.80}"
             yield Doubt(rows[at], float(excess / (excess + 8)), reason)

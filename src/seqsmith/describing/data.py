@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from seqsmith.data.readers.known import KnownColumns
 from seqsmith.describing.wording import Runs, listed, span
 from seqsmith.findings import counted
 from seqsmith.models.family import StoredRun
@@ -36,7 +35,7 @@ def _origins(run: StoredRun) -> str:
     given = (*run.settings.data, *run.settings.mix)
     names = [PureWindowsPath(file).name for each in given for file in joined_files(each)]
     # Rows from Python leave no name in the settings, but their set gets a number.
-    sets = {*run.record.sets, *KnownColumns(**run.record.columns).tags}
+    sets = {*run.record.sets, *run.known.tags}
     numbered = {name for name in sets if re.fullmatch(r"set-\d+", name)} - {name.partition(".")[0] for name in names}
     return listed([*names, "data passed from Python" * bool(numbered or not names)])
 
@@ -46,7 +45,7 @@ def _validation_rows(run: StoredRun, *, folded: bool) -> str:
     if run.record.data["valid"]:
         rest = ", and held out from any data set that had none" * settings.tag_by_file
         return f"The validation rows were given separately{rest}."
-    group = "conversation" if KnownColumns(**run.record.columns).speakers else "source"
+    group = "conversation" if run.known.speakers else "source"
     if settings.group_by:
         group = f"value in the column {settings.group_by}"
     how = "differently for each model" if folded else "independently of the seed"
@@ -54,7 +53,7 @@ def _validation_rows(run: StoredRun, *, folded: bool) -> str:
 
 
 def _shaping(run: StoredRun) -> Iterator[str]:
-    settings, columns = run.settings, KnownColumns(**run.record.columns)
+    settings, columns = run.settings, run.known
     if columns.features:
         yield f"Each source came with its features, from the column {columns.features}."
     if columns.tags:

@@ -12,7 +12,7 @@ from seqsmith.inference.baseline import Baseline
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
 from seqsmith.metrics.calibration import calibration
 from seqsmith.metrics.measures import Measure
-from seqsmith.metrics.scoring import Scores, comparable, measure, scores_of
+from seqsmith.metrics.scoring import Scores, is_right, measure, scores_of
 from seqsmith.metrics.table import METRICS
 from seqsmith.settings.schema import Decoding, Scoring
 
@@ -39,7 +39,7 @@ class Evaluation:
         for pair, prediction, target in zip(self.pairs, self.predictions, self.targets, strict=True):
             yield {
                 "prediction": prediction.text,
-                "correct": comparable(prediction.text) in map(comparable, pair.references or [""]),
+                "correct": is_right(prediction.text, pair.references or [""]),
                 "log_probability": sum(target.log_probabilities),
                 "symbols": target.symbols,
                 "symbol_log_probabilities": target.log_probabilities,

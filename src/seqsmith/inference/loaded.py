@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from seqsmith.data.pairs import Pair, split_features
-from seqsmith.data.readers.known import KnownColumns, no_features
+from seqsmith.data.readers.known import no_features
 from seqsmith.data.readers.lines import is_text
 from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
@@ -121,7 +121,7 @@ class LoadedModel:
                 self.origins = [_origin_of_all(leader, self.origins, sum(each.step for each in checkpoints))]
                 self._vote = leader
         self.folder, self.settings, self.decoding = self.run.folder, self.run.settings, self.run.decoding
-        self.known = KnownColumns(**self.run.record.columns)
+        self.known = self.run.known
 
     @property
     def name(self) -> str:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import TypeVar
 
 from seqsmith.data.pairs import Pair
-from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.stored import stored_pairs
 from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.evaluation import Outputs, compute_outputs, score_outputs
@@ -58,7 +57,7 @@ def validation_sample(pairs: list[Pair], most: int | None) -> list[Pair]:
 
 class TextValidator(SharedValidator):
     def __init__(self, run: StoredRun, predictor: NetworkPredictor[Network], ranks: Ranks) -> None:
-        pairs = list(map(KnownColumns(**run.record.columns).folded, stored_pairs(run.folder.data / "valid.jsonl")))
+        pairs = list(map(run.known.folded, stored_pairs(run.folder.data / "valid.jsonl")))
         self._pairs = validation_sample(pairs, run.settings.valid_rows)
         self._scoring, self._decoding = subset(Scoring, run.settings), run.decoding()
         self._baseline = trivial_baseline(self._pairs, self._scoring, run.record.commonest_target)

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from seqsmith.data.pairs import Pair
-from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.stored import stored_pairs
 from seqsmith.findings import UserError
 from seqsmith.hardware import Hardware, is_out_of_memory
@@ -90,7 +89,7 @@ def validator_for(run: StoredRun, predictor: NetworkPredictor[Network], ranks: R
 
 
 def final_scores(predictor: Predictor, pairs: Sequence[Pair], run: StoredRun) -> FinalScores:
-    scoring, pairs = subset(Scoring, run.settings), list(map(KnownColumns(**run.record.columns).folded, pairs))
+    scoring, pairs = subset(Scoring, run.settings), list(map(run.known.folded, pairs))
     scores = evaluate(predictor, pairs, scoring, run.decoding()).scores
     return FinalScores(
         **asdict(replace(scores, baseline=trivial_baseline(pairs, scoring, run.record.commonest_target)))

@@ -1,7 +1,7 @@
 """Score outputs against references. Each score has a signature that says how it was computed."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -37,6 +37,10 @@ def measure(outputs: Outputs, references: References, names: Sequence[str], roug
 def comparable(text: str) -> str:
     """Composed and decomposed Unicode are the same text, and spaces at the ends do not count."""
     return unicodedata.normalize("NFC", text.strip(" "))
+
+
+def is_right(output: str, references: Iterable[str]) -> bool:
+    return comparable(output) in map(comparable, references)
 
 
 def suitable_metrics(references: References) -> list[str]:

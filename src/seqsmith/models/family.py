@@ -12,6 +12,7 @@ import torch
 
 from seqsmith.data.batches.corpus import Corpus
 from seqsmith.data.pairs import Pair
+from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.findings import Notify, UserError, damaged
 from seqsmith.models.network import Network
@@ -115,6 +116,10 @@ class StoredRun:
             raise
         except Exception as error:  # the tokenizers library raises nothing narrower
             raise damaged(self.folder.tokenizer) from error
+
+    @property
+    def known(self) -> KnownColumns:
+        return KnownColumns(**self.record.columns)
 
     @property
     def training(self) -> TrainingRecord:

@@ -24,7 +24,7 @@ def in_asked_order(files: list[Path], columns: Columns) -> list[Path]:
 
 def aligned_table(files: list[Path], columns: Columns, notify: Notify) -> Table:
     source, target = map(name_of, files)
-    if absent := [file for file in files if not os.path.lexists(file)] if columns.features else []:
+    if columns.features and (absent := [file for file in files if not os.path.lexists(file)]):
         fix = "Check the path. --features takes one column, so join several into one, as in ACC;SG."
         raise UserError("unreadable-file", f"There is no file {name_of(absent[0])}.", fix)
     # A pipe can be read only once; files are checked before any pair is used.

@@ -5,7 +5,7 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -78,6 +78,10 @@ def whole_text(lines: NumberedLines, name: str) -> str:
             raise UserError("file-too-large", message, "Save it as JSON Lines, or as a folder of smaller files.")
         text.write(f"{line}\n")
     return text.getvalue()
+
+
+def mostly_have_tabs(lines: Sequence[str]) -> bool:
+    return sum("\t" in line for line in lines) > len(lines) / 2
 
 
 def is_text(text: str) -> bool:

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from seqsmith.data.readers.formats import json_records
 from seqsmith.data.readers.formats.chats import usual_chat
 from seqsmith.data.readers.formats.delimited import BARS, SEPARATOR_NAMES, Dialect, find_dialect, find_separator
-from seqsmith.data.readers.formats.frames import rows_of
+from seqsmith.data.readers.formats.frames import is_frame, rows_of
 from seqsmith.data.readers.formats.registry import FORMATS, binary_format, declared_format
 from seqsmith.data.readers.known import EDITION, KnownColumns
-from seqsmith.data.readers.lines import LARGEST_DOCUMENT, LONGEST_LINE, name_of, read_lines
+from seqsmith.data.readers.lines import LARGEST_DOCUMENT, LONGEST_LINE, mostly_have_tabs, name_of, read_lines
 from seqsmith.findings import Finding, Notify, counted
 from seqsmith.settings.schema import Columns
 
@@ -45,7 +45,7 @@ class Table:
 
 
 def python_table(data: Any, notify: Notify) -> Table:
-    kind = type(data).__name__ if hasattr(data, "columns") or hasattr(data, "column_names") else "list"
+    kind = type(data).__name__ if is_frame(data) else "list"
     return Table(f"the {kind}", "list", enumerate(map(usual_chat, rows_of(data, notify)), 1))
 
 
@@ -92,7 +92,7 @@ def _parsed_format(
     lines: list[str], declared: str | None, given: Columns, like: KnownColumns, expect: str
 ) -> str | None:
     """One of the formats that have a parser of their own."""
-    has_tabs = sum("\t" in line for line in lines) > len(lines) / 2
+    has_tabs = mostly_have_tabs(lines)
     numbers = [name for name in (given.source, given.features, *given.target) if name and name.isdecimal()]
     # These were plain tables to the first release, and so they are to its runs.
     is_as_before = like.edition == 1 and bool(has_tabs or given.delimiter or like.delimiter == " ")
@@ -144,7 +144,7 @@ def _first_lines(lines: Iterator[str], most: int) -> list[str]:
 
 
 def _separator(lines: list[str], name: str, declared: str | None, notify: Notify, *, any_kind: bool) -> str | None:
-    has_tabs = sum("\t" in line for line in lines) > len(lines) / 2
+    has_tabs = mostly_have_tabs(lines)
     if any_kind and not has_tabs and sum(BARS in line for line in lines) >= 0.9 * len(lines):
         return BARS
     implied = {"tsv": "\t", "csv": ","}.get(declared or "")

@@ -141,7 +141,8 @@ def _write_data(folder: RunFolder, template: StoredRun, held_out: list[Pair]) ->
         return rows
     for name in ("train.ids", "train.lengths", "valid.jsonl"):
         (folder.data / name).unlink()
-    batch = template.corpus().batch(np.arange(rows.train))
+    corpus = template.corpus()
+    batch = corpus.batch(np.arange(rows.train))
     sources, targets = batch.sources.lists(), batch.targets.lists()
     tokenizer, limits = template.tokenizer, template.record.row_limits
     held = {
@@ -150,8 +151,8 @@ def _write_data(folder: RunFolder, template: StoredRun, held_out: list[Pair]) ->
     }
     kept = [row for row, ids in enumerate(sources) if tuple(ids) not in held]
     write_corpus(folder.data, ((sources[row], targets[row]) for row in kept))
-    if (weights := template.corpus().weights) is not None:
+    if corpus.weights is not None:
         (folder.data / "train.weights").unlink()
-        write_weights(folder.data, weights[kept])
+        write_weights(folder.data, corpus.weights[kept])
     store_pairs(folder.data / "valid.jsonl", held_out)
     return replace(rows, train=len(kept), valid=len(held_out))

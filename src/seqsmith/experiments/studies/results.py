@@ -19,7 +19,7 @@ from seqsmith.inference.loaded import LoadedModel
 from seqsmith.inference.notices import smoothing_caveats
 from seqsmith.metrics.measures import Measure
 from seqsmith.metrics.resampling import confidence_interval
-from seqsmith.metrics.scoring import comparable, measure, scores_of, suitable_metrics
+from seqsmith.metrics.scoring import is_right, measure, scores_of, suitable_metrics
 from seqsmith.outputs.cells import beside
 from seqsmith.outputs.files import OutputFile
 from seqsmith.outputs.tables import TableFile
@@ -80,8 +80,8 @@ def _held_out(leader: RunFolder, part: Part) -> list[_Predicted]:
 
 def _row(cells: dict[str, Any], pair: Pair, size: int | None, found: _Predicted) -> dict[str, Any]:
     place = {name: number for name, number in (("size", size), ("fold", found.fold)) if number}
-    is_right = comparable(found.text) in map(comparable, pair.references)
-    return beside(cells, place | {"prediction": found.text, "correct": is_right, "probability": found.probability})
+    correct = is_right(found.text, pair.references)
+    return beside(cells, place | {"prediction": found.text, "correct": correct, "probability": found.probability})
 
 
 def _by_group(rows: Measure, keys: Sequence[int]) -> Measure:

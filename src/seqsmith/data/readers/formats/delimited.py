@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from seqsmith.data.readers.header import has_usual_names
-from seqsmith.data.readers.lines import LONGEST_LINE
+from seqsmith.data.readers.lines import LONGEST_LINE, mostly_have_tabs
 from seqsmith.findings import UserError
 
 SEPARATOR_NAMES = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
@@ -70,7 +70,7 @@ def find_separator(lines: Sequence[str], name: str, declared: str | None) -> str
     """The one that cuts the most rows into equally many cells. `declared` is the one that the file's name implies."""
     tables = {separator: _loosely(lines, separator) for separator in SEPARATOR_NAMES}
     # A tab is rarely part of a text, so it wins wherever most rows have one.
-    if declared != "," and sum("\t" in line for line in lines) > len(lines) / 2:
+    if declared != "," and mostly_have_tabs(lines):
         return "\t"
     for separator, rows in tables.items():
         if any(has_usual_names(row, []) for row in rows[:20]) and _evenness(rows)[0] >= 0.5:

@@ -23,6 +23,10 @@ def parquet_rows(path: Path, _given: Columns, _like: Columns) -> Iterator[tuple[
         raise UserError("unreadable-file", f"{name_of(path)} is a damaged Parquet file.", "Copy it again.") from error
 
 
+def is_frame(data: object) -> bool:
+    return hasattr(data, "columns") or hasattr(data, "column_names")
+
+
 def rows_of(data: Any, notify: Notify) -> Iterable[Any]:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame):
@@ -39,9 +43,7 @@ def rows_of(data: Any, notify: Notify) -> Iterable[Any]:
     if not isinstance(data, Iterable) or isinstance(data, bytes):
         fix = "Give a file's path, a list of (source, target) pairs, a DataFrame or a Dataset."
         raise UserError("not-a-table", f"Cannot read pairs from a {type(data).__name__}.", fix)
-    if isinstance(data, list | tuple) and any(
-        hasattr(each, "columns") or hasattr(each, "column_names") for each in data[:2]
-    ):
+    if isinstance(data, list | tuple) and any(map(is_frame, data[:2])):
         fix = "Give one of them as the data, and the other as valid= or in mix=[...]; or join them first."
         raise UserError("not-a-table", "The data is a list of several tables.", fix)
     if hasattr(data, "with_format"):
