@@ -3,18 +3,23 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from seqsmith.data.batches.batch import Batch
 from seqsmith.hardware import Hardware
-from seqsmith.models.network import Network
+from seqsmith.models.network import Loss, Network, Staged
 from seqsmith.settings.plan import Recipe
 from seqsmith.training.optimizer import Optimizer, Rule
+from seqsmith.training.replaying import Replayer
 
 _STEPS_TO_DOUBLE_SCALE = 1000
+# A pass with more arithmetic than this, at the device's nominal rate, keeps the GPU busy without being replayed.
+_LONGEST_REPLAYED_SECONDS = 0.4
 
 
 @dataclass
@@ -52,6 +57,9 @@ class Updater:
         self.network, self.optimizer, self.hardware = network, optimizer, hardware
         self._smoothing, self._clip_norm = smoothing, clip_norm
         self.scale = LossScale()
+        self._replayer = Replayer(hardware.device) if hardware.device.type == "cuda" else None
+        seconds_a_token = 6 * network.count_weights()["all"] * hardware.count / hardware.nominal_flops
+        self._most_replayed_tokens = _LONGEST_REPLAYED_SECONDS / seconds_a_token
 
     @classmethod
     def of(cls, network: Network, recipe: Recipe, hardware: Hardware) -> Self:
@@ -64,15 +72,21 @@ class Updater:
         self.clear_gradients()
         sums = torch.zeros(2, device=self.hardware.device)
         for part in parts:
-            with self.hardware.autocast():
-                loss = self.network(part, self._smoothing)
-            (loss.objective * (self._scale / tokens)).backward()
-            sums += torch.stack([loss.nll, loss.objective.detach()])
+            sums += self._pass(part, self._scale / tokens)
         return sums
 
     def clear_gradients(self) -> None:
+        if self._replayer and (gradients := self._gradients):
+            torch._foreach_zero_(gradients)
+            return
         for parameter in self.optimizer.parameters.values():
             parameter.grad = None
+
+    def free_memory(self) -> None:
+        """That of the gradients, and for good that of any recorded passes."""
+        self._replayer = None
+        self.clear_gradients()
+        self.hardware.release_memory()
 
     def apply(self, sums: Tensor, tokens: int, lr: float) -> Update:
         """Unscale and clip the gradients, and step unless they or the loss are not finite."""
@@ -91,6 +105,20 @@ class Updater:
             self.optimizer.step(lr)
         return update
 
+    def _pass(self, part: Batch, weight: float) -> Tensor:
+        is_light = max(len(part.sources.ids), len(part.targets.ids)) <= self._most_replayed_tokens
+        if self._replayer and is_light and (staged := self.network.staged(part)):
+            arrays = [*staged.arrays, np.array(weight, np.float32)]
+            return self._replayer.run(partial(self._staged_pass, staged), arrays)
+        with self.hardware.autocast():
+            loss = self.network(part, self._smoothing)
+        return _backward(loss, weight)
+
+    def _staged_pass(self, staged: Staged, tensors: list[Tensor]) -> Tensor:
+        with self.hardware.autocast():
+            loss = staged.loss(tensors[:-1], self._smoothing)
+        return _backward(loss, tensors[-1])
+
     @property
     def _gradients(self) -> list[Tensor]:
         return [each.grad for each in self.optimizer.parameters.values() if each.grad is not None]
@@ -98,3 +126,8 @@ class Updater:
     @property
     def _scale(self) -> float:
         return self.scale.value if self.hardware.precision == "fp16" else 1.0
+
+
+def _backward(loss: Loss, weight: Tensor | float) -> Tensor:
+    (loss.objective * weight).backward()
+    return torch.stack([loss.nll, loss.objective.detach()])
