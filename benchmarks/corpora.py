@@ -8,7 +8,7 @@ from pathlib import Path
 import sentencepiece
 from measuring import SEQSMITH, Bench, run
 
-_MULTI30K = {"train": "train", "valid": "val"}
+_MULTI30K = {"train": "train", "valid": "val", "test": "test_2016_flickr"}
 
 
 def write_lines(file: Path, lines: Iterable[str]) -> None:

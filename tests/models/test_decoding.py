@@ -10,6 +10,7 @@ from seqsmith.data.batches.batch import Batch, Rows
 from seqsmith.data.tokenizers.symbols import EOS
 from seqsmith.models.decoding.sampling import sample
 from seqsmith.models.decoding.search import beam_search
+from seqsmith.models.decoding.terms import OPENING, Terms, fewest_tokens
 from seqsmith.settings.schema import Decoding
 
 SOURCES, CAPS = random_rows([3, 9, 1, 6, 12], vocabulary=9), [4, 11, 2, 9, 14]
@@ -124,3 +125,91 @@ def test_a_tiny_top_p_is_greedy():
     network = random_network(9)
     greedy = search(network, SOURCES[:1], [3], beam=1)[0][0]
     assert [each.ids for each in draw(network, 20, top_p=1e-6)] == [greedy.ids] * 20
+
+
+def test_top_k_draws_from_the_likeliest_tokens_alone():
+    network, tokens = random_network(9), [EOS, *range(4, 9)]
+    likeliest = sorted(tokens, key=lambda token: -forced(network, SOURCES[0], [token])[0])[:3]
+    assert {[*each.ids, EOS][0] for each in draw(network, 200, top_k=3, temperature=50)} == set(likeliest)
+    assert draw(network, 20, top_k=1000) == draw(network, 20)
+
+
+def test_no_output_ends_before_its_least_length_or_passes_its_cap():
+    network = random_network(9)
+    for least in (0, 2):
+        assert min(len(each.ids) for each in draw(network, 50, temperature=50, min_length=least)) == least
+    for cap, row in zip(CAPS, search(network, nbest=4, length_penalty=0, min_length=5), strict=True):
+        assert all(min(5, cap) <= len(each.ids) <= cap for each in row)
+
+
+@pytest.mark.parametrize("beam", [1, 100])
+def test_the_repetition_penalty_is_that_of_transformers(beam):
+    from transformers import RepetitionPenaltyLogitsProcessor
+
+    def next_scores(ids):
+        decoder = network.start_decoding(Rows.of([source]))
+        logits = [decoder.step(each) for each in (None, *torch.tensor(ids).view(-1, 1, 1))][-1][:, 0]
+        scores = logits.log_softmax(-1) if beam > 1 else logits
+        return RepetitionPenaltyLogitsProcessor(1.7)(torch.tensor([ids], dtype=torch.long), scores)[0]
+
+    network, source, greedy = random_network(7, 1), [4, 6, 5, EOS], []
+    found = search(network, [source], [4], beam=beam, min_length=4, repetition_penalty=1.7, length_penalty=0)[0][0]
+    assert found != search(network, [source], [4], beam=beam, min_length=4, length_penalty=0)[0][0]
+    if beam == 1:
+        for _ in range(4):
+            greedy.append(4 + int(next_scores(greedy)[4:].argmax()))
+        assert found.ids == greedy
+    else:
+        steps = [next_scores(found.ids[:at])[token] for at, token in enumerate([*found.ids, EOS])]
+        assert found.score == pytest.approx(float(sum(steps)), abs=1e-4)
+
+
+def holds(ids, term):
+    written = [OPENING, *ids]
+    return any(written[at : at + len(each)] == each for each in term for at in range(len(written)))
+
+
+def random_terms(generator):
+    def spelling():
+        return generator.choices(range(4, 9), k=generator.randint(1, 3))
+
+    return [
+        [spelling(), *generator.choice([[], [spelling()], [[OPENING, *spelling()]]])]
+        for _ in range(generator.randint(0, 3))
+    ]
+
+
+@pytest.mark.parametrize("settings", [{}, {"no_repeat_ngram": 1}, {"nbest": 3, "length_penalty": 0}])
+@pytest.mark.parametrize("seed", range(10))
+def test_every_output_holds_its_terms_even_in_the_least_room(settings, seed):
+    network, generator, decoding = random_network(9, seed), random.Random(seed), Decoding(**settings)
+    terms = [random_terms(generator) for _ in SOURCES]
+    caps = [max(1, fewest_tokens(each) + generator.choice([0, 0, 1, 6])) for each in terms]
+    found = beam_search(network, Rows.of(SOURCES), caps, decoding, Terms(terms, [7, 8]))
+    for source, cap, its_terms, row in zip(SOURCES, caps, terms, found, strict=True):
+        (alone,) = beam_search(network, Rows.of([source]), [cap], decoding, Terms([its_terms], [7, 8]))
+        assert [each.ids for each in row] == [each.ids for each in alone]
+        assert len({tuple(each.ids) for each in row}) == len(row)
+        for each in row:
+            assert len(each.ids) <= cap and all(holds(each.ids, term) for term in its_terms)
+            assert each.log_probability(decoding) == pytest.approx(
+                float(forced(network, source, each.ids).sum()), abs=1e-3
+            )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_beam_finds_the_best_output_that_holds_the_terms(seed):
+    network, source, terms = random_network(7, seed), [4, 6, 5, EOS], [[[5, 4], [OPENING, 4, 4]], [[6]]]
+    everything = [list(ids) for length in range(5) for ids in product(range(4, 7), repeat=length)]
+    allowed = [ids for ids in everything if all(holds(ids, term) for term in terms)]
+    (found,) = beam_search(network, Rows.of([source]), [4], Decoding(beam=200, nbest=5), Terms([terms]))
+    assert [each.ids for each in found] == sorted(allowed, key=lambda ids: -forced(network, source, ids).mean())[:5]
+
+
+def test_a_term_is_not_made_into_a_longer_word():
+    def followers(word_parts):
+        terms = Terms([[[[5]]]] * len(SOURCES), word_parts)
+        found = beam_search(random_network(9), Rows.of(SOURCES), CAPS, Decoding(nbest=8), terms)
+        return {[*each.ids, EOS][each.ids.index(5) + 1] for row in found for each in row}
+
+    assert followers([4, 5, 6, 7]) <= {8, EOS} < followers([]) | {8, EOS}

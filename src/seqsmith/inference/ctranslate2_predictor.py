@@ -12,6 +12,7 @@ from seqsmith.inference.predictor import Ids, Predictor
 from seqsmith.libraries import require_extra
 from seqsmith.models.decoding.sampling import temperature_and_top_p
 from seqsmith.models.decoding.search import Hypothesis
+from seqsmith.models.decoding.terms import NO_TERMS, Terms
 from seqsmith.settings.schema import Decoding
 
 _ROWS_AT_ONCE = 64
@@ -60,7 +61,12 @@ class CTranslate2Predictor(Predictor):
     engine: Engine
     forced: list[int]  # what every output starts with, such as a language's tag
 
-    def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
+    def generate(
+        self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms = NO_TERMS
+    ) -> list[list[Hypothesis]]:
+        if decoding.glossary:
+            fix = "Give --glossary to the run that it was exported from."
+            raise UserError("bad-setting", "CTranslate2 cannot search for outputs that hold a glossary's terms.", fix)
         ids = {name: index for index, name in enumerate(self.engine.target_names)}
         found: dict[int, list[Hypothesis]] = {}
         order, options = sorted(range(len(sources)), key=lambda row: len(sources[row])), self._options(decoding)
@@ -69,7 +75,8 @@ class CTranslate2Predictor(Predictor):
         model = self.engine.model if decoding.sample or len(batches) < 2 else self.engine.crew
 
         def decode(rows: list[int]) -> None:
-            results = self._run(model, [sources[row] for row in rows], max(caps[row] for row in rows), options)
+            cap = max(caps[row] for row in rows)
+            results = self._run(model, [sources[row] for row in rows], min(decoding.min_length, cap), cap, options)
             for row, (outputs, scores) in zip(rows, results, strict=True):
                 ranked = sorted(zip(outputs, scores, strict=True), key=lambda each: -each[1])
                 found[row] = [Hypothesis([ids[name] for name in names][: caps[row]], score) for names, score in ranked]
@@ -97,6 +104,7 @@ class CTranslate2Predictor(Predictor):
             "num_hypotheses": decoding.nbest,
             "length_penalty": decoding.length_penalty,
             "no_repeat_ngram_size": decoding.no_repeat_ngram,
+            "repetition_penalty": decoding.repetition_penalty,
             "suppress_sequences": [self._named([index]) for index in banned if index < len(self.engine.target_names)],
             "end_token": [self.tokenizer.end_id],
             "return_scores": True,
@@ -107,21 +115,20 @@ class CTranslate2Predictor(Predictor):
 
         ctranslate2.set_random_seed((random.getrandbits(32) if decoding.seed is None else decoding.seed) % 2**32)
         temperature, top_p = temperature_and_top_p(decoding)
-        return options | {"sampling_topk": 0, "sampling_topp": top_p, "sampling_temperature": temperature}
+        top_k = decoding.top_k if (decoding.top_k or 0) < len(self.engine.target_names) else None
+        return options | {"sampling_topk": top_k or 0, "sampling_topp": top_p, "sampling_temperature": temperature}
 
     def _run(
-        self, model: Any, sources: Ids, cap: int, options: dict[str, Any]
+        self, model: Any, sources: Ids, least: int, cap: int, options: dict[str, Any]
     ) -> list[tuple[list[list[str]], list[float]]]:
         named = [self._source(ids) for ids in sources]
         if self.engine.decoder_only:
             # One at a time: in a batch, the longer prompts' tails would count as output.
-            results = [
-                model.generate_batch([tokens], max_length=cap, include_prompt_in_result=False, **options)[0]
-                for tokens in named
-            ]
+            options = options | {"min_length": least, "max_length": cap, "include_prompt_in_result": False}
+            results = [model.generate_batch([tokens], **options)[0] for tokens in named]
             return [(result.sequences, result.scores) for result in results]
         prefixes, skipped = [self._named(self.forced)] * len(sources) if self.forced else None, len(self.forced)
-        lengths = {"max_input_length": 0, "min_decoding_length": 0, "max_decoding_length": cap + skipped}
+        lengths = {"max_input_length": 0, "min_decoding_length": least + skipped, "max_decoding_length": cap + skipped}
         results = model.translate_batch(named, prefixes, **lengths, **options)
         return [([tokens[skipped:] for tokens in result.hypotheses], result.scores) for result in results]
 

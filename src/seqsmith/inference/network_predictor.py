@@ -17,7 +17,8 @@ from seqsmith.findings import UserError
 from seqsmith.hardware import Hardware, is_out_of_memory
 from seqsmith.inference.predictor import Ids, Predictor
 from seqsmith.models.decoding.sampling import sample
-from seqsmith.models.decoding.search import Hypothesis, beam_search
+from seqsmith.models.decoding.search import Hypothesis, beam_search, beam_width
+from seqsmith.models.decoding.terms import NO_TERMS, Terms
 from seqsmith.models.family import StoredRun
 from seqsmith.models.network import Generator, Network
 from seqsmith.settings.schema import Decoding
@@ -44,8 +45,13 @@ class NetworkPredictor(Predictor, Generic[N]):
     def counting_draws(self) -> "NetworkPredictor[N]":
         return replace(self, draws=Counter())
 
-    def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
-        found = (self._sample if decoding.sample else self._search)(sources, caps, decoding)
+    def generate(
+        self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms = NO_TERMS
+    ) -> list[list[Hypothesis]]:
+        terms = terms.backwards() if self.network.backwards else terms
+        found = (
+            self._sample(sources, caps, decoding) if decoding.sample else self._search(sources, caps, decoding, terms)
+        )
         if self.network.backwards:
             return [[Hypothesis(each.ids[::-1], each.score) for each in row] for row in found]
         return found
@@ -65,15 +71,12 @@ class NetworkPredictor(Predictor, Generic[N]):
         costs = np.array([max(len(source), len(target)) for source, target in zip(sources, targets, strict=True)])
         return self._in_batches(costs, self._batch_tokens // 8, of_rows)
 
-    def _search(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
+    def _search(self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms) -> list[list[Hypothesis]]:
         def compute(rows: list[int]) -> list[list[Hypothesis]]:
-            return beam_search(
-                self.network, Rows.of([sources[row] for row in rows]), [caps[row] for row in rows], decoding
-            )
+            batch, its_caps = Rows.of([sources[row] for row in rows]), [caps[row] for row in rows]
+            return beam_search(self.network, batch, its_caps, decoding, terms.of_rows(rows))
 
-        return self._in_batches(
-            self._costs(sources, caps), self._batch_tokens // max(decoding.beam, decoding.nbest), compute
-        )
+        return self._in_batches(self._costs(sources, caps), self._batch_tokens // beam_width(decoding), compute)
 
     def _sample(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
         seed, count = random.SystemRandom().getrandbits(63) if decoding.seed is None else decoding.seed, decoding.nbest

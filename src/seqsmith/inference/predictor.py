@@ -2,16 +2,19 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from statistics import fmean
 
 from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizers.cutting import shortened
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
-from seqsmith.inference.postprocess import load_postprocess
+from seqsmith.inference.aids import Aids
+from seqsmith.inference.glossary import missing, spelled, word_parts
 from seqsmith.models.decoding.search import Hypothesis
+from seqsmith.models.decoding.terms import NO_TERMS, Terms, fewest_tokens
 from seqsmith.settings.lengths import LengthCap, RowLimits
 from seqsmith.settings.schema import Decoding
 
@@ -27,6 +30,7 @@ class Prediction:
     hit_cap: bool = False
     source_cut: bool = False
     unusually_long: bool = False  # the source, beside those of training
+    missing_terms: tuple[str, ...] = ()  # of the glossary
 
     @property
     def text(self) -> str:
@@ -55,8 +59,10 @@ class Predictor(ABC):
     limits: RowLimits
 
     @abstractmethod
-    def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
-        """Each source's best hypotheses, best first, none with more tokens than its cap."""
+    def generate(
+        self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms = NO_TERMS
+    ) -> list[list[Hypothesis]]:
+        """Each source's best hypotheses, best first, none with more tokens than its cap, and all with its terms."""
 
     @abstractmethod
     def log_probabilities(self, sources: Ids, targets: Ids) -> list[list[float]]: ...
@@ -72,35 +78,37 @@ class Predictor(ABC):
     def tokenizer_for(self, pair: Pair) -> Tokenizer:
         return self.tokenizer.covering(pair) if self.copies_unknown else self.tokenizer
 
-    def predict(
-        self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str] | None = None
-    ) -> list[Prediction]:
+    def predict(self, inputs: Sequence[Pair], decoding: Decoding, aids: object = None) -> list[Prediction]:
         """One prediction for each input. A blank input gives a blank output."""
-        postprocess = postprocess or load_postprocess(decoding.postprocess)
-        return (self._by_sentence if decoding.by_sentence else self._whole)(inputs, decoding, postprocess)
+        return (self._by_sentence if decoding.by_sentence else self._whole)(inputs, decoding, Aids.of(decoding))
 
-    def _by_sentence(
-        self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str]
-    ) -> list[Prediction]:
+    def _by_sentence(self, inputs: Sequence[Pair], decoding: Decoding, aids: Aids) -> list[Prediction]:
         sentences = [[pair._replace(source=text) for text in _SENTENCE_END.split(pair.source)] for pair in inputs]
-        answers, predictions = iter(self._whole([each for row in sentences for each in row], decoding, str)), []
-        for row in sentences:
+        answers = iter(self._whole([each for row in sentences for each in row], decoding, Aids(aids.glossary)))
+        predictions = []
+        for pair, row in zip(inputs, sentences, strict=True):
             parts = [each for each in islice(answers, len(row)) if each.text] or [_BLANK]
-            best = postprocess(" ".join(each.text for each in parts)), fmean(each.score for each in parts)
+            text = aids.postprocess(" ".join(each.text for each in parts), pair.source)
             flags = zip(*((each.hit_cap, each.source_cut, each.unusually_long) for each in parts), strict=True)
-            predictions.append(Prediction([best], [sum(each.log_probabilities[0] for each in parts)], *map(any, flags)))
+            best, total = (text, fmean(each.score for each in parts)), sum(each.log_probabilities[0] for each in parts)
+            lacking = tuple(term for each in parts for term in each.missing_terms)
+            hit_cap, source_cut, unusually_long = map(any, flags)
+            predictions.append(Prediction([best], [total], hit_cap, source_cut, unusually_long, lacking))
         return predictions
 
-    def _whole(self, inputs: Sequence[Pair], decoding: Decoding, postprocess: Callable[[str], str]) -> list[Prediction]:
+    def _whole(self, inputs: Sequence[Pair], decoding: Decoding, aids: Aids) -> list[Prediction]:
         predictions = [_BLANK] * len(inputs)
         filled = [index for index, pair in enumerate(inputs) if pair.source.strip()]
         tokenizers = {index: self.tokenizer_for(inputs[index]) for index in filled}
         whole = [tokenizers[index].encode_source(inputs[index]) for index in filled]
-        caps = [self.cap_for(len(ids), decoding) for ids in whole]
+        wanted = [aids.glossary.find(inputs[index].source) if aids.glossary else [] for index in filled]
+        terms = [spelled(each, tokenizers[index]) for index, each in zip(filled, wanted, strict=True)]
+        caps = [self.cap_for(len(ids), decoding, fewest_tokens(each)) for ids, each in zip(whole, terms, strict=True)]
         sources = [self._cut(inputs[at], ids, cap + 1) for at, ids, cap in zip(filled, whole, caps, strict=True)]
-        found = self.generate(sources, caps, decoding)
+        found = self.generate(sources, caps, decoding, Terms(terms, self._word_parts if any(terms) else ()))
         for row, (index, hypotheses) in enumerate(zip(filled, found, strict=True)):
-            texts = [postprocess(tokenizers[index].decode(each.ids)) for each in hypotheses]
+            written = [tokenizers[index].decode(each.ids) for each in hypotheses]
+            texts = [aids.postprocess(text, inputs[index].source) for text in written]
             # One text can be cut into subwords in several ways; its best way stands for it.
             kept = [
                 (text, hypotheses[at]) for at, text in enumerate(texts) if decoding.sample or text not in texts[:at]
@@ -111,8 +119,13 @@ class Predictor(ABC):
                 len(hypotheses[0].ids) >= caps[row],
                 sources[row] != whole[row],
                 self.cap.is_unusual(len(whole[row])),
+                missing(wanted[row], written[0]),
             )
         return predictions
+
+    @cached_property
+    def _word_parts(self) -> list[int]:
+        return word_parts(self.tokenizer)
 
     def score_targets(self, pairs: Sequence[Pair]) -> list[TargetScore]:
         encoded = list(map(self.encode, pairs))
@@ -128,8 +141,8 @@ class Predictor(ABC):
         target = tokenizer.encode_target(pair.target)[: self.limits.target_room(len(source))]
         return self._cut(pair, source, len(target)), target
 
-    def cap_for(self, source_length: int, decoding: Decoding) -> int:
-        wanted = decoding.max_length or self.cap.for_source(source_length)
+    def cap_for(self, source_length: int, decoding: Decoding, term_tokens: int = 0) -> int:
+        wanted = decoding.max_length or max(self.cap.for_source(source_length) + term_tokens, 2 * decoding.min_length)
         if self.limits.decoder_only and self.limits.positions:
             # The cap gives way before the source does, down to the longest training target.
             wanted = min(wanted, max(self.limits.positions - source_length, self.cap.longest) - 1)

@@ -9,6 +9,7 @@ import numpy as np
 from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.inference.predictor import Ids, Predictor
 from seqsmith.models.decoding.search import Hypothesis
+from seqsmith.models.decoding.terms import NO_TERMS, Terms
 from seqsmith.models.network import Network
 from seqsmith.settings.schema import Decoding
 
@@ -29,8 +30,10 @@ class Vote(Predictor):
     def counting_draws(self) -> "Vote":
         return replace(self, proposers=[each.counting_draws() for each in self.proposers])
 
-    def generate(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
-        candidates = self._candidates(sources, caps, decoding)
+    def generate(
+        self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms = NO_TERMS
+    ) -> list[list[Hypothesis]]:
+        candidates = self._candidates(sources, caps, decoding, terms)
         rows = [row for row, each in enumerate(candidates) for _ in each]
         targets = [[*ids, self.tokenizer.end_id] for each in candidates for ids in each]
         found: list[list[Hypothesis]] = [[] for _ in sources]
@@ -48,7 +51,7 @@ class Vote(Predictor):
                 votes[row].append(each)
         return [np.mean(each, axis=0).tolist() for each in votes]
 
-    def _candidates(self, sources: Ids, caps: list[int], decoding: Decoding) -> list[Ids]:
+    def _candidates(self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms) -> list[Ids]:
         """Samples are those of the first member that can read the row."""
         # More than are wanted, since the vote may rank them otherwise.
         wanted = 2 * decoding.nbest if decoding.beam > 1 else decoding.nbest
@@ -56,7 +59,8 @@ class Vote(Predictor):
         candidates: list[Ids] = [[] for _ in sources]
         for member in self.proposers:
             rows = [row for row in _readable(member, sources) if not (decoding.sample and candidates[row])]
-            found = member.generate([sources[row] for row in rows], [caps[row] for row in rows], asked)
+            its_sources, its_caps = [sources[row] for row in rows], [caps[row] for row in rows]
+            found = member.generate(its_sources, its_caps, asked, terms.of_rows(rows))
             for row, hypotheses in zip(rows, found, strict=True):
                 totals = [each.log_probability(decoding) for each in hypotheses]
                 for rank, each in enumerate(hypotheses):

@@ -263,6 +263,10 @@ class Beam(Settings):
         1.0, "A score is the log-probability divided by the length to this power."
     )
     no_repeat_ngram: Natural = setting(0, "Never repeat a run of this many tokens; 0 allows all.")
+    min_length: Natural = setting(0, "The fewest tokens in an output.")
+    repetition_penalty: Annotated[float, Field(ge=1, le=100)] = setting(
+        1.0, "Above 1, a token that the output already holds becomes less likely."
+    )
 
 
 class Output(Settings):
@@ -274,9 +278,15 @@ class Output(Settings):
     top_p: Annotated[float, Field(gt=0, le=1)] = setting(
         1.0, "With --sample: draw from the likeliest tokens that together hold this probability."
     )
+    top_k: Count | None = setting(None, "With --sample: draw from only this many of the likeliest tokens.", unset="all")
     seed: Seed | None = setting(None, "With --sample: makes the draws repeatable.", unset="random")
     by_sentence: bool = setting(False, "Cut each input into sentences, and join their outputs.")
-    postprocess: str | None = setting(None, "FILE:FUNCTION that rewrites each output.", unset="none")
+    glossary: PathText | None = setting(
+        None, "Pairs of a term and its translation. A term in the input brings that into the output.", unset="none"
+    )
+    postprocess: str | None = setting(
+        None, "FILE:FUNCTION that rewrites each output. It may also take `source`.", unset="none"
+    )
 
 
 class Answering(Settings):
@@ -402,8 +412,12 @@ class Decoding(Output, Beam):
 
     @model_validator(mode="after")
     def _no_idle_setting(self) -> Self:
-        if not self.sample and (self.temperature != 1 or self.top_p != 1):
-            raise ValueError("--temperature and --top-p only change sampling: add --sample")
+        if not self.sample and (self.temperature != 1 or self.top_p != 1 or self.top_k):
+            raise ValueError("--temperature, --top-p and --top-k only change sampling: add --sample")
+        if self.sample and self.glossary:
+            raise ValueError("--glossary works by searching: leave --sample out")
+        if self.max_length and self.min_length > self.max_length:
+            raise ValueError(f"--min-length {self.min_length} is more than --max-length {self.max_length}")
         if self.by_sentence and self.nbest > 1:
             raise ValueError("--by-sentence gives one output for each input: leave --nbest out")
         return self

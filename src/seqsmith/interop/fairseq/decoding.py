@@ -6,19 +6,17 @@ import numpy as np
 
 from seqsmith.data.tokenizers.symbols import PAD
 from seqsmith.settings.fairseq import LengthRule
-from seqsmith.settings.field_types import Natural
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Decoding
 from seqsmith.settings.ways import SearchRules
 
 
 class FairseqDecoding(Decoding):
-    min_length: Natural = 1
     unknown_penalty: float = 0.0
 
     @property
     def rules(self) -> SearchRules:
-        return SearchRules([PAD], self.min_length, self.unknown_penalty, ends_when_full=True)
+        return SearchRules([PAD], unknown_penalty=self.unknown_penalty, ends_when_full=True)
 
 
 def fairseq_decoding(rule: LengthRule, **search: Any) -> FairseqDecoding:

@@ -13,13 +13,18 @@ from seqsmith.settings.schema import Decoding
 class Constraints:
     def __init__(self, network: Generator, decoding: Decoding) -> None:
         self._end, self._ngram = network.end_id, decoding.no_repeat_ngram
-        rules = decoding.rules
-        never, self._least, self._unknown_penalty = (
-            rules.banned or network.never_generated,
-            rules.min_length,
-            rules.unknown_penalty,
-        )
+        self._least, self._repetition_penalty = decoding.min_length, decoding.repetition_penalty
+        never, self._unknown_penalty = decoding.rules.banned or network.never_generated, decoding.rules.unknown_penalty
         (self._never,) = to_device([np.array(never, dtype=np.int64)], network.device)
+
+    def penalize_repeats(self, logits: Tensor, history: np.ndarray, zero: Tensor | float = 0.0) -> Tensor:
+        """Scales down, as measured from `zero`, the logits of the tokens in `history` (Keskar et al., 2019)."""
+        if self._repetition_penalty == 1 or not history.shape[2]:
+            return logits
+        (tokens,) = to_device([history], logits.device)
+        values = logits.gather(2, tokens) - zero
+        lowered = torch.minimum(values * self._repetition_penalty, values / self._repetition_penalty)
+        return logits.scatter_(2, tokens, lowered + zero)
 
     def applied(self, scores: Tensor, history: np.ndarray, caps: np.ndarray) -> Tensor:
         """Changes the scores (rows, hypotheses, vocabulary) of what follows `history` (rows, hypotheses, length)."""

@@ -23,7 +23,7 @@ def sample(
     history, newest = np.empty((len(rows), 1, 0), dtype=np.int64), None
     drawn: dict[int, Hypothesis] = {}
     while len(rows):
-        scores = decoder.step(newest).log_softmax(-1, dtype=torch.float32)
+        scores = constraints.penalize_repeats(decoder.step(newest).float(), history).log_softmax(-1)
         scores = constraints.applied(scores, history, all_caps[rows])[:, 0]
         (luck,) = to_device([np.array([generators[row].random() for row in rows], np.float32)], network.device)
         newest = _draw(scores, luck, decoding)
@@ -47,6 +47,8 @@ def temperature_and_top_p(decoding: Decoding) -> tuple[float, float]:
 
 def _draw(scores: Tensor, luck: Tensor, decoding: Decoding) -> Tensor:
     temperature, top_p = temperature_and_top_p(decoding)
+    if decoding.top_k and decoding.top_k < scores.shape[1]:
+        scores = scores.masked_fill(scores < scores.topk(decoding.top_k).values[:, -1:], -torch.inf)
     probabilities = ((scores - scores.amax(-1, keepdim=True)) / temperature).softmax(-1)
     if top_p < 1:
         ranked, order = probabilities.sort(descending=True)

@@ -1,6 +1,7 @@
 """Beam search, of which greedy search is the case of one. No row's result depends on the other rows."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,9 +9,12 @@ import torch
 from seqsmith.data.batches.batch import Rows
 from seqsmith.models.decoding.candidates import best_candidates, log_normalizers
 from seqsmith.models.decoding.constraints import Constraints
+from seqsmith.models.decoding.terms import NO_TERMS, TermBeams, Terms
 from seqsmith.models.network import Generator
 from seqsmith.models.transfer import to_device, to_host
 from seqsmith.settings.schema import Decoding
+
+_NARROWEST_FOR_TERMS = 4
 
 
 @dataclass(frozen=True)
@@ -22,27 +26,41 @@ class Hypothesis:
         return self.score * (len(self.ids) + 1) ** decoding.length_penalty
 
 
-def beam_search(network: Generator, sources: Rows, caps: list[int], decoding: Decoding) -> list[list[Hypothesis]]:
-    """Each row's best hypotheses, best first, none with more tokens than the row's cap.
+def beam_width(decoding: Decoding) -> int:
+    """A narrow beam has no place for a hypothesis that waits with a term."""
+    return max(decoding.beam, decoding.nbest, _NARROWEST_FOR_TERMS if decoding.glossary else 1)
+
+
+def beam_search(
+    network: Generator, sources: Rows, caps: list[int], decoding: Decoding, terms: Terms = NO_TERMS
+) -> list[list[Hypothesis]]:
+    """Each row's best hypotheses, best first, none with more tokens than the row's cap, and all with its `terms`.
 
     The host keeps the beams, so that a step reads from the device once and writes to it once.
     """
-    beam, decoder = max(decoding.beam, decoding.nbest), network.start_decoding(sources)
+    beam, decoder = beam_width(decoding), network.start_decoding(sources)
+    owing = TermBeams(terms, network, beam) if (terms := terms.fitting(caps)) else None
     constraints, finished = Constraints(network, decoding), _Finished(caps, beam, decoding)
     rows, all_caps = np.arange(len(sources)), np.array(caps)
     history = np.empty((len(rows), 1, 0), dtype=np.int64)
     newest, reached = None, torch.zeros(len(rows), 1, device=network.device)
     while True:
         logits = decoder.step(newest).float()
-        offsets = reached - log_normalizers(logits)
-        # Twice the beam, so that a full beam goes on even if every hypothesis could end here.
-        found = to_host(*best_candidates(constraints.applied(logits, history, all_caps[rows]), offsets, 2 * beam))
-        totals, (parents, tokens) = found[0], found[1:].astype(np.int64)
+        normalizers = log_normalizers(logits)
+        # As in transformers, whose beam search penalizes log-probabilities, and whose greedy search logits.
+        constraints.penalize_repeats(logits, history, normalizers[..., None] if beam > 1 else 0.0)
+        offsets, allowed = reached - normalizers, partial(constraints.applied, history=history, caps=all_caps[rows])
+        if owing:
+            totals, parents, tokens = owing.candidates(logits, offsets, allowed, all_caps[rows] - history.shape[2])
+        else:
+            # Twice the beam, so that a full beam goes on even if every hypothesis could end here.
+            found = to_host(*best_candidates(allowed(logits), offsets, 2 * beam))
+            totals, (parents, tokens) = found[0], found[1:].astype(np.int64)
         ends = tokens == network.end_id
         finished.add(rows, history, parents, totals, ends)
 
         totals[ends] = -np.inf
-        ranks, length = np.argsort(-totals, kind="stable")[:, :beam], history.shape[2] + 1
+        ranks, length = np.argsort(~np.isfinite(totals), kind="stable")[:, :beam], history.shape[2] + 1
         leading = zip(rows.tolist(), totals.max(1).tolist(), strict=True)
         going = np.flatnonzero([finished.can_improve(row, total, length) for row, total in leading])
         if not len(going):
@@ -54,6 +72,8 @@ def beam_search(network: Generator, sources: Rows, caps: list[int], decoding: De
             decoder.select(hypotheses, kept)
         elif beam > 1:
             decoder.select(hypotheses, None)
+        if owing:
+            owing.advance(going, parents, tokens)
         rows, history = rows[going], np.dstack([history[going[:, None], parents], tokens])
 
 
