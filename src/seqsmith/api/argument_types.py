@@ -9,7 +9,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from seqsmith.findings import UserError
 
-_Plain = str | float | os.PathLike[str] | None
+_Plain = str | float | os.PathLike[str] | Callable[..., Any] | None
 _Setting = _Plain | list[_Plain] | tuple[_Plain, ...] | dict[str, Any]
 _NUMBERS: dict[Any, Any] = {int: numbers.Integral, float: numbers.Real}
 _WORDS = {
@@ -18,6 +18,7 @@ _WORDS = {
     "float": "a number",
     "bool": "True or False",
     "PathLike": "a path",
+    "Callable": "a function",
     **dict.fromkeys(("list", "tuple", "Sequence", "Iterable"), "a list of such"),
 }
 

@@ -27,6 +27,9 @@ ModelName = Annotated[
     str, Parameter(help="A run's folder or name, with @best, @last, @epoch-3 or @step-1200. a+b is an ensemble.")
 ]
 Config = Annotated[Path | None, Parameter(help="A YAML file of settings, which flags override.")]
+OwnMetrics = Annotated[
+    list[str] | None, Parameter(help="FILE:FUNCTION, if it is scored by a metric of your own.", negative="")
+]
 Json = Annotated[bool, switch("Print JSON.", name="--json")]
 Table = Annotated[Path | None, Parameter(help="Also write it as a .csv, .tsv, .xlsx, .jsonl or .parquet table.")]
 Quiet = Annotated[bool, switch("Write only to the run's log.")]

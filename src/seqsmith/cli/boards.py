@@ -5,11 +5,22 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from seqsmith.api.boards import Board
-from seqsmith.cli.arguments import Data, Json, ModelName, Table, print_json, required_data, say, table_writer
+from seqsmith.cli.arguments import (
+    Data,
+    Json,
+    ModelName,
+    OwnMetrics,
+    Table,
+    print_json,
+    required_data,
+    say,
+    table_writer,
+)
 from seqsmith.cli.flags import takes
 from seqsmith.display.listings import ranking_table
 from seqsmith.display.tables import table_text
-from seqsmith.display.text import metrics_line
+from seqsmith.display.text import metrics_line, settings_line
+from seqsmith.metrics.own import score_name
 from seqsmith.runs.boards import BoardFolder, board_names
 from seqsmith.settings.schema import Columns, Decoding, Machine, Memo, Scoring
 
@@ -35,6 +46,8 @@ def show(name: BoardName, /, *, json: Json = False, out: Table = None) -> None:
         print_json(ranking)
     elif ranking:
         print(ranking_table(ranking))
+        if units := ranking[0].get("units"):
+            say(f"Units: {settings_line(units)}.")
     else:
         say(f"Nothing has been submitted yet: seqsmith submit RUN --board {name}")
 
@@ -43,7 +56,7 @@ def show(name: BoardName, /, *, json: Json = False, out: Table = None) -> None:
 def list_boards(*, json: Json = False) -> None:
     """List the boards."""
     rows = [
-        {"name": each.name, "metric": each.record()["metric"][0], "examples": each.record()["examples"]}
+        {"name": each.name, "metric": score_name(each.record()["metric"][0]), "examples": each.record()["examples"]}
         | {"submissions": len(each.entries())}
         for each in map(BoardFolder, board_names())
     ]
@@ -52,9 +65,11 @@ def list_boards(*, json: Json = False) -> None:
 
 
 @takes(Memo, Decoding, Machine, without=("nbest",), defaults_from_run=True)
-def submit(run: ModelName, /, *, board: BoardName, json: Json = False, **settings: Any) -> None:
+def submit(
+    run: ModelName, /, *, board: BoardName, metric: OwnMetrics = None, json: Json = False, **settings: Any
+) -> None:
     chosen = Board(board)
-    entry = chosen.submit(run, **settings)
+    entry = chosen.submit(run, metric=metric, **settings)
     if json:
         print_json(entry)
     else:

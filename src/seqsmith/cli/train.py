@@ -11,7 +11,7 @@ import psutil
 from cyclopts import Parameter
 
 from seqsmith.api.run import Run
-from seqsmith.cli.arguments import Config, Data, Detach, Json, Quiet, WholeRun, print_json, say
+from seqsmith.cli.arguments import Config, Data, Detach, Json, OwnMetrics, Quiet, WholeRun, print_json, say
 from seqsmith.cli.flags import takes
 from seqsmith.data.readers.lines import STDIN
 from seqsmith.findings import UserError
@@ -80,11 +80,13 @@ def _train(
 
 
 @takes(Resumable, defaults_from_run=True)
-def resume(run: WholeRun, /, *, detach: Detach = False, quiet: Quiet = False, **settings: Any) -> None:
+def resume(
+    run: WholeRun, /, *, metric: OwnMetrics = None, detach: Detach = False, quiet: Quiet = False, **settings: Any
+) -> None:
     call = this_call(quiet=quiet, detach=detach)
     from seqsmith.api.resume import resume_from
 
-    print_run(resume_from(call, run, settings))
+    print_run(resume_from(call, run, settings | {"metric": metric}))
 
 
 @takes(Searching, TrainSettings, without=("data",))

@@ -7,6 +7,7 @@ from typing import Any
 from seqsmith.describing.wording import Runs, listed, span
 from seqsmith.display.text import metric_value
 from seqsmith.findings import counted
+from seqsmith.metrics.own import is_own, score_name
 from seqsmith.models.family import StoredRun
 from seqsmith.runs.checkpoints import Checkpoint
 from seqsmith.runs.record import RunRecord, SetScores
@@ -19,6 +20,7 @@ _METRICS = {
     "accuracy": ("accuracy", "% of whole outputs"),
     "ser": ("symbol error rate", "%"),
     "bleu": ("BLEU [@papineni2002bleu]", f" {_SACREBLEU}"),
+    "bleu-ko": ("BLEU [@papineni2002bleu] over Korean morphemes", f" {_SACREBLEU} with MeCab-ko"),
     "chrf": ("chrF [@popovic2015chrf]", f" {_SACREBLEU}"),
     **{f"rouge{kind}": (f"ROUGE-{kind} [@lin2004rouge]", "") for kind in "12L"},
     "loss": ("loss", " nats a token"),
@@ -79,13 +81,15 @@ def score_sentences(rows: str, valid: Sequence[Scores], records: Sequence[RunRec
         yield _scores(span((test.examples for test in tests), "test row"), [test.metrics for test in tests])
         if len(tests) == 1:
             yield from _beside(tests[0].baseline, tests[0].sets)
-        if signature := tests[0].signatures.get("bleu"):
+        for signature in filter(None, map(tests[0].signatures.get, ("bleu", "bleu-ko"))):
             yield f"The signature of the test's BLEU was {signature}."
 
 
-def rouge_sentences(run: StoredRun) -> Iterator[str]:
-    if any(name.startswith("rouge") for name in run.settings.metric):
+def metric_sentences(run: StoredRun) -> Iterator[str]:
+    if any(name.startswith("rouge") and not is_own(name) for name in run.settings.metric):
         yield f"ROUGE counted {_ROUGE_UNITS[run.settings.rouge_units]}, in seqsmith's own implementation."
+    for metric in filter(is_own, run.settings.metric):
+        yield f"The metric {score_name(metric)} was our own function, for which higher is better."
 
 
 def _scores(rows: str, each: Sequence[Scores]) -> str:

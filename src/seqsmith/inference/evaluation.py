@@ -11,9 +11,9 @@ from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.inference.baseline import Baseline
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
 from seqsmith.metrics.calibration import calibration
-from seqsmith.metrics.measures import Measure
+from seqsmith.metrics.measures import Counted, Measure
 from seqsmith.metrics.scoring import Scores, is_right, measure, scores_of
-from seqsmith.metrics.table import METRICS
+from seqsmith.metrics.table import needs_outputs
 from seqsmith.settings.schema import Decoding, Scoring
 
 Outputs = list[tuple[Prediction | None, TargetScore]]  # one for each pair
@@ -67,7 +67,7 @@ def compute_outputs(
     decode: bool = False,
 ) -> Outputs:
     """`decode` asks for predictions even if no metric needs them."""
-    decode = decode or any(METRICS[name].measure for name in scoring.metric)
+    decode = decode or any(map(needs_outputs, scoring.metric))
     return list(zip_longest(predictor.predict(pairs, decoding) if decode else (), predictor.score_targets(pairs)))
 
 
@@ -75,12 +75,12 @@ def score_outputs(pairs: Sequence[Pair], outputs: Outputs, scoring: Scoring, tok
     """The loss is always measured."""
     predictions, targets = [each for each, _ in outputs if each], [each for _, each in outputs]
     measures = {}
-    if of_text := [name for name in scoring.metric if METRICS[name].measure]:
-        references = [pair.references for pair in pairs]
-        measures = measure([prediction.text for prediction in predictions], references, of_text, scoring.rouge_units)
+    if any(map(needs_outputs, scoring.metric)):
+        texts, sources = [each.text for each in predictions], [pair.source for pair in pairs]
+        measures = measure(texts, [pair.references for pair in pairs], scoring.metric, scoring.rouge_units, sources)
     losses = [(-sum(target.log_probabilities), len(target.log_probabilities)) for target in targets]
     signature = f"nats per token|unit:{tokenizer.units[1]}|smoothing:none"
-    measures["loss"] = Measure(losses, lambda sums: sums[0] / sums[1], signature, digits=6)
+    measures["loss"] = Counted(losses, lambda sums: sums[0] / sums[1], signature=signature, digits=6)
     scores = ModelScores(**vars(scores_of(len(pairs), measures)), sets=_by_set(pairs, measures))
     if "accuracy" in measures:
         probabilities = [

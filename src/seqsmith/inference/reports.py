@@ -16,6 +16,7 @@ from seqsmith.inference.evaluation import Evaluation, ModelScores
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.inference.postprocess import file_of
 from seqsmith.metrics.errors import analyse
+from seqsmith.metrics.own import left_out, with_own_metrics
 from seqsmith.outputs.cells import beside
 from seqsmith.outputs.files import OutputFile
 from seqsmith.outputs.tables import TableFile
@@ -37,7 +38,9 @@ def evaluate_with_files(
         raise UserError("bad-setting", message, "Add --report errors.html.")
     if page and page.path.suffix.lower() not in (".html", ".htm"):
         raise UserError("bad-setting", f"--report {report}: a report is a web page.", "End its name in .html.")
-    columns, decoding, scoring = parse_groups(given, Columns, Decoding, Scoring)
+    columns, decoding, scoring = parse_groups(with_own_metrics(given), Columns, Decoding, Scoring)
+    for finding in left_out(() if scoring.get("metric") else model.settings.metric):
+        model.notify(finding)
     reader = PairReader(data, Columns(**columns), model.known, scoring=True, also_named=by)
     rows = reader.read_rows(model.notify)
     pairs, groups = [row.pair for row in rows], {name: [row.text_of(name, "--by") for row in rows] for name in by}

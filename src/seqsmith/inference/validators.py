@@ -13,7 +13,8 @@ from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.evaluation import Outputs, compute_outputs, score_outputs
 from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.inference.notices import quality_notices
-from seqsmith.metrics.table import METRICS
+from seqsmith.metrics.own import is_own, score_name
+from seqsmith.metrics.table import metric_named
 from seqsmith.models.family import StoredRun
 from seqsmith.models.network import Network
 from seqsmith.processes.stopping import Stopped, StopRequest
@@ -79,25 +80,28 @@ class TextValidator(SharedValidator):
             return compute_outputs(predictor, pairs[share], self._scoring, self._decoding)
 
         started = time.monotonic()
-        result = score_outputs(
-            pairs, self.shared_out(len(pairs), compute, stop), self._scoring, self.predictor.tokenizer
-        )
-        metrics, first = result.scores.metrics, self._scoring.metric[0]
-        merit = [METRICS[first].merit(metrics[first]), -metrics["loss"]]
-        shown = zip(pairs, result.predictions[:_SAMPLES], strict=False)
+        outputs, tokenizer = self.shared_out(len(pairs), compute, stop), self.predictor.tokenizer
+        # A user's own metric need not give every rank the same number.
+        scores = self.ranks.from_leader(lambda: score_outputs(pairs, outputs, self._scoring, tokenizer).scores)
+        metrics, names = scores.metrics, list(map(score_name, self._scoring.metric))
+        merit = [metric_named(names[0]).merit(metrics[names[0]]), -metrics["loss"]]
+        predictions = [each for each, _ in outputs if each]
+        shown = zip(pairs, predictions[:_SAMPLES], strict=False)
         details = {
             "examples": len(pairs),
-            "cap_hits": sum(prediction.hit_cap for prediction in result.predictions),
+            "cap_hits": sum(prediction.hit_cap for prediction in predictions),
             "samples": [pair.as_record() | {"prediction": prediction.text} for pair, prediction in shown],
         }
-        if result.scores.sets:
-            details["sets"] = result.scores.sets
-        ordered: dict[str, float] = {name: metrics[name] for name in (*self._scoring.metric, "loss")}
+        if scores.sets:
+            details["sets"] = scores.sets
+        if own := list(filter(is_own, names)):
+            details["own_metrics"] = own
+        ordered: dict[str, float] = {name: metrics[name] for name in (*names, "loss")}
         self.seconds = self.ranks.gather_numbers([time.monotonic() - started])[0][0]
         return Validation(
             ordered,
             merit if all(map(math.isfinite, merit)) else None,
             details,
             self.seconds,
-            list(quality_notices(pairs, result.predictions)),
+            list(quality_notices(pairs, predictions)),
         )

@@ -12,6 +12,7 @@ from seqsmith.display.reporter import Reporter
 from seqsmith.display.text import metrics_line
 from seqsmith.inference.network_predictor import predictor_for
 from seqsmith.jobs.job import validator_for
+from seqsmith.metrics.own import measurable
 from seqsmith.models.registry import open_run
 from seqsmith.models.tensor_files import write_tensors
 from seqsmith.preparation.identity import move_in
@@ -36,6 +37,9 @@ def finish_derived(
     prepared: RunFolder, place: RunFolder, weights: dict[str, Tensor], epoch: float, reporter: Reporter
 ) -> Path:
     """Validate the weights as training would have, store them as the only checkpoint, and move the run in."""
+    settings, automatic = prepared.config()
+    if (metrics_at_hand := measurable(settings.metric)) != settings.metric:
+        prepared.write_config(settings.model_copy(update={"metric": metrics_at_hand or ["loss"]}), automatic)
     run, file = open_run(prepared), prepared.path.parent / WEIGHTS
     write_tensors(weights, file)
     validator = validator_for(run, predictor_for(run, trusted_hardware(None, None, reporter.notice), file), Ranks())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from seqsmith.metrics.resampling import ROUNDS
+from seqsmith.metrics.measures import Measure
 
 Estimate = tuple[float | None, float | None, float | None]  # a value, and the ends of its 95% interval
 
@@ -35,13 +35,14 @@ def correlation(
         members.setdefault(item, []).append(at)
     groups, generator = list(members.values()), np.random.default_rng(0)
     draws = (
-        np.concatenate([groups[at] for at in generator.integers(len(groups), size=len(groups))]) for _ in range(ROUNDS)
+        np.concatenate([groups[at] for at in generator.integers(len(groups), size=len(groups))])
+        for _ in range(Measure.rounds)
     )
     return estimate(kind(first, second), np.array([kind(first[rows], second[rows]) for rows in draws]))
 
 
 def resampled_means(values: np.ndarray, seed: int) -> np.ndarray:
-    return values[np.random.default_rng(seed).integers(len(values), size=(ROUNDS, len(values)))].mean(axis=1)
+    return values[np.random.default_rng(seed).integers(len(values), size=(Measure.rounds, len(values)))].mean(axis=1)
 
 
 def estimate(value: float, drawn: np.ndarray) -> Estimate:

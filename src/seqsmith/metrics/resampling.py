@@ -7,8 +7,6 @@ import numpy as np
 
 from seqsmith.metrics.measures import Measure
 
-ROUNDS = 1000
-
 
 @dataclass(frozen=True)
 class Difference:
@@ -17,8 +15,9 @@ class Difference:
     p: float  # two-sided
 
 
-def confidence_interval(measure: Measure) -> tuple[float, float]:
-    return _middle(_resampled([measure]))
+def confidence_interval(measure: Measure, keys: Sequence[int] | None = None) -> tuple[float, float]:
+    """Examples with the same key are drawn together, as the forms of one lemma are right or wrong together."""
+    return _middle(_resampled([measure], keys))
 
 
 def paired_test(baseline: Sequence[Measure], other: Sequence[Measure]) -> Difference:
@@ -27,16 +26,15 @@ def paired_test(baseline: Sequence[Measure], other: Sequence[Measure]) -> Differ
     differences = _resampled(other) - _resampled(baseline)
     # Centred on zero, the differences show what chance alone would give.
     as_extreme = int((np.abs(differences - differences.mean()) >= abs(observed)).sum())
-    return Difference(round(observed, 4), _middle(differences), round((as_extreme + 1) / (ROUNDS + 1), 4))
+    return Difference(round(observed, 4), _middle(differences), round((as_extreme + 1) / (len(differences) + 1), 4))
 
 
-def _resampled(measures: Sequence[Measure]) -> np.ndarray:
-    size, generator = len(measures[0].rows), np.random.default_rng(0)
-    tables = [np.array(measure.rows, dtype=np.float64) for measure in measures]
-    scores = []
-    for _ in range(ROUNDS):
-        times = np.bincount(generator.integers(size, size=size), minlength=size)
-        scores.append([each.of_sums((times @ table).tolist()) for each, table in zip(measures, tables, strict=True)])
+def _resampled(measures: Sequence[Measure], keys: Sequence[int] | None = None) -> np.ndarray:
+    groups, group_of = np.unique(range(len(measures[0].rows)) if keys is None else keys, return_inverse=True)
+    size, generator, scores = len(groups), np.random.default_rng(0), []
+    for _ in range(measures[0].rounds):
+        times = np.bincount(generator.integers(size, size=size), minlength=size)[group_of]
+        scores.append([each.of_draw(times) for each in measures])
     return np.mean(scores, axis=1)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from seqsmith.metrics.measures import Measure, Outputs, References, bleu_tokenizer
+from seqsmith.metrics.own import is_own, own_measure, score_name
 from seqsmith.metrics.table import METRICS
 
 
@@ -16,8 +17,14 @@ class Scores:
     signatures: dict[str, str] = field(default_factory=dict)
 
 
-def score(outputs: Outputs, references: References, names: Sequence[str], rouge_units: str = "word") -> Scores:
-    return scores_of(len(outputs), measure(outputs, references, names, rouge_units))
+def score(
+    outputs: Outputs,
+    references: References,
+    metrics: Sequence[str],
+    rouge_units: str = "word",
+    sources: Outputs | None = None,
+) -> Scores:
+    return scores_of(len(outputs), measure(outputs, references, metrics, rouge_units, sources))
 
 
 def scores_of(examples: int, measures: Mapping[str, Measure]) -> Scores:
@@ -25,13 +32,21 @@ def scores_of(examples: int, measures: Mapping[str, Measure]) -> Scores:
     return Scores(examples, metrics, {name: each.signature for name, each in measures.items()})
 
 
-def measure(outputs: Outputs, references: References, names: Sequence[str], rouge_units: str) -> dict[str, Measure]:
-    """Of the `names`, those that the outputs are enough for."""
+def measure(
+    outputs: Outputs, references: References, metrics: Sequence[str], rouge_units: str, sources: Outputs | None = None
+) -> dict[str, Measure]:
+    """Of the `metrics`, those that need no model, by the names of their scores. A user's own gets the text as it is."""
     if len(outputs) != len(references):
         raise ValueError(f"{len(outputs)} outputs for {len(references)} examples")
-    outputs = [comparable(output) for output in outputs]
-    references = [[comparable(text) for text in texts] or [""] for texts in references]
-    return {name: compute(outputs, references, rouge_units) for name in names if (compute := METRICS[name].measure)}
+    plain_outputs = [comparable(output) for output in outputs]
+    plain_references = [[comparable(text) for text in texts] or [""] for texts in references]
+    measures = {}
+    for metric in metrics:
+        if is_own(metric):
+            measures[score_name(metric)] = own_measure(metric, outputs, references, sources)
+        elif compute := METRICS[metric].measure:
+            measures[metric] = compute(plain_outputs, plain_references, rouge_units)
+    return measures
 
 
 def comparable(text: str) -> str:

@@ -12,6 +12,7 @@ from seqsmith.metrics.measures import (
     bleu,
     bleu_tokenizer,
     chrf,
+    korean_bleu,
     rouge,
     symbol_error_rate,
     symbol_splitter,
@@ -39,7 +40,17 @@ METRICS = {
     "accuracy": Metric(accuracy),
     "ser": Metric(symbol_error_rate, lower_is_better=True, unit=lambda rows, _: symbol_splitter(rows)[0]),
     "bleu": Metric(bleu, unit=lambda rows, _: bleu_tokenizer([texts[0] for texts in rows])),
+    "bleu-ko": Metric(korean_bleu, unit=lambda _rows, _: "ko-mecab"),
     "chrf": Metric(chrf),
     **{f"rouge{kind}": Metric(partial(rouge, kind), unit=lambda _, units: units) for kind in "12L"},
     "loss": Metric(None, lower_is_better=True, shown_digits=3),
 }
+
+
+def metric_named(name: str) -> Metric:
+    """For its direction and its digits. Any other name is a user's own, whose scale may be 0 to 1."""
+    return METRICS.get(name, Metric(None, shown_digits=4))
+
+
+def needs_outputs(metric: str) -> bool:
+    return metric not in METRICS or METRICS[metric].measure is not None

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from seqsmith.metrics.own import require_form
 from seqsmith.metrics.table import METRICS
-from seqsmith.settings.values import Interval, parse_duration
+from seqsmith.settings.values import Interval, parse_duration, parse_percent
 
 
 def _path_text(value: Any) -> Any:
@@ -73,10 +74,11 @@ Texts = Annotated[list[str], BeforeValidator(listed)]
 OneOrTwo = Annotated[Texts, Field(max_length=2)]
 PathText = Annotated[str, BeforeValidator(_path_text)]
 DurationText = Annotated[str, parsable_by(parse_duration)]
+PercentText = Annotated[str, parsable_by(parse_percent)]
 IntervalText = Annotated[str, parsable_by(Interval.parse)]
 
 
 if TYPE_CHECKING:
     MetricName = str
 else:
-    MetricName = Literal[*METRICS]
+    MetricName = Literal[*METRICS] | Annotated[str, parsable_by(require_form)]

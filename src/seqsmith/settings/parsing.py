@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from seqsmith.findings import UserError, suggestion
+from seqsmith.metrics.own import shortened
 from seqsmith.settings.schema import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -104,7 +105,7 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
         return (
             "not given"
             if value in (None, [])
-            else ", ".join(map(str, value))
+            else ", ".join(shortened(str(each)) for each in value)
             if isinstance(value, list)
             else str(value)
         )

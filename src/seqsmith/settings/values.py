@@ -26,6 +26,13 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
+def parse_percent(text: str) -> float:
+    """The share in '10%'."""
+    if not (match := re.fullmatch(rf"({_NUMBER}) ?%", text.strip())) or float(match[1]) >= 100:
+        raise ValueError("give a share below 100%, such as 10%")
+    return float(match[1]) / 100
+
+
 def format_duration(seconds: float) -> str:
     hours, rest = divmod(round(seconds), 3600)
     parts = zip((hours, *divmod(rest, 60)), "hms", strict=True)

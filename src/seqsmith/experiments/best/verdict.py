@@ -10,6 +10,7 @@ from seqsmith.hardware import Hardware
 from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.jobs.job import final_scores
+from seqsmith.metrics.own import score_name
 from seqsmith.models.registry import open_run
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.folder import RunFolder
@@ -52,7 +53,7 @@ def conclude(leader: RunFolder, machine: Machine) -> None:
             record.baseline = trivial_baseline(
                 held_out, subset(Scoring, model.settings), model.run.record.commonest_target
             )
-        record.best = {name: record.best[name] for name in (*model.settings.metric, "loss")}
+        record.best = {name: record.best[name] for name in (*map(score_name, model.settings.metric), "loss")}
         record.test = final_scores(model.predictor, test, model.run) if test else None
 
 

@@ -24,6 +24,7 @@ def publish(folder: RunFolder, study: Study, most: int) -> None:
     ranked = _ranked(trials)
     results = {
         "metric": study.metric,
+        "unit": study.unit or None,
         "space": {name: describe(each) for name, each in study.space.items()},
         "best": _row(folder, ranked[0]) if ranked else None,
         "trials": [_row(folder, trial) for trial in trials],

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from seqsmith.data.pairs import Data
+from seqsmith.data.stored import stored_pairs
 from seqsmith.display.reporter import Reporter
 from seqsmith.experiments.search.results import fetch_winner, publish
 from seqsmith.experiments.search.space import default_space, describe, largest_budget, parse_space
@@ -15,7 +16,9 @@ from seqsmith.experiments.variants import Variants, refuse_best
 from seqsmith.findings import UserError
 from seqsmith.jobs.call import Call, detachable
 from seqsmith.jobs.supervising import supervising
-from seqsmith.metrics.table import METRICS
+from seqsmith.metrics.own import units_of
+from seqsmith.metrics.table import metric_named
+from seqsmith.models.family import StoredRun
 from seqsmith.preparation.identity import destination, essence_of, leader_record, require_same_leader
 from seqsmith.preparation.prepare import planned_hardware, scratch_folder
 from seqsmith.preparation.splits import read_splits
@@ -49,13 +52,14 @@ def run_search(call: Call, settings: TrainSettings, in_memory: dict[str, Data], 
         folder = destination(settings, variants.splits.digests, SEARCH, facts)
         require_same_leader(folder, record)
 
-        plan = variants.template({}, folder.path).settings
+        template = variants.template({}, folder.path)
+        plan = template.settings
         space = space or default_space(
             plan, settings.model_fields_set | variants.unheeded_settings, from_scratch=bool(variants.family)
         )
         essence = essence_of(record)
         name = searching.study or f"seqsmith-{essence[:12]}"
-        open_study = partial(Study, name=name, essence=essence, plan=plan, space=space)
+        open_study = partial(Study, name=name, essence=essence, plan=plan, space=space, unit=_unit(template))
         study = open_study(shared) if shared else None
         # One id on every machine, so that a tracker nests all the trials under one record.
         record.id = study.id if study else record.id
@@ -98,7 +102,15 @@ def _help_its_owner(folder: RunFolder, record: LeaderRecord, runner: TrialRunner
     wait_until(lambda: not live_owner(folder.path), None)
 
 
+def _unit(template: StoredRun) -> str:
+    """Every trial has this one's validation rows and scoring."""
+    settings, pairs = template.settings, stored_pairs(template.folder.data / "valid.jsonl")
+    units = units_of(settings.metric[:1], [pair.references for pair in pairs], settings.rouge_units) if pairs else {}
+    return next(iter(units.values()), "")
+
+
 def _show_plan(folder: RunFolder, study: Study, trials: int, reporter: Reporter) -> None:
     rows = {name: describe(each) for name, each in study.space.items()}
-    direction = "lowest" if METRICS[study.metric].lower_is_better else "highest"
-    reporter.table(f"Search of {trials} trials for the {direction} {study.metric}, in {folder.path}", rows)
+    direction = "lowest" if metric_named(study.metric).lower_is_better else "highest"
+    metric = study.metric + f" ({study.unit})" * bool(study.unit)
+    reporter.table(f"Search of {trials} trials for the {direction} {metric}, in {folder.path}", rows)

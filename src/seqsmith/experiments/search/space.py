@@ -7,6 +7,7 @@ from typing import Any
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from seqsmith.findings import UserError
+from seqsmith.models.registry import native_family
 from seqsmith.settings.parsing import flag, parse, setting_name
 from seqsmith.settings.schema import Budget, Identity, Memo, PairSettings, Scale, Tracking, TrainSettings, Vocabulary
 from seqsmith.settings.values import parse_duration
@@ -52,11 +53,17 @@ def parse_space(texts: Iterable[str], settings: TrainSettings) -> Space:
             fix = "A value of its own pins a setting, and --space varies it: keep one of the two."
             raise UserError("bad-space", f"{flag(name)} is given twice.", fix)
         space[name] = _distribution(name, values, text)
-    if settings.metric[:1] == ["loss"] and space.keys() & {*Vocabulary.model_fields, "tokenizer"}:
+    if settings.metric[:1] == ["loss"] and _varies_vocabulary(space):
         raise UserError(
             "bad-space", "Losses over different vocabularies cannot be compared.", "Choose another --metric."
         )
     return space
+
+
+def _varies_vocabulary(space: Space) -> bool:
+    """A model that is not trained from scratch brings a vocabulary of its own."""
+    models = getattr(space.get("model"), "choices", ())
+    return bool(space.keys() & {*Vocabulary.model_fields, "tokenizer"}) or not all(map(native_family, models))
 
 
 def default_space(plan: TrainSettings, pinned: set[str], *, from_scratch: bool) -> Space:

@@ -18,7 +18,8 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 from seqsmith.experiments.search.space import Space, holds
 from seqsmith.experiments.search.storage import Storage
 from seqsmith.findings import UserError
-from seqsmith.metrics.table import METRICS
+from seqsmith.metrics.own import score_name
+from seqsmith.metrics.table import metric_named
 from seqsmith.processes.tree import is_alive
 from seqsmith.settings.schema import TrainSettings
 
@@ -42,15 +43,18 @@ def quiet_optuna() -> Iterator[None]:
 
 
 class Study:
-    def __init__(self, storage: Storage, name: str, essence: str, plan: TrainSettings, space: Space) -> None:
+    def __init__(
+        self, storage: Storage, name: str, essence: str, plan: TrainSettings, space: Space, unit: str = ""
+    ) -> None:
         """`essence` is a hash of what is searched. The first worker's space and validation hold for all."""
-        self._storage, self._seed, metric = storage, plan.seed, plan.metric[0]
+        self._storage, self._seed, metric = storage, plan.seed, score_name(plan.metric[0])
+        self.unit = unit  # of the metric
         self._last_heard: dict[int, tuple[Any, float]] = {}
         with storage.alone():
             self._study = optuna.create_study(
                 storage=storage.optuna,
                 study_name=name,
-                direction="minimize" if METRICS[metric].lower_is_better else "maximize",
+                direction="minimize" if metric_named(metric).lower_is_better else "maximize",
                 pruner=optuna.pruners.MedianPruner(_TRIALS_BEFORE_PRUNING, _FIRST_PRUNING_VALIDATION),
                 load_if_exists=True,
             )
@@ -122,7 +126,7 @@ class Study:
         reported = self._study.get_trials(deepcopy=False)[trial.number].intermediate_values
         with suppress(optuna.exceptions.UpdateFinishedTrialError):
             for count in range(len(reported) + 1, len(values) + 1):
-                trial.report(METRICS[self.metric].best_of(values[:count]), count)
+                trial.report(metric_named(self.metric).best_of(values[:count]), count)
         return trial.should_prune()
 
     def end(self, trial: Trial, state: TrialState, value: float | None) -> None:

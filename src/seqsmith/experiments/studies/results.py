@@ -2,12 +2,8 @@
 
 import json
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from seqsmith.data.pairs import Pair
 from seqsmith.display.plots import Plot, Series, plot_bytes
@@ -17,7 +13,6 @@ from seqsmith.experiments.studies.design import Part, Study
 from seqsmith.findings import counted
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.inference.notices import smoothing_caveats
-from seqsmith.metrics.measures import Measure
 from seqsmith.metrics.resampling import confidence_interval
 from seqsmith.metrics.scoring import is_right, measure, scores_of, suitable_metrics
 from seqsmith.outputs.cells import beside
@@ -55,9 +50,10 @@ def conclude(leader: RunFolder, reporter: Reporter) -> None:
         found = sorted(each for part in study.parts if part.size == size for each in _held_out(leader, part))
         table += [_row(study.cells[each.row], pairs[each.row], size, each) for each in found]
         texts, keys = [each.text for each in found], [study.keys[each.row] for each in found]
-        measures = measure(texts, [references[each.row] for each in found], names, settings.rouge_units)
+        sources = [pairs[each.row].source for each in found]
+        measures = measure(texts, [references[each.row] for each in found], names, settings.rouge_units, sources)
         scores = scores_of(len(found), measures)
-        intervals = {name: confidence_interval(_by_group(each, keys)) for name, each in measures.items()}
+        intervals = {name: confidence_interval(each, keys) for name, each in measures.items()}
         curve.append({"size": size, "examples": len(found), "metrics": scores.metrics, "intervals": intervals})
         shown[counted(size, "pair") if size else "all folds"] = "  ".join(
             f"{name} {metric_value(name, value)} ({' to '.join(metric_value(name, end) for end in intervals[name])})"
@@ -82,14 +78,6 @@ def _row(cells: dict[str, Any], pair: Pair, size: int | None, found: _Predicted)
     place = {name: number for name, number in (("size", size), ("fold", found.fold)) if number}
     correct = is_right(found.text, pair.references)
     return beside(cells, place | {"prediction": found.text, "correct": correct, "probability": found.probability})
-
-
-def _by_group(rows: Measure, keys: Sequence[int]) -> Measure:
-    """The forms of one lemma are right or wrong together, so they are drawn together."""
-    groups, group_of = np.unique(keys, return_inverse=True)
-    sums = np.zeros((len(groups), len(rows.rows[0])))
-    np.add.at(sums, group_of, np.array(rows.rows))
-    return replace(rows, rows=sums.tolist())
 
 
 def _write_files(
