@@ -11,6 +11,7 @@ from seqsmith.experiments.search.space import parse_space, space_texts
 from seqsmith.jobs.call import Call, refuse_torchrun
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Searching
+from seqsmith.training.callbacks import Callbacks
 
 
 def search(
@@ -25,6 +26,7 @@ def search(
 ) -> Run:
     """Takes what `train` takes, and `trials`, `space`, `storage`, `study` and `prune`. The run loads as the winner."""
     refuse_torchrun("A search")
+    Callbacks(settings.pop("on_step", None), settings.pop("on_validation", None)).refuse("a search")
     options = {name: settings.pop(name) for name in Searching.model_fields if name in settings}
     searching = parse(Searching, options | {"space": space_texts(options.get("space") or ())})
     splits = {"data": data, "valid": valid, "test": test}

@@ -27,6 +27,7 @@ from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.schema import Resumable, TrainSettings
+from seqsmith.training.callbacks import Callback, Callbacks
 
 
 def train(
@@ -40,14 +41,18 @@ def train(
     sizes: Sizes = None,
     detach: bool = False,
     quiet: bool = False,
+    on_step: Callback | None = None,
+    on_validation: Callback | None = None,
     **settings: Any,
 ) -> Run:
     """Train a model and return its run. Keywords are the flags of `seqsmith train`, such as `time="2m"`.
 
     Each of `data`, `valid` and `test` is a table's path, two line-aligned files' paths, or a list of pairs.
+    `on_step` and `on_validation` are each called with a dict, and end the run by returning True.
     """
     splits = {"data": data, "valid": valid, "test": test}
-    return Run(train_from(Call(quiet=quiet, detach=detach), splits, config, settings, Repeats(seeds, folds, sizes)))
+    call = Call(quiet=quiet, detach=detach, callbacks=Callbacks(on_step, on_validation))
+    return Run(train_from(call, splits, config, settings, Repeats(seeds, folds, sizes)))
 
 
 def train_from(

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from seqsmith.describing.wording import Runs, duration, listed, span
 from seqsmith.findings import counted
+from seqsmith.models.family import StoredRun
+from seqsmith.runs.journal import read_events
 from seqsmith.runs.record import RunRecord
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.settings.values import parse_duration
@@ -24,6 +26,12 @@ def budget_sentences(settings: TrainSettings, record: RunRecord, *, each: bool =
     if record.earlier_budgets:
         changes = counted(len(record.earlier_budgets), "time")
         yield f"The budget was changed {changes} after training had begun, and the schedule was fitted to it anew."
+
+
+def ending_sentences(run: StoredRun) -> Iterator[str]:
+    for event in read_events(run.folder.metrics_file):
+        if event["event"] == "callback":
+            yield f"A stopping rule of our own ended training at step {event['step']:,}."
 
 
 def course_sentence(runs: Runs) -> str:

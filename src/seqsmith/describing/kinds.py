@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from seqsmith.describing.data import data_sentences
-from seqsmith.describing.effort import budget_sentences, course_sentence, software_sentence
+from seqsmith.describing.effort import budget_sentences, course_sentence, ending_sentences, software_sentence
 from seqsmith.describing.recipe import model_sentences, origin_in_words, was_trained_here
 from seqsmith.describing.results import (
     averaging,
     choice_sentence,
     decoding_sentence,
     metric_in_words,
-    rouge_sentences,
+    metric_sentences,
     score_sentences,
     validation_rows,
 )
@@ -48,6 +48,7 @@ def _single(folder: RunFolder) -> Iterator[str]:
     yield from _setup([run])
     if not record.made_by:
         yield from budget_sentences(run.settings, record)
+        yield from ending_sentences(run)
         yield course_sentence([run])
         yield choice_sentence([kept])
     yield decoding_sentence(run)
@@ -160,7 +161,7 @@ def _setup(runs: Runs, *, folded: bool = False) -> Iterator[str]:
 
 
 def _closing(runs: Runs) -> Iterator[str]:
-    yield from rouge_sentences(runs[0])
+    yield from metric_sentences(runs[0])
     settings, vocabulary = runs[0].settings, runs[0].training.vocabulary
     if settings.fairseq:
         yield "Training followed the flags of fairseq [@ott2019fairseq], in seqsmith's own implementation."

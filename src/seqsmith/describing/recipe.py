@@ -16,6 +16,7 @@ _OPTIMIZERS = {
 }
 _AFTER_WARMUP = {
     "wsd": "stay there, and then fall linearly",
+    "cosine": "and then fall along half a cosine wave",
     "constant": "and then stay there",
     "inverse-sqrt": "and then fall with the inverse square root of the step",
 }
@@ -91,7 +92,8 @@ def _optimization(runs: Runs) -> Iterator[str]:
         f"The optimizer was {_OPTIMIZERS[str(settings.optimizer)]}, with Adam's betas at {first:g} and {second:g}, "
         f"and each update took {f'{parts} batches of ' * (parts > 1)}{bound}{batch}."
     )
-    peak, warmup = setting(runs, "lr", form=".3g"), setting(runs, "warmup", "step")
+    peak, share = setting(runs, "lr", form=".3g"), isinstance(settings.warmup, str)
+    warmup = f"the first {settings.warmup} of the budget" if share else setting(runs, "warmup", "step")
     rise = f"rise to {peak} over {warmup}" if warmup else f"start at {peak}"
     yield f"The learning rate was set to {rise}, {_AFTER_WARMUP[settings.schedule]}."
     for run in runs:

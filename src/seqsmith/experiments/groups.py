@@ -80,7 +80,7 @@ def _train_members(
     for number, member in enumerate(members, 1):
         stop.raise_if_made()
         reporter.say(f"{member.name}, {number} of {len(members)}", "bold")
-        resume_run(Call(quiet=call.quiet), member, given, retyped=retyped)
+        resume_run(Call(quiet=call.quiet, callbacks=call.callbacks), member, given, retyped=retyped)
     tests = [member.record().test_metrics for member in members]
     rows = {"best": _means([member.best_metrics() for member in members]), "test": _means(tests)}
     rows["next"] = f"seqsmith predict {quoted(folder.path)}   (all of them, as an ensemble)"

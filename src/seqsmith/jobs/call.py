@@ -15,6 +15,7 @@ from typing import Any, Concatenate, ParamSpec
 from seqsmith.findings import UserError
 from seqsmith.processes.workers import answer, answer_of, spawn
 from seqsmith.runs.folder import RunFolder
+from seqsmith.training.callbacks import Callbacks
 
 P = ParamSpec("P")
 
@@ -29,6 +30,7 @@ class Call:
     in_background: bool = False  # whoever started this process waits only until the run is under way
     # Makes what shows the training in place of the reporter, from that, the settings and the best metrics so far.
     observer: Callable[..., Any] | None = None
+    callbacks: Callbacks = field(default_factory=Callbacks)
 
     def under_way(self, folder: RunFolder) -> None:
         """The checks are over and the run is owned."""
@@ -44,6 +46,7 @@ def detachable(work: Callable[Concatenate[Call, P], Path]) -> Callable[Concatena
     def here_or_detached(call: Call, /, *arguments: P.args, **keywords: P.kwargs) -> Path:
         if not call.detach:
             return work(call, *arguments, **keywords)
+        call.callbacks.refuse("--detach")
         refuse_torchrun("--detach", "Use --devices, or detach torchrun.")
         again = partial(here_or_detached, replace(call, detach=False, in_background=True), *arguments, **keywords)
         # On Windows it has a console of its own, so what it says comes down the pipe.

@@ -26,6 +26,8 @@ from seqsmith.training.device_check import trusted_hardware
 
 def make_ready(session: Session, folder: RunFolder, *, retyped: bool) -> Ready:
     """If `retyped`, the settings that the session was given come from a whole `train` command."""
+    if (session.given.devices or folder.config()[0].devices or 1) > 1:
+        session.call.callbacks.refuse("a run on several devices")
     session.own(folder)
     with reporting_disk_faults(folder.path):
         return _bring_up_to_date(

@@ -155,7 +155,16 @@ class _Job:
         updater = Updater.of(predictor.network, recipe, hardware)
         in_step, tested = _is_in_step_with_seeds(run), run.training.rows.test
         trainer = Trainer(
-            updater, recipe, corpus, validator, recorder, self._clock, ranks, tested, always_averages=in_step
+            updater,
+            recipe,
+            corpus,
+            validator,
+            recorder,
+            self._clock,
+            ranks,
+            tested,
+            callbacks=call.callbacks,
+            always_averages=in_step,
         )
         if self._clock.earlier is None and ranks.leads:
             run.record.network.weights = predictor.network.count_weights()  # a variant's differ from its template's

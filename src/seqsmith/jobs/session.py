@@ -62,6 +62,8 @@ def open_session(call: Call, given: Resumable) -> Iterator[Session]:
         if ranks.size > 1 and given.devices not in (None, ranks.size):
             message = f"--devices is {given.devices}, but torchrun started {ranks.size} ranks."
             raise UserError("bad-setting", message, "Under torchrun, leave --devices out.")
+        if ranks.size > 1 or (given.devices or 1) > 1:
+            call.callbacks.refuse("a run on several devices")
         session = Session(call, given, ranks, reporter, held)
         try:
             yield session

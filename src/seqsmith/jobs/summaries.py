@@ -4,6 +4,7 @@ from seqsmith.data.pairs import REVERSE
 from seqsmith.data.stored import stored_pairs
 from seqsmith.display.text import scores_line, set_rows
 from seqsmith.findings import counted
+from seqsmith.metrics.own import shortened
 from seqsmith.models.family import StoredRun
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.hints import given_input, quoted
@@ -26,9 +27,10 @@ def plan_rows(run: StoredRun, ranks: int, *, estimate: bool) -> dict[str, str]:
     joined = f", rows joined in {settings.join_rows:.0%} of steps" if settings.join_rows else ""
     joined += f", made-up stems in {settings.made_up_stems:.0%} of rows" if settings.made_up_stems else ""
     joined += f", label smoothing {settings.label_smoothing:g}" if settings.label_smoothing else ""
+    schedule = ", cosine decay" * (settings.schedule == "cosine")
     patience = f", patience {settings.patience}" if settings.patience else ""
     every = f"{settings.eval_every} steps" if str(settings.eval_every).isdecimal() else settings.eval_every
-    metrics, valid_rows = ", ".join(settings.metric), min(record.rows.valid, settings.valid_rows or 0)
+    metrics, valid_rows = ", ".join(map(shortened, settings.metric)), min(record.rows.valid, settings.valid_rows or 0)
     processes = f", {ranks} ranks" if ranks > 1 else ""
     rows = {
         "data": _data_row(record),
@@ -37,7 +39,8 @@ def plan_rows(run: StoredRun, ranks: int, *, estimate: bool) -> dict[str, str]:
         "units": f"{units.source} → {units.target}, vocabulary {units.size:,}" if units else "",
         "model": _model_row(run),
         "budget": " or ".join(str(budget) for budget in budgets if budget) or unbudgeted,
-        "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}, batch {batch}{dropout}"
+        "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}{schedule}, batch {batch}"
+        + dropout
         + joined,
         "validation": f"{metrics} on {valid_rows:,} rows every {every}, beam {settings.beam}{patience}"
         if valid_rows

@@ -3,7 +3,9 @@
 from dataclasses import MISSING, dataclass, fields
 from typing import Self
 
+from seqsmith.findings import UserError
 from seqsmith.settings.schema import TrainSettings
+from seqsmith.settings.values import parse_percent
 from seqsmith.settings.ways import Ways
 
 
@@ -50,7 +52,7 @@ class Recipe(_Resolved):
     adam_eps: float
     lr: float
     schedule: str
-    warmup: int
+    warmup: int | str  # steps, or a share of the budget
     warmup_from: float
     batch_tokens: int | None
     batch_size: int | None
@@ -66,6 +68,19 @@ class Recipe(_Resolved):
     ways: Ways
     join_rows: float = 0.0
     made_up_stems: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not (self.time or self.epochs or self.steps) and (self.warmup_share or self.schedule == "cosine"):
+            what = f"--warmup {self.warmup} is a share of" if self.warmup_share else "--schedule cosine decays over"
+            raise UserError("bad-setting", f"{what} the budget, and there is none.", "Add --steps, --epochs or --time.")
+
+    @property
+    def warmup_steps(self) -> int:
+        return 0 if isinstance(self.warmup, str) else self.warmup
+
+    @property
+    def warmup_share(self) -> float:
+        return parse_percent(self.warmup) if isinstance(self.warmup, str) else 0.0
 
     def step_limit(self, steps_per_epoch: int) -> int | None:
         return min(filter(None, (self.steps, self.epochs and self.epochs * steps_per_epoch)), default=None)

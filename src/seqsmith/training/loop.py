@@ -11,6 +11,7 @@ from seqsmith.runs.checkpoints import Checkpoint
 from seqsmith.settings.plan import Recipe
 from seqsmith.settings.values import Interval, parse_duration
 from seqsmith.training.averaging import WeightAverage
+from seqsmith.training.callbacks import Callback, Callbacks, asks_to_end
 from seqsmith.training.cores import CoreShare
 from seqsmith.training.meter import Meter
 from seqsmith.training.pacing import Clock, Pacer
@@ -21,6 +22,7 @@ from seqsmith.training.state import TrainingState
 from seqsmith.training.stepping import Stepper
 from seqsmith.training.update import Updater
 from seqsmith.training.validation import Validation, Validator
+from seqsmith.user_code import FunctionFailed
 
 _REPORT_STEPS, _REPORT_SECONDS = 50, 30
 _EXIT_SECONDS = 1.5
@@ -39,6 +41,7 @@ class Trainer:
         ranks: Ranks,
         test_rows: int,
         *,
+        callbacks: Callbacks,
         always_averages: bool = False,
     ) -> None:
         """The `test_rows` are scored after training by one rank, within the same budget of time.
@@ -57,7 +60,8 @@ class Trainer:
         self._patience, self._is_timed = recipe.patience, seconds is not None
         self._closing_validations = 1 + recipe.average + test_rows * ranks.size / validator.rows
         self._bests_are_interim = recipe.ways.bests_are_interim
-        self._always_averages = always_averages
+        self._always_averages, self._callbacks = always_averages, callbacks
+        self._untold: list[dict[str, Any]] = []  # validations that the callback has yet to hear of
         self._best_merit: list[float] = []
         self._saved_step, self._saved_at = 0, 0.0
 
@@ -71,15 +75,17 @@ class Trainer:
                 if self._is_over:
                     break
                 self._save_if_due(validation)
+                self._tell_of_validations()
+                if self._is_over:
+                    break
                 validation = None
                 self._step(stop)
                 cores.look_if_due()
             if not self._progress.closed:
                 self._close(validation, stop)
-        except Stopped:
-            # A validation that was due is still due when the run goes on.
-            if self._progress.step > self._saved_step and not self._progress.faulty_streak:
-                self._save(None)
+                self._tell_of_validations()
+        except (Stopped, FunctionFailed):
+            self._save_before_leaving()
             raise
         finally:
             self._recorder.wait()
@@ -124,6 +130,28 @@ class Trainer:
             self._report()
         if agreed.signal:
             raise Stopped(agreed.signal)
+        if on_step := self._callbacks.on_step:
+            update = agreed.update
+            values = {"loss": update["nll"] / update["tokens"], "gradient_norm": update["gradient_norm"]}
+            self._call_back(on_step, self._event("step", **values, lr=self._progress.rate))
+
+    def _tell_of_validations(self) -> None:
+        """Once any checkpoint of theirs is on the disk, so that the callback can load it."""
+        events, self._untold = self._untold, []
+        if on_validation := self._callbacks.on_validation:
+            for event in events:
+                self._recorder.wait()
+                self._call_back(on_validation, event)
+
+    def _call_back(self, callback: Callback, event: dict[str, Any]) -> None:
+        try:
+            ends = asks_to_end(callback, event | {"run": self._recorder.run_path})
+        except Exception:
+            self._save_before_leaving()
+            raise
+        if ends and not self._is_over:
+            self._pacer.end_at(self._progress.step)
+            self._emit("callback")
 
     def _report(self) -> None:
         if means := self._state.meter.means():
@@ -152,9 +180,8 @@ class Trainer:
         validation, progress = self._validator(stop), self._progress
         progress.seconds += validation.seconds
         progress.validated_step, progress.validated_at = progress.step, progress.seconds
-        self._emit(
-            "valid", **validation.metrics, best=self._is_best(validation), averaged=averaged, **validation.details
-        )
+        values = validation.metrics | {"best": self._is_best(validation), "averaged": averaged} | validation.details
+        self._untold.append(self._emit("valid", **values))
         return validation
 
     def _close(self, validation: Validation | None, stop: StopRequest) -> None:
@@ -190,6 +217,11 @@ class Trainer:
         elif may_save and not by_clock and progress.seconds - self._saved_at >= _LONGEST_UNSAVED:
             self._save(validation, interim=True)
 
+    def _save_before_leaving(self) -> None:
+        """A validation that was due is still due when the run goes on."""
+        if self._progress.step > self._saved_step and not self._progress.faulty_streak:
+            self._save(None)
+
     def _save(self, validation: Validation | None, *, averaged: bool = False, interim: bool = False) -> None:
         self._best_merit = max(self._best_merit, (validation and validation.merit) or [])
         self._recorder.save(self._state, validation, epoch=self._epoch, averaged=averaged, interim=interim)
@@ -205,7 +237,11 @@ class Trainer:
     def _epoch(self) -> float:
         return round(self._progress.step / self._steps_per_epoch, 6)
 
-    def _emit(self, kind: str, **values: Any) -> None:
+    def _event(self, kind: str, /, **values: Any) -> dict[str, Any]:
         when = {"step": self._progress.step, "epoch": self._epoch, "seconds": round(self._clock.seconds, 2)}
+        return {"event": kind, **when, **values}
+
+    def _emit(self, kind: str, /, **values: Any) -> dict[str, Any]:
         self._progress.events += 1
-        self._recorder.event({"event": kind, **when, **values})
+        self._recorder.event(event := self._event(kind, **values))
+        return event

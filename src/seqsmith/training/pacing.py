@@ -1,6 +1,7 @@
-"""Decide the steps at which decay starts and training ends, from the budget or from a plateau."""
+"""Decide the steps at which warm-up ends, decay starts and training ends, from the budget or from a plateau."""
 
 import math
+import sys
 import time
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from seqsmith.training.schedule import CONSTANT_SHARE, Schedule
 
 _PLATEAU_DECAY_SHARE = 0.35
 _LEAST_LOSS_GAIN = 0.01
+_WARMUP_UNTIL_TIMED = 1000  # steps; a cautious guess, for the first two
 
 
 @dataclass
@@ -53,10 +55,15 @@ class Pacer:
         return [self._steps, self._seconds]
 
     def start(self, step: int, now: float, *, new_budget: bool) -> None:
+        course, schedule = self._course, self._schedule
+        if schedule.warmup_share and (course.warmup is None or (new_budget and step < course.warmup)):
+            course.warmup = self._longest_warmup if self._steps else step + _WARMUP_UNTIL_TIMED
+            course.began_at = now if course.began_at is None else course.began_at
         if new_budget:
-            self._schedule.reopen(step, max(step / (self._steps or math.inf), now / (self._seconds or math.inf)))
-        if self._steps and self._course.end is None:
-            self._course.decay_start, self._course.end = max(step, int(self._steps * CONSTANT_SHARE)), self._steps
+            schedule.reopen(step, max(step / (self._steps or math.inf), now / (self._seconds or math.inf)))
+        if self._steps and course.end is None:
+            undecayed = schedule.warmup_steps if schedule.kind == "cosine" else int(self._steps * CONSTANT_SHARE)
+            course.decay_start, course.end = max(step, undecayed), self._steps
 
     def after_step(self, step: int, now: float, took: float) -> None:
         """With a time budget, aim the schedule at the last step that the clock still allows."""
@@ -66,12 +73,23 @@ class Pacer:
         self._step_seconds = max(1e-6, weight * took + (1 - weight) * (self._step_seconds or 0))
         if self._seconds is None:
             return
-        course, window = self._course, self._seconds - min(self.closing_seconds, self._seconds / 2)
+        course, schedule = self._course, self._schedule
+        window = self._seconds - min(self.closing_seconds, self._seconds / 2)
         least = int(self._timed_steps == 1 and now < window)
         affordable = max(least, math.floor((window - now) / self._step_seconds))
         course.end = min(step + affordable, self._steps or step + affordable)
-        if now >= window * CONSTANT_SHARE:
+        if course.began_at is not None and step < schedule.warmup_steps and self._timed_steps > 1:
+            warm_at = course.began_at + schedule.warmup_share * (window - course.began_at)
+            course.warmup = min(step + max(0, math.ceil((warm_at - now) / self._step_seconds)), self._longest_warmup)
+        if step >= schedule.warmup_steps if schedule.kind == "cosine" else now >= window * CONSTANT_SHARE:
             course.decay_start = step if course.decay_start is None else min(step, course.decay_start)
+
+    @property
+    def _longest_warmup(self) -> int:
+        return round(self._schedule.warmup_share * (self._steps or sys.maxsize))
+
+    def end_at(self, step: int) -> None:
+        self._course.end = step
 
     def at_plateau(self, step: int) -> None:
         """With a budget, stop now. Without one, decay first: it gains more than the steps before did."""

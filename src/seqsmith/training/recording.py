@@ -35,7 +35,7 @@ class Recorder:
     def __init__(self, folder: RunFolder, keep: Keeping, ownership: Ownership | None, observer: Observer) -> None:
         self._folder, self._keep, self._ownership, self.observer = folder, keep, ownership, observer
         self._writing: Future[None] | None = None
-        self.save_seconds = 0.0
+        self.save_seconds, self.run_path = 0.0, str(folder.path)
 
     def keep_events(self, count: int) -> None:
         if self._ownership:

@@ -1,5 +1,6 @@
-"""The learning rate at each step: warm-up, then constant and linear decay, constant, or the inverse square root."""
+"""The learning rate at each step: warm-up, then constant and linear decay, a cosine, constant, or the inverse root."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -18,6 +19,8 @@ class Course:
     end: int | None = None  # the last step of all
     level: float = 1.0
     rewarmed_at: int | None = None
+    warmup: int | None = None  # its steps, where it is a share of the budget
+    began_at: float | None = None  # the seconds that had gone before the first step
 
 
 @dataclass
@@ -27,14 +30,21 @@ class Schedule:
     warmup: int
     warmup_from: float = 0.0
     course: Course = field(default_factory=Course)
+    warmup_share: float = 0.0
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
-        return cls(recipe.schedule, recipe.lr, recipe.warmup, recipe.warmup_from)
+        return cls(
+            recipe.schedule, recipe.lr, recipe.warmup_steps, recipe.warmup_from, warmup_share=recipe.warmup_share
+        )
+
+    @property
+    def warmup_steps(self) -> int:
+        return self.warmup if self.course.warmup is None else self.course.warmup
 
     def next_rate(self, step: int) -> float:
         """The rate for `step`, counted from 1. Call it once for each step, in order."""
-        course, warmup = self.course, max(1, self.warmup)
+        course, warmup = self.course, max(1, self.warmup_steps)
         if self.kind == "inverse-sqrt":
             done = step - 1  # as fairseq counts
             rising = self.warmup_from + done * (self.peak - self.warmup_from) / warmup
@@ -47,11 +57,13 @@ class Schedule:
         if course.decay_start is not None and course.end is not None and step > course.decay_start:
             # A straight line from the present level to zero, so that moving the end causes no jump.
             course.level *= 1 - 1 / (course.end - step + 2)
-        return self.peak * warming * course.level
+        level = (1 - math.cos(math.pi * course.level)) / 2 if self.kind == "cosine" else course.level
+        return self.peak * warming * level
 
     def reopen(self, step: int, share_used: float) -> None:
         """For a new budget: take the level that a run with that budget would have had by now."""
-        course, level = self.course, max(0.0, min(1.0, (1 - share_used) / (1 - CONSTANT_SHARE)))
+        held = share_used * self.warmup_steps / max(1, step) if self.kind == "cosine" else CONSTANT_SHARE
+        course, level = self.course, 1.0 if share_used <= held else max(0.0, (1 - share_used) / (1 - min(held, 0.99)))
         if level > course.level:
             course.rewarmed_at = step
         course.decay_start, course.end, course.level = None, None, level

@@ -38,6 +38,7 @@ def place_of_vote(settings: TrainSettings, splits: TextSplits) -> tuple[RunFolde
 
 def train_best(call: Call, settings: TrainSettings, splits: TextSplits, scratch: Path, reporter: Reporter) -> Path:
     refuse_torchrun("--model best")
+    call.callbacks.refuse("--model best")
     (folder, record), given = place_of_vote(settings, splits), subset(Resumable, settings)
     if folder.config_file.exists():
         return _resume(call, folder, given, reporter, retyped=True)
@@ -50,6 +51,7 @@ def train_best(call: Call, settings: TrainSettings, splits: TextSplits, scratch:
 
 def resume_best(call: Call, folder: RunFolder, given: Resumable, *, retyped: bool = False) -> Path:
     refuse_torchrun("--model best")
+    call.callbacks.refuse("--model best")
     if given.memo:
         folder.write_memo(given.memo)
     with Reporter(quiet=call.quiet) as reporter:

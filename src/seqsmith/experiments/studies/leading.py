@@ -34,6 +34,7 @@ from seqsmith.settings.schema import Machine, Resumable, TrainSettings
 @detachable
 def train_study(call: Call, settings: TrainSettings, in_memory: InMemory, design: Design) -> Path:
     refuse_torchrun("--folds or --sizes")
+    call.callbacks.refuse("a study by --folds or --sizes")
     with Reporter(quiet=call.quiet) as reporter, scratch_folder() as scratch:
         splits = read_splits(settings, in_memory, scratch, reporter.notice, whole=True)
         if not isinstance(splits, TextSplits):
@@ -73,6 +74,7 @@ def train_study(call: Call, settings: TrainSettings, in_memory: InMemory, design
 
 def resume_study(call: Call, folder: RunFolder, given: Resumable) -> Path:
     refuse_torchrun("A group")
+    call.callbacks.refuse("a study by --folds or --sizes")
     record = folder.record_as(LeaderRecord)
     if not record.needs or not all(RunFolder(folder.path / name).config_file.exists() for name in record.needs):
         message = f"{folder.path} was cut short before it was set up, or has lost a member."
