@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -11,9 +12,9 @@ class Caller:
     is_python: bool
     keywords: Mapping[str, bool] = field(default_factory=dict)  # beside the settings; true for a switch
     texts: tuple[str, ...] = ()  # that the user gave, and that a message may repeat
+    metrics: dict[str, Any] = field(default_factory=dict)  # the functions that the user handed over in this call
 
 
-COMMAND_LINE = Caller(is_python=False)
 _current: ContextVar[Caller | None] = ContextVar("caller", default=None)
 
 

@@ -23,6 +23,7 @@ from seqsmith.preparation.prepare import planned_hardware, prepare, scratch_fold
 from seqsmith.preparation.splits import read_splits
 from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.schema import TrainSettings
+from seqsmith.training.callbacks import Callback
 
 
 def check(
@@ -36,6 +37,8 @@ def check(
     sizes: Sizes = None,
     detach: bool = False,
     quiet: bool = False,
+    on_step: Callback | None = None,
+    on_validation: Callback | None = None,
     **settings: Any,
 ) -> Report:
     """Takes what `train` takes, though it plans one run on all the data. Errors are findings, not exceptions."""

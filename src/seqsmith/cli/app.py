@@ -9,7 +9,7 @@ from itertools import pairwise
 from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
 from seqsmith._version import __version__
-from seqsmith.caller import COMMAND_LINE, answering
+from seqsmith.caller import Caller, answering
 from seqsmith.findings import UserError, finding_of, without_passwords
 from seqsmith.libraries import require_versions
 from seqsmith.processes.streams import flush_results, is_closed_pipe
@@ -87,7 +87,7 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     try:
-        with answering(COMMAND_LINE):
+        with answering(Caller(is_python=False)):
             _dispatch(arguments)
         flush_results()
     except CycloptsError as error:

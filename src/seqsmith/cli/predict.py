@@ -82,13 +82,14 @@ def score(
     hyp: Annotated[Path, Parameter(help="A system's outputs, one a line.")],
     /,
     *ref: Annotated[Path, Parameter(help="References, one a line; several files for several references.")],
+    sources: Annotated[Path | None, Parameter(help="The inputs, one a line, for a metric of your own.")] = None,
     json: Json = False,
     **settings: Any,
 ) -> None:
     from seqsmith.api.score import score_files
     from seqsmith.display.reporter import Reporter
 
-    _print_scores(score_files(hyp, ref, parse(Scoring, settings), Reporter().notice), json)
+    _print_scores(score_files(hyp, ref, sources, settings, Reporter().notice), json)
 
 
 def export(
@@ -121,9 +122,10 @@ def _print_scores(scores: "Scores", json: bool) -> None:
     if json:
         print_json(asdict(scores))
         return
-    print(f"{'examples':10}{scores.examples:>8,}")
+    width = max(8, *map(len, scores.metrics)) + 2
+    print(f"{'examples':{width}}{scores.examples:>8,}")
     for name, value in scores.metrics.items():
-        print(f"{name:10}{metric_value(name, value):>8}  {scores.signatures[name]}")
+        print(f"{name:{width}}{metric_value(name, value):>8}  {scores.signatures[name]}")
     if found := getattr(scores, "calibration", None):
         means = "the outputs' mean probability is {mean_probability:.3f}, and the share that is right {share_right:.3f}"
         say(f"The expected calibration error is {found['error']:.3f}: {means.format(**found)}.")

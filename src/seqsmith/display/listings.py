@@ -5,6 +5,7 @@ from typing import Any
 
 from seqsmith.display.tables import table_text
 from seqsmith.display.text import mean_line, metric_value, setting_value, settings_line
+from seqsmith.metrics.table import metric_named
 from seqsmith.settings.values import format_bytes, format_duration
 
 Rows = Sequence[Mapping[str, Any]]
@@ -69,12 +70,11 @@ def comparison_table(runs: Rows) -> str:
     rows = compared_scores(runs)
     tests = [run.get("against_first") for run in runs]
     if any(tests):
+        metric = runs[1]["against_first"]["metric"]
+        signed = f"{{:+.{metric_named(metric).shown_digits}f}}".format
         rows += [
-            [
-                f"{runs[1]['against_first']['metric']} gain",
-                *(f"{test['difference']:+.2f}" if test else "" for test in tests),
-            ],
-            ["95% interval", *("{:+.2f} to {:+.2f}".format(*test["interval"]) if test else "" for test in tests)],
+            [f"{metric} gain", *(signed(test["difference"]) if test else "" for test in tests)],
+            ["95% interval", *(" to ".join(map(signed, test["interval"])) if test else "" for test in tests)],
             ["p", *(f"{test['p']:.3f}" if test else "" for test in tests)],
         ]
     rows += [[name, *(setting_value(run["settings"][name])[:60] for run in runs)] for name in _keys(runs, "settings")]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from seqsmith.findings import counted
-from seqsmith.metrics.table import METRICS, Metric
+from seqsmith.metrics.table import METRICS, metric_named
 from seqsmith.settings.values import format_duration
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -31,7 +31,7 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def metric_value(name: str, value: float | None) -> str:
-    return "not finite" if value is None else f"{value:.{METRICS.get(name, Metric(None)).shown_digits}f}"
+    return "not finite" if value is None else f"{value:.{metric_named(name).shown_digits}f}"
 
 
 def mean_line(name: str, mean: float, spread: float | None) -> str:
@@ -49,7 +49,7 @@ def settings_line(settings: Mapping[str, Any]) -> str:
 
 
 def metrics_line(values: Mapping[str, Any]) -> str:
-    return "  ".join(f"{name} {metric_value(name, value)}" for name, value in values.items() if name in METRICS)
+    return "  ".join(f"{name} {metric_value(name, value)}" for name, value in values.items() if name != "objective")
 
 
 def baseline_text(baseline: Mapping[str, Any]) -> str:
@@ -71,11 +71,16 @@ def set_rows(sets: Mapping[str, Mapping[str, Any]], under: str = "") -> dict[str
 
 def event_line(event: Mapping[str, Any]) -> str:
     when = f"step {event['step']:,}  epoch {event['epoch']:.1f}  {format_duration(event['seconds'])}"
+    scores = {name: value for name, value in event.items() if name in (*METRICS, *event.get("own_metrics", ()))}
     if event["event"] == "train":
-        return f"train  {when}  {metrics_line(event)}  lr {event['lr']:.2g}  {event['tokens_per_second']:,.0f} tokens/s"
+        return (
+            f"train  {when}  {metrics_line(scores)}  lr {event['lr']:.2g}  {event['tokens_per_second']:,.0f} tokens/s"
+        )
     if event["event"] == "plateau":
         then = f"decaying the rate until step {event['end']:,}" if event["end"] > event["step"] else "stopping"
         return f"No progress in {event['waited']} validations: {then}."
+    if event["event"] == "callback":
+        return f"A callback ends training at step {event['step']:,}."
     notes = {
         f"first {event['examples']} rows": event["step"] == 0,
         "averaged weights": event.get("averaged"),
@@ -83,7 +88,7 @@ def event_line(event: Mapping[str, Any]) -> str:
         "best": event.get("best"),
     }
     shown = [note for note, applies in notes.items() if applies]
-    return f"{event['event']:5}  {when}  {scores_line(event, event.get('baseline'), *shown)}"
+    return f"{event['event']:5}  {when}  {scores_line(scores, event.get('baseline'), *shown)}"
 
 
 def sample_line(sample: Mapping[str, Any], most: int = 70) -> str:

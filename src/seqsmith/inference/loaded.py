@@ -25,6 +25,7 @@ from seqsmith.inference.network_predictor import NetworkPredictor, predictor_for
 from seqsmith.inference.notices import Oddities, quality_notices, smoothing_caveats, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.inference.vote import Vote
+from seqsmith.metrics.own import measurable
 from seqsmith.metrics.scoring import suitable_metrics
 from seqsmith.models.decoding.ensemble import Ensemble
 from seqsmith.models.family import StoredRun
@@ -131,7 +132,8 @@ class LoadedModel:
         return (self._vote or self.folder).memo()
 
     def scoring(self, pairs: Sequence[Pair], given: dict[str, Any]) -> Scoring:
-        metrics = given.get("metric") or [*self.settings.metric, *suitable_metrics([pair.references for pair in pairs])]
+        own = measurable(self.settings.metric)
+        metrics = given.get("metric") or [*own, *suitable_metrics([pair.references for pair in pairs])]
         return parse(Scoring, {"rouge_units": self.settings.rouge_units} | given | {"metric": metrics})
 
     def inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:

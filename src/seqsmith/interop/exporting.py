@@ -14,8 +14,9 @@ from seqsmith.findings import UserError, warning
 from seqsmith.inference.loaded import EXPORTED_RUN, LoadedModel
 from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.interop import cards
+from seqsmith.metrics.own import measurable
 from seqsmith.metrics.scoring import comparable, score, suitable_metrics
-from seqsmith.metrics.table import METRICS
+from seqsmith.metrics.table import needs_outputs
 from seqsmith.models.network import Network
 from seqsmith.processes.workers import answer_of, spawn
 from seqsmith.runs.folder import RunFolder
@@ -103,7 +104,7 @@ class Export:
 
     def _compare(self, outputs: Outputs) -> dict[str, Any]:
         settings, references = self._model.settings, [pair.references for pair in self._pairs]
-        names = [name for name in settings.metric if METRICS[name].measure] or suitable_metrics(references)
+        names = list(filter(needs_outputs, measurable(settings.metric))) or suitable_metrics(references)
         before, after = (
             score([text.strip() for text in each[1]], references, names, settings.rouge_units)
             for each in (self._own, outputs)

@@ -51,9 +51,9 @@ def estimate_run(recipe: Recipe, corpus: Corpus, costs: Costs, prepared: Path) -
 
 
 def check_plan(recipe: Recipe, estimate: Estimate, out: Path, *, own_warmup: bool) -> Iterator[Finding]:
-    if estimate.steps and recipe.warmup >= estimate.steps:
+    if estimate.steps and recipe.warmup_steps >= estimate.steps:
         about = "about " if recipe.time else ""
-        message = f"Warm-up takes {recipe.warmup:,} steps, but the run has {about}{estimate.steps:,}."
+        message = f"Warm-up takes {recipe.warmup_steps:,} steps, but the run has {about}{estimate.steps:,}."
         cure = "lower --warmup or leave it out" if own_warmup else "give it more --time, or close other programs"
         yield warning("warmup-too-long", message, f"The rate would never reach its peak: {cure}.")
     yield from durability_findings(out)

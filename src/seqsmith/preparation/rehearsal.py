@@ -18,6 +18,7 @@ from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.hardware import Hardware
 from seqsmith.inference.evaluation import evaluate
 from seqsmith.inference.network_predictor import NetworkPredictor, predictor_for
+from seqsmith.metrics.own import try_own_metrics
 from seqsmith.models.family import StoredRun
 from seqsmith.models.network import Network
 from seqsmith.models.start import Start
@@ -88,6 +89,8 @@ class _Rehearsal:
 
         pairs = stored_pairs(self.run.folder.data / "valid.jsonl")
         with stage("generating and scoring"):
+            for finding in try_own_metrics(self.run.settings.metric, pairs):
+                self.notify(finding)
             unequal = [min(pairs, key=lambda pair: len(pair.source)), max(pairs, key=lambda pair: len(pair.source))]
             evaluate(
                 self.predictor,

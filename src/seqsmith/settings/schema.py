@@ -17,6 +17,7 @@ from seqsmith.settings.field_types import (
     NonNegative,
     OneOrTwo,
     PathText,
+    PercentText,
     Positive,
     RougeUnits,
     Seed,
@@ -197,10 +198,12 @@ class Optimization(Settings):
     )
     adam_eps: Positive = setting(1e-8, "What keeps Adam's divisor above zero.")
     lr: Positive | None = setting(None, "The peak learning rate.")
-    schedule: Literal["wsd", "inverse-sqrt", "constant"] = setting(
+    schedule: Literal["wsd", "cosine", "inverse-sqrt", "constant"] = setting(
         "wsd", "After warm-up. wsd is constant, and then decays in a straight line."
     )
-    warmup: Natural | None = setting(None, "Steps over which the rate rises to its peak.")
+    warmup: Natural | PercentText | None = setting(
+        None, "Steps over which the rate rises to its peak, or a share of the budget, such as 10%."
+    )
     warmup_from: NonNegative = setting(0.0, "With inverse-sqrt, the rate of the first step.")
     batch_tokens: Count | None = setting(None, "Tokens in one update; a row counts as its longer side.")
     batch_size: Count | None = setting(None, "Rows in one update, in place of --batch-tokens.", unset="none")
@@ -232,7 +235,7 @@ class Validation(Settings):
     """Validation"""
 
     metric: Annotated[list[MetricName], BeforeValidator(listed)] = setting(
-        [], "What validation measures. Repeat it for several; the first selects the best checkpoint."
+        [], "What validation measures, or your own FILE:FUNCTION. Repeat it; the first selects the best checkpoint."
     )
     patience: Count | None = setting(
         None, "Validations with no better score and no lower loss before training ends. With a budget, only if given."
@@ -391,7 +394,7 @@ class Scoring(Rouge):
     """Metrics"""
 
     metric: Annotated[list[MetricName], BeforeValidator(listed)] = setting(
-        [], "What to measure. Repeat it for several.", unset="those that suit the references"
+        [], "What to measure, or your own FILE:FUNCTION. Repeat it for several.", unset="those that suit the references"
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import UserError
+from seqsmith.metrics.own import is_own, score_name, units_of
 from seqsmith.metrics.table import METRICS
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models, find_run
@@ -49,16 +50,18 @@ class Scored:
     pairs: Sequence[Pair] = ()
     rouge_units: str = ""
     vocabulary: str = ""
+    metrics: Sequence[str] = ()  # as the settings have them
 
     def summary(self) -> dict[str, Any]:
         found, references = means_and_spreads(self.each), [pair.references for pair in self.pairs]
         known = [name for name in found if name in METRICS and references]
-        units = {name: METRICS[name].unit(references, self.rouge_units) for name in known}
+        own = [each for each in self.metrics if is_own(each) and score_name(each) in found]
+        units = units_of([*known, *own], references, self.rouge_units)
         if "loss" in found and self.vocabulary:
             units["loss"] = f"vocabulary #{self.vocabulary[:6]}"
         return {
             "examples": self.examples,
             "metrics": {name: mean for name, (mean, _) in found.items()},
             "spread": {name: spread for name, (_, spread) in found.items() if spread is not None},
-            "units": {name: unit for name, unit in units.items() if unit},
+            "units": units,
         }

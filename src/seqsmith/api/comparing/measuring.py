@@ -12,6 +12,7 @@ from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.metrics.measures import Measure
+from seqsmith.metrics.own import left_out, score_name, with_own_metrics
 from seqsmith.metrics.resampling import paired_test
 from seqsmith.metrics.scoring import suitable_metrics
 from seqsmith.metrics.table import METRICS
@@ -24,18 +25,19 @@ from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
 
 def scores_on(data: Data, entrants: Sequence[Entrant], settings: dict[str, Any]) -> tuple[list[Scored], list[Any]]:
     """And for each but the first, its paired test against the first."""
-    columns, decoding, given, machine = parse_groups(settings, Columns, Decoding, Scoring, Machine)
+    columns, decoding, given, machine = parse_groups(with_own_metrics(settings), Columns, Decoding, Scoring, Machine)
     runs = [find_models(entrant.reference)[0][0] for entrant in entrants]
     readings = _readings(data, Columns(**columns), runs)
     scoring = _common_scoring(runs, readings[0], given)
-    if (tested := scoring.metric[0]) == "loss":
+    if (tested := score_name(scoring.metric[0])) == "loss":
         require_same_vocabulary(runs)
     scores, measures = [], list[list[Measure]]()
     for entrant, run, pairs in zip(entrants, runs, readings, strict=True):
         models = (LoadedModel(member, Machine(**machine)) for member in _members(entrant))
         results = [model.evaluate_pairs(model.inputs_for(pairs, "the data"), scoring, decoding) for model in models]
         each = [result.scores.metrics for result in results]
-        scores.append(Scored(each, len(pairs), "given", pairs, scoring.rouge_units, run.vocabulary_digest()))
+        vocabulary = run.vocabulary_digest()
+        scores.append(Scored(each, len(pairs), "given", pairs, scoring.rouge_units, vocabulary, scoring.metric))
         measures.append([result.measures[tested] for result in results])
     return scores, [None, *({"metric": tested, **asdict(paired_test(measures[0], other))} for other in measures[1:])]
 
@@ -65,8 +67,12 @@ def _readings(data: Data, columns: Columns, runs: Sequence[RunFolder]) -> list[l
 def _common_scoring(runs: Sequence[RunFolder], pairs: Sequence[Pair], given: dict[str, Any]) -> Scoring:
     """Where the runs differ: the metric that stands first in our table, and the default units."""
     settings, order = [run.config()[0] for run in runs], list(METRICS).index
-    leading = sorted({name for each in settings for name in each.metric[:1]}, key=order)
-    others = sorted({name for each in settings for name in each.metric}, key=order)
+    stored = dict.fromkeys(name for each in settings for name in each.metric)
+    for finding in left_out(() if given.get("metric") else stored):
+        Reporter().notice(finding)
+    ours = [[name for name in each.metric if name in METRICS] for each in settings]
+    leading = sorted({name for each in ours for name in each[:1]}, key=order)
+    others = sorted({name for each in ours for name in each}, key=order)
     metrics = given.get("metric") or [*leading, *others, *suitable_metrics([pair.references for pair in pairs])]
     units = {each.rouge_units for each in settings}
     shared = {"rouge_units": units.pop()} if len(units) == 1 else {}

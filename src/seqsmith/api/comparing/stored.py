@@ -44,7 +44,8 @@ def _study_scores(study: RunFolder) -> Scored:
 
 def _scored(each: list[dict[str, Any]], examples: int, rows: object, holder: RunFolder, file: str) -> Scored:
     first, pairs = holder.trained_runs()[0], stored_pairs(holder.data / file) if holder.data.exists() else []
-    return Scored(each, examples, rows, pairs, first.config()[0].rouge_units, first.vocabulary_digest())
+    settings = first.config()[0]
+    return Scored(each, examples, rows, pairs, settings.rouge_units, first.vocabulary_digest(), settings.metric)
 
 
 def _validation_rows(run: RunFolder) -> int:
