@@ -33,7 +33,7 @@ def curve(client, record, name):
     return sorted((point.step, point.value) for point in client.get_metric_history(record.info.run_id, name))
 
 
-def test_t5_an_added_token_a_search_early_stopping_mlflow_and_unrelated_intervals_together(tiny):
+def test_t5_an_added_token_a_search_early_stopping_mlflow_and_unrelated_intervals_together(tiny, monkeypatch):
     pairs = [(f"#@이름# {word} {other}", "#@이름# bad") for word in "abcdefgh" for other in "abcdefgh"]
     settings = {"steps": 5000, "patience": 2, "eval_every": 7, "save_every": 5, "metric": "chrf", "beam": 1}
     run = seqsmith.search(
@@ -65,6 +65,13 @@ def test_t5_an_added_token_a_search_early_stopping_mlflow_and_unrelated_interval
     downloaded = client.download_artifacts(found["study"].info.run_id, "model", ".")
     assert "#@이름#" in seqsmith.load(downloaded).predict(pairs[0][0])
     assert seqsmith.load(downloaded).nbest(pairs[0][0], 1) == seqsmith.load(run).nbest(pairs[0][0], 1)
+    import mlflow
+    import pandas as pd
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", client.tracking_uri)
+    logged, sources = mlflow.pyfunc.load_model(f"runs:/{found['study'].info.run_id}/model"), [pairs[0][0], "b"]
+    expected = seqsmith.load(run).predict(sources)
+    assert logged.predict(sources) == logged.predict(pd.DataFrame({"source": sources})) == expected
 
 
 @contextmanager

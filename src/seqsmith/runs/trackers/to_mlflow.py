@@ -67,6 +67,7 @@ class MlflowTracker:
             root = folder if row.kind == BEST else folder.chosen()
             for each in dict.fromkeys([root.path, *(run.path for run in folder.trained_runs())]):
                 self._send_model(RunFolder(each), root.path)
+            self._send_flavor()
         self._client.set_tag(self._id, "mlflow.note.content", folder.memo())
         self._client.set_terminated(self._id, _STATUSES.get(folder.status(), "KILLED"))
 
@@ -93,6 +94,13 @@ class MlflowTracker:
         for name, value in settings.items():
             if present.get(name, value) != value:
                 self._client.set_tag(self._id, f"now.{name}", value)
+
+    def _send_flavor(self) -> None:
+        """What makes that folder a model to `mlflow.pyfunc.load_model`."""
+        if self._client.list_artifacts(self._id, "model"):
+            model = self._mlflow.models.Model(artifact_path="model", run_id=self._id)
+            self._mlflow.pyfunc.add_to_model(model, loader_module="seqsmith.api.mlflow_model")
+            self._client.log_text(self._id, model.to_yaml(), "model/MLmodel")
 
     def _send_model(self, folder: RunFolder, root: Path) -> None:
         """A run's folder with the best weights and no data: once downloaded, `seqsmith.load` takes it."""
