@@ -53,7 +53,7 @@ def _t5_tokenizer(folder):
     return len(pieces)
 
 
-def _bpe(special, *, byte_level):
+def bpe(special, *, byte_level, letters="=>"):
     backend = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token=None if byte_level else "<unk>"))
     backend.pre_tokenizer = (
         tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -61,7 +61,7 @@ def _bpe(special, *, byte_level):
         else tokenizers.pre_tokenizers.Metaspace()
     )
     backend.decoder = tokenizers.decoders.ByteLevel() if byte_level else tokenizers.decoders.Metaspace()
-    alphabet = tokenizers.pre_tokenizers.ByteLevel.alphabet() if byte_level else list("=>")
+    alphabet = tokenizers.pre_tokenizers.ByteLevel.alphabet() if byte_level else list(letters)
     trainer = tokenizers.trainers.BpeTrainer(
         vocab_size=len(alphabet) + 40, special_tokens=special, initial_alphabet=alphabet, show_progress=False
     )
@@ -97,7 +97,7 @@ def mt5(folder):
 
 def kobart(folder):
     """Its tokenizer appends no end token, and its generation settings are not neutral."""
-    backend = _bpe(["<s>", "</s>", "<usr>", "<pad>", "<unk>"], byte_level=False)
+    backend = bpe(["<s>", "</s>", "<usr>", "<pad>", "<unk>"], byte_level=False)
     roles = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>", "unk_token": "<unk>"}
     hf.PreTrainedTokenizerFast(tokenizer_object=backend, **roles).save_pretrained(folder)
     ids = {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 3, "decoder_start_token_id": 1}
@@ -108,7 +108,7 @@ def kobart(folder):
 
 def kogpt2(folder):
     """Only a tokenizer.json, which the automatic loader takes for GPT-2's and gives an end token outside the table."""
-    backend = _bpe(["<s>", "</s>", "<usr>", "<pad>", "<unk>"], byte_level=False)
+    backend = bpe(["<s>", "</s>", "<usr>", "<pad>", "<unk>"], byte_level=False)
     backend.save(str(folder / "tokenizer.json"))
     return hf.GPT2LMHeadModel(
         hf.GPT2Config(vocab_size=backend.get_vocab_size(), bos_token_id=0, eos_token_id=1, pad_token_id=3, **GPT2)
@@ -116,7 +116,7 @@ def kogpt2(folder):
 
 
 def _byte_level(folder):
-    backend = _bpe(["<|endoftext|>"], byte_level=True)
+    backend = bpe(["<|endoftext|>"], byte_level=True)
     roles = dict.fromkeys(("bos_token", "eos_token", "pad_token"), "<|endoftext|>")
     hf.PreTrainedTokenizerFast(tokenizer_object=backend, **roles).save_pretrained(folder)
     return {"vocab_size": backend.get_vocab_size(), "bos_token_id": 0, "eos_token_id": 0}

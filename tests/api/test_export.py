@@ -138,7 +138,7 @@ def test_an_export_keeps_the_chat_template_and_reads_its_tokens_whole(tiny):
     tokenizer.save_pretrained("chat")
     pairs = [(f"<|im_start|>{source}", target) for source, target in reversals(40)]
     settings = {"steps": 2, "metric": "loss", "beam": 1, "device": "cpu", "quiet": True}
-    run = seqsmith.train(pairs, model=seqsmith.train(pairs, model="chat", **settings), **settings)
+    run = seqsmith.train(pairs, model=seqsmith.train(pairs, model="chat", chat_template=False, **settings), **settings)
     assert seqsmith.export(run, to="huggingface", out="hf")["changed_greedy"] == 0
     exported, chat = transformers.AutoTokenizer.from_pretrained("hf"), [{"role": "user", "content": "abc"}]
     assert exported.apply_chat_template(chat) == tokenizer.apply_chat_template(chat)

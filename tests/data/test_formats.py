@@ -249,10 +249,10 @@ def test_a_history_that_ends_with_a_question_is_a_source():
     assert read(save("a.jsonl", json.dumps(record))) == [(EXCHANGES[1][0], "farewell")]
 
 
-def test_a_long_chat_keeps_its_system_prompt_and_its_last_hundred_turns():
+def test_a_long_chat_keeps_its_system_prompt_and_its_last_fifty_questions():
     turns = [CHAT[0], *((("user", "assistant")[at % 2], f"turn {at}") for at in range(300))]
     source, target = read(save("a.jsonl", json.dumps([{"role": role, "content": text} for role, text in turns])))[-1]
-    assert (source.split("\n")[:2], target) == (["system: Be brief.", "assistant: turn 199"], "turn 299")
+    assert (source.split("\n")[:2], target) == (["system: Be brief.", "user: turn 200"], "turn 299")
 
 
 def test_xliff_gives_its_marked_sentences_and_keeps_words_apart():

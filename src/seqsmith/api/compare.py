@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from seqsmith.api.comparing.entrants import Entrant, Scored
+from seqsmith.api.comparing.entrants import Entrant, Scored, UntunedEntrant
 from seqsmith.api.comparing.stored import scores_on_test_rows, validation_scores
 from seqsmith.data.pairs import Data
 from seqsmith.findings import UserError, counted
@@ -25,7 +25,8 @@ def compare(*runs: str | os.PathLike[str], data: Data | None = None, **settings:
     entrants = list(map(Entrant.named, references))
     rows = _described(entrants)
     if data is None:
-        scores, tested = list(map(validation_scores, entrants)), list(map(scores_on_test_rows, entrants))
+        trained = list(map(_with_stored_scores, entrants))
+        scores, tested = list(map(validation_scores, trained)), list(map(scores_on_test_rows, trained))
         more = [{"test": each and each.summary()} for each in tested]
     else:
         from seqsmith.api.comparing.measuring import scores_on  # it needs PyTorch
@@ -44,14 +45,24 @@ def compare(*runs: str | os.PathLike[str], data: Data | None = None, **settings:
     return {"runs": rows, "comparable": comparable, "notes": notes + [_ONE_WAY] * (data is None and not comparable)}
 
 
-def _described(entrants: Sequence[Entrant]) -> list[dict[str, Any]]:
-    settings = list(map(_settings_of, entrants))
-    names = dict.fromkeys(name for each in settings for name in each)
-    differing = [name for name in names if any(each.get(name) != settings[0].get(name) for each in settings)]
+def _with_stored_scores(entrant: Entrant | UntunedEntrant) -> Entrant:
+    if isinstance(entrant, UntunedEntrant) or entrant.is_export:
+        raise UserError("bad-setting", f"{entrant.name} is not a run, so it has no stored scores.", "Add --data.")
+    return entrant
+
+
+def _described(entrants: Sequence[Entrant | UntunedEntrant]) -> list[dict[str, Any]]:
+    """An untuned model has no settings, and would otherwise make all of the runs' seem to differ."""
+    settings = {each: _settings_of(each) for each in entrants if isinstance(each, Entrant)}
+    names = dict.fromkeys(name for own in settings.values() for name in own)
+    values = {name: [own.get(name) for own in settings.values()] for name in names}
+    differing = [name for name, (first, *others) in values.items() if any(each != first for each in others)]
     return [
-        {"name": entrant.name, "status": entrant.folder.status(), "memo": entrant.folder.memo()}
-        | {"settings": {name: own.get(name) for name in differing}}
-        for entrant, own in zip(entrants, settings, strict=True)
+        {"name": each.name, "status": each.folder.status(), "memo": each.folder.memo()}
+        | {"settings": {name: settings[each].get(name) for name in differing}}
+        if isinstance(each, Entrant)
+        else {"name": each.name, "status": "untuned", "memo": "", "settings": dict.fromkeys(differing)}
+        for each in entrants
     ]
 
 

@@ -17,16 +17,19 @@ from seqsmith.runs.home import find_model, find_models, refuse_place_in_run
 from seqsmith.runs.record import BEST
 from seqsmith.settings.schema import Machine
 
+# The extra that each form needs, and a module of it.
+_NEEDS = {"huggingface": ("pretrained", "transformers"), "peft": ("lora", "peft"), "ctranslate2": ("ctranslate2",) * 2}
+
 
 def export(run: str | os.PathLike[str], *, to: str, out: str | os.PathLike[str], int8: bool = False) -> dict[str, Any]:
-    """`to` is "huggingface" or "ctranslate2". Gives what `seqsmith export --json` prints."""
-    if to not in ("huggingface", "ctranslate2") or (int8 and to != "ctranslate2"):
+    """`to` is "huggingface", "peft" or "ctranslate2". Gives what `seqsmith export --json` prints."""
+    if to not in _NEEDS or (int8 and to != "ctranslate2"):
         raise UserError(
             "bad-setting",
             f"Cannot export to {to}{' in int8' * int8}.",
-            "There are huggingface, and ctranslate2 with or without --int8.",
+            "There are huggingface, peft, and ctranslate2 with or without --int8.",
         )
-    require_extra(*(("pretrained", "transformers") if to == "huggingface" else (to, to)), f"--to {to}")
+    require_extra(*_NEEDS[to], f"--to {to}")
     place = Path(out).expanduser().absolute()
     refuse_place_in_run(place)
     if os.path.lexists(place) and (not place.is_dir() or any(place.iterdir())):
@@ -39,7 +42,10 @@ def export(run: str | os.PathLike[str], *, to: str, out: str | os.PathLike[str],
         place.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=place.parent, prefix=".partial-", ignore_cleanup_errors=True) as scratch:
             folder = Path(scratch, "model")
-            check = job.to_huggingface(folder) if to == "huggingface" else job.to_ctranslate2(folder, int8=int8)
+            if to == "ctranslate2":
+                check = job.to_ctranslate2(folder, int8=int8)
+            else:
+                check = job.to_huggingface(folder, adapters=to == "peft")
             follow_umask(*folder.iterdir())
             if place.exists():
                 place.rmdir()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, overload
 
+from seqsmith.answering.conversation import Conversation
 from seqsmith.api.predict import predict_table
 from seqsmith.data.pairs import Data
 from seqsmith.data.readers.formats.frames import is_frame
@@ -15,11 +16,14 @@ from seqsmith.inference.reports import File, evaluate_with_files
 from seqsmith.settings.parsing import parse, parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Machine
 
+Turns = Sequence[Mapping[str, Any]]
+
 
 def load(run: Runs, *, device: str | None = None, precision: str | None = None) -> "Model":
     """Load a run's best checkpoint, or another: `"name@last"`, `"name@epoch-3"`, `"name@step-1200"`.
 
-    A list of runs, or a group of seeds, loads as an ensemble.
+    A list of runs, or a group of seeds, loads as an ensemble. An export loads too, and so does a Hugging Face model
+    as it was published, by its folder or as `"owner/name"`.
     """
     return Model(LoadedModel(run, parse(Machine, {"device": device, "precision": precision})))
 
@@ -44,26 +48,35 @@ class Model:
 
     @overload
     def predict(
-        self, text: Iterable[str], *, features: str | Sequence[str] | None = None, **decoding: Any
+        self, text: Iterable[str | Turns], *, features: str | Sequence[str] | None = None, **decoding: Any
     ) -> list[str]: ...
 
+    @overload
+    def predict(self, text: Turns, *, features: str | None = None, **decoding: Any) -> str: ...
+
     def predict(
-        self, text: str | Iterable[str], *, features: str | Sequence[str] | None = None, **decoding: Any
+        self, text: str | Turns | Iterable[str | Turns], *, features: str | Sequence[str] | None = None, **decoding: Any
     ) -> str | list[str]:
         """One string gives one string, and a list gives a list. `features` are tags such as "V;PST".
 
+        A list of turns, such as `[{"role": "user", "content": "Hello"}]`, stands wherever a string can.
         A DataFrame, a Dataset or a list of records is read like the training table, and gives a list.
         """
         if decoding.get("nbest", 1) != 1:
             raise UserError("bad-setting", "predict() gives one output for each input.", "Call nbest(text, n).")
-        if _is_table(text):
+        is_one = self._loaded.is_one_input(text)
+        if not is_one and _is_table(text):
             columns, decoding = parse_groups(decoding | {"features": features}, Columns, Decoding)
             rows = read_inputs(text, Columns(**columns), self._loaded.known, self._loaded.notify)
             inputs = [each.pair for each in rows]
         else:
             inputs = self._loaded.inputs(text, features)
         texts = [prediction.text for prediction in self._loaded.predict(inputs, decoding)]
-        return texts[0] if isinstance(text, str) else texts
+        return texts[0] if is_one else texts
+
+    def chat(self, *, system: str | None = None, features: str | None = None, **decoding: Any) -> Conversation:
+        """A conversation, whose `say(text)` gives an answer in the light of its `turns`."""
+        return Conversation(self._loaded, system, features, decoding)
 
     def predict_table(self, data: Data, *, out: File = None, **settings: Any) -> list[dict[str, Any]]:
         """What `seqsmith predict --keep-columns` writes: a record for each output. `data` is a file or rows."""

@@ -37,6 +37,7 @@ _COMMANDS = {
     },
     "Use": {
         "predict:predict": "Write one line out for each line or row in, in order.",
+        "chat:chat": "Talk with a model, which remembers the conversation.",
         "predict:evaluate": "Measure a run on pairs.",
         "predict:score": "Measure any system's output against references.",
     },
@@ -61,7 +62,7 @@ _COMMANDS = {
     },
     "Come and go": {
         "fairseq.commands:fairseq": "fairseq's preprocess, train, generate and interactive; and import.",
-        "predict:export": "Write a model for Hugging Face or for CTranslate2.",
+        "predict:export": "Write a model for Hugging Face, peft or CTranslate2.",
     },
 }
 for title, commands in _COMMANDS.items():

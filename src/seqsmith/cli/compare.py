@@ -13,7 +13,9 @@ from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
 
 @takes(Scoring, Decoding, Columns, Machine, without=("nbest",), defaults_from_run=True)
 def compare(
-    *runs: Annotated[str, Parameter(help="Runs or checkpoints. The others are tested against the first.")],
+    *runs: Annotated[
+        str, Parameter(help="Runs, checkpoints, exports or Hugging Face models. Each is tested against the first.")
+    ],
     data: Annotated[
         list[Path] | None,
         Parameter(help="Score them on these pairs.", consume_multiple=(1, 2), negative=""),

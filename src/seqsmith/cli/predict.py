@@ -95,7 +95,9 @@ def export(
     run: ModelName,
     /,
     *,
-    to: Annotated[Literal["huggingface", "ctranslate2"], Parameter(help="The form to write.")],
+    to: Annotated[
+        Literal["huggingface", "peft", "ctranslate2"], Parameter(help="The form; peft is the adapters alone.")
+    ],
     out: Annotated[Path, Parameter(help="A new folder.")],
     int8: Annotated[bool, switch("For CTranslate2: 8-bit weights, a quarter of the size.", name="--int8")] = False,
     json: Json = False,

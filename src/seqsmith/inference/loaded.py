@@ -2,8 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,10 @@ from typing import Any
 import torch
 
 from seqsmith.data.pairs import Pair, split_features
+from seqsmith.data.readers.contents import Kind
 from seqsmith.data.readers.known import no_features
 from seqsmith.data.readers.lines import is_text
+from seqsmith.data.readers.turns import is_conversation, is_turn, turns_of, unanswered
 from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, Notify, UserError, warning
@@ -21,29 +25,29 @@ from seqsmith.inference.attention import attention_of
 from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.ctranslate2_predictor import CTranslate2Predictor, Engine
 from seqsmith.inference.evaluation import Evaluation, evaluate
-from seqsmith.inference.network_predictor import NetworkPredictor, predictor_for
+from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.inference.notices import Oddities, quality_notices, smoothing_caveats, unspellable_notice
 from seqsmith.inference.predictor import Prediction, Predictor
 from seqsmith.inference.vote import Vote
 from seqsmith.metrics.scoring import suitable_metrics
 from seqsmith.models.decoding.ensemble import Ensemble
 from seqsmith.models.family import StoredRun
-from seqsmith.models.registry import open_run
-from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
+from seqsmith.models.network import Network
+from seqsmith.models.registry import open_run, open_untuned
+from seqsmith.runs.checkpoints import WEIGHTS
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models, require_same_vocabulary
+from seqsmith.runs.other_models import exported_run, untuned_name
 from seqsmith.runs.record import BEST, Origin
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Machine, Scoring
 from seqsmith.training.device_check import trusted_hardware
 
-EXPORTED_RUN = "seqsmith"  # the folder, within a CTranslate2 model, of what else predicting needs
-
 Runs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Part = tuple[StoredRun, Callable[[], Network]]  # a run, and what loads its weights
 
 
-def _network_predictor(parts: list[tuple[StoredRun, Checkpoint]], machine: Machine, notify: Notify) -> Predictor:
-    require_same_vocabulary([run.folder for run, _ in parts])
+def _network_predictor(parts: list[Part], machine: Machine, notify: Notify) -> Predictor:
     hardware = trusted_hardware(machine.device, None, notify)
     if hardware.device.type != "cpu":
         # Half precision is safe only if it is the one that the weights were trained in.
@@ -52,10 +56,12 @@ def _network_predictor(parts: list[tuple[StoredRun, Checkpoint]], machine: Machi
         hardware = hardware.safe_for(parts[0][0].record.network, asked=bool(machine.precision), notify=notify)
     elif machine.precision not in (None, "fp32"):
         notify(warning("precision-unavailable", "A CPU predicts in fp32, whatever --precision says."))
-    members = [
-        predictor_for(run, hardware.safe_for(run.record.network, asked=False, notify=notify), each.path / WEIGHTS)
-        for run, each in parts
-    ]
+    members = []
+    for run, load in parts:
+        record, safe = run.record, hardware.safe_for(run.record.network, asked=False, notify=notify)
+        members.append(
+            NetworkPredictor(run.tokenizer, record.length_cap, record.row_limits, load().to(safe.device), safe)
+        )
     first, kinds = members[0], [(run.family, bool(run.settings.backwards)) for run, _ in parts]
     if len(set(kinds)) > 1:
         proposers = [members[kinds.index(kind)] for kind in dict.fromkeys(kinds)]
@@ -69,14 +75,14 @@ def _network_predictor(parts: list[tuple[StoredRun, Checkpoint]], machine: Machi
 
 
 def _exported_predictor(run: StoredRun, machine: Machine, notify: Notify) -> Predictor:
+    if not ((folder := run.folder.path.parent) / "model.bin").exists():
+        return _network_predictor([(run, partial(run.family.load_export, run, folder))], machine, notify)
     if machine.precision:
         raise UserError(
             "bad-setting", "An exported model computes in the precision that it has.", "Leave --precision out."
         )
     cap, limits = run.record.length_cap, run.record.row_limits
-    engine = Engine.load(
-        run.folder.path.parent, machine.device, torch.get_num_threads(), notify, decoder_only=limits.decoder_only
-    )
+    engine = Engine.load(folder, machine.device, torch.get_num_threads(), notify, decoder_only=limits.decoder_only)
     return CTranslate2Predictor(run.tokenizer, cap, limits, engine, run.record.forced)
 
 
@@ -96,25 +102,34 @@ def _tell_the_user(finding: Finding) -> None:
 class LoadedModel:
     """A model in memory. The commands and the public `Model` both work through it."""
 
-    def __init__(self, run: Runs, machine: Machine, notify: Notify | None = None) -> None:
+    def __init__(
+        self, run: Runs, machine: Machine, notify: Notify | None = None, like: RunFolder | None = None
+    ) -> None:
+        """An untuned model reads and decodes `like` that run."""
         self.notify, self._told = notify or _tell_the_user, set[str]()
         references = [run] if isinstance(run, str | os.PathLike) else list(run) or [""]
-        exported = RunFolder(Path(references[0], EXPORTED_RUN).expanduser())
+        exported = exported_run(references[0])
         self.predictor: Predictor
         self._vote: RunFolder | None = None
-        if len(references) == 1 and exported.exists():
+        if len(references) == 1 and exported:
             self.run, name = open_run(exported), exported.path.resolve().parent.name
             self.origins = [
                 replace(each, run=f"{name} (exported from {each.run})") for each in self.run.record.exported
             ]
             self.predictor = _exported_predictor(self.run, machine, self.notify)
             self.smoothing = self.run.settings.label_smoothing
+        elif len(references) == 1 and (untuned := untuned_name(references[0])):
+            self.run, self.smoothing = open_untuned(untuned, like, self.notify), None
+            self.origins = self.run.record.exported
+            self.predictor = _network_predictor([(self.run, partial(self.run.network, None))], machine, self.notify)
         else:
             found = [each for reference in references for each in find_models(reference)]
             checkpoints = [folder.checkpoints.find(selector, self.notify) for folder, selector in found]
             parts = [(open_run(folder), each) for (folder, _), each in zip(found, checkpoints, strict=True)]
             self.run, self.origins = parts[0][0], [run.folder.origin(each) for run, each in parts]
-            self.predictor = _network_predictor(parts, machine, self.notify)
+            require_same_vocabulary([run.folder for run, _ in parts])
+            loaders: list[Part] = [(run, partial(run.network, each.path / WEIGHTS)) for run, each in parts]
+            self.predictor = _network_predictor(loaders, machine, self.notify)
             self.smoothing = max(run.settings.label_smoothing or 0 for run, _ in parts)
             leader = self.run.folder.leader()
             if leader and leader.kind() == BEST and _paths(leader.trained_runs()) == _paths(each for each, _ in found):
@@ -125,7 +140,13 @@ class LoadedModel:
 
     @property
     def name(self) -> str:
-        return "+".join(f"{each.run}@step-{int(each.checkpoint.removeprefix('step-'))}" for each in self.origins)
+        return "+".join(f"{each.run}@{re.sub(r'(?<=step-)0+(?=.)', '', each.checkpoint)}" for each in self.origins)
+
+    @property
+    def reads_turns(self) -> bool:
+        """Whether a conversation's earlier turns mean anything to it."""
+        kind = dict(zip(self.known.names, self.known.kinds, strict=False)).get(self.known.source or "")
+        return self.predictor.tokenizer.frames_chats or bool(self.known.speakers) or kind in (Kind.TURNS, Kind.CHATS)
 
     def memo(self) -> str:
         return (self._vote or self.folder).memo()
@@ -134,19 +155,25 @@ class LoadedModel:
         metrics = given.get("metric") or [*self.settings.metric, *suitable_metrics([pair.references for pair in pairs])]
         return parse(Scoring, {"rouge_units": self.settings.rouge_units} | given | {"metric": metrics})
 
-    def inputs(self, text: str | Iterable[str], features: str | Sequence[str] | None) -> list[Pair]:
-        texts = texts_of(text)
+    def is_one_input(self, given: object) -> bool:
+        """A text, or the turns of one conversation."""
+        return isinstance(given, str) or is_conversation(given, self.known.source)
+
+    def inputs(self, text: str | Iterable[Any], features: str | Sequence[str] | None) -> list[Pair]:
+        """One input, or several."""
+        is_one = self.is_one_input(text) or not isinstance(text, Iterable)
+        texts = list(map(self._as_pair, [text] if is_one else text))
         if features and not self.known.takes_features:
             raise UserError("bad-setting", "This run was trained without features.", "Leave them out.")
         if features is None and self.known.features:
             raise no_features("the input", fix="Give its features too, as in --features 'V;PST'.")
-        if isinstance(text, str) and features is not None and not isinstance(features, str):
+        if is_one and features is not None and not isinstance(features, str):
             features = ";".join(features)
         tags = [features or ""] * len(texts) if features is None or isinstance(features, str) else features
         if len(tags) != len(texts):
             message = f"There are {len(texts)} inputs but {len(tags)} sets of features."
             raise UserError("missing-features", message, "Give one set for each input, or one string for all.")
-        pairs = (Pair(source, features=split_features(each)) for source, each in zip(texts, tags, strict=True))
+        pairs = (pair._replace(features=split_features(each)) for pair, each in zip(texts, tags, strict=True))
         return self.folded(list(map(self.known.framed, pairs)))
 
     def inputs_for(self, pairs: Sequence[Pair], origin: str) -> list[Pair]:
@@ -206,6 +233,13 @@ class LoadedModel:
         self._tell_of_inputs(pairs, predictions)
         unknown = [self.predictor.tokenizer_for(each).unknown_in_target(each.target) for each in pairs]
         self._tell(unspellable_notice(unknown, "targets", scored=bool(predictions)))
+
+    def _as_pair(self, given: Any) -> Pair:
+        if not isinstance(given, list | tuple) or not given or not all(map(is_turn, given)):
+            return Pair(texts_of([given])[0])
+        if (turns := turns_of(given)) is None:
+            raise UserError("not-text", f"A turn of {given!r:.60} is not text.", "Give each a role and a content.")
+        return Pair("").with_turns(unanswered(turns) if self.known.speakers else turns)
 
     def _tell_of_inputs(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
         self._tell(self.oddities().add(pairs, predictions).findings())

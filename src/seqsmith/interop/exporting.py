@@ -9,9 +9,10 @@ from typing import Any
 from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
 from seqsmith.data.pairs import Pair
 from seqsmith.data.stored import stored_pairs
+from seqsmith.data.tokenizers.cutting import shortened
 from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import UserError, warning
-from seqsmith.inference.loaded import EXPORTED_RUN, LoadedModel
+from seqsmith.inference.loaded import LoadedModel
 from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.interop import cards
 from seqsmith.metrics.scoring import comparable, score, suitable_metrics
@@ -19,7 +20,8 @@ from seqsmith.metrics.table import METRICS
 from seqsmith.models.network import Network
 from seqsmith.processes.workers import answer_of, spawn
 from seqsmith.runs.folder import RunFolder
-from seqsmith.settings.schema import Machine
+from seqsmith.runs.other_models import EXPORTED_RUN
+from seqsmith.settings.schema import Files, Machine
 
 _ROWS, _ROWS_IF_PRETRAINED = 200, 24
 # Rounding may tip a near tie. More than this is a fault of the conversion.
@@ -43,23 +45,27 @@ class Export:
         self._probes = [*self._pairs, _long_input(self._predictor, self._pairs[0])]
         self._own = _outputs(self._probes, self._greedy, model)
 
-    def to_huggingface(self, folder: Path) -> dict[str, Any]:
+    def to_huggingface(self, folder: Path, *, adapters: bool = False) -> dict[str, Any]:
         from seqsmith.interop.huggingface_folder import PlainModel, write_huggingface
 
-        form = write_huggingface(self._run, self._predictor.network, folder)
-        plain, texts = PlainModel(folder), list(map(form.typed_text, self._probes))
-        greedy = plain.predict(
-            texts, num_beams=1, max_new_tokens=self._greedy["max_length"] + plain.forced, no_repeat_ngram_size=0
-        )
+        form = write_huggingface(self._run, self._predictor.network, folder, adapters=adapters)
+        plain = PlainModel(folder, decoder_only=self._predictor.limits.decoder_only, adapters=adapters)
+        sources = [
+            self._chat_in_our_ids(pair, plain.finds_special_token(pair.source)) or plain.encode(form.prompt(pair))
+            for pair in self._probes
+        ]
+        options = {"num_beams": 1, "max_new_tokens": self._greedy["max_length"] + plain.forced}
+        greedy = list(map(form.bare_answer, plain.predict(sources, **options, no_repeat_ngram_size=0)))
         self._require_parity(greedy)
-        check = self._compare((greedy, plain.predict(texts[:-1])))
-        if tidy_source(texts[0]) != tidy_source(self._pairs[0].source):
-            message = f"Its inputs need their tags or prefix in front, as in {texts[0][:60]!r}."
+        check = self._compare((greedy, list(map(form.bare_answer, plain.predict(sources[:-1])))))
+        example = form.prompt(first := self._pairs[0])
+        typed = example if isinstance(example, str) else example[-1]["content"]
+        if not tidy_source(first.source).endswith(tidy_source(typed)):
+            message = f"Its inputs need their tags or prefix in front, as in {typed[:60]!r}."
             self._model.notify(warning("export-input", message, "Its README.md shows how."))
-        _write(
-            folder / "README.md",
-            cards.huggingface_card(self._facts(check), plain.auto_class, plain.forced, texts[0][:200], plain.reading),
-        )
+        card = cards.huggingface_card(self._facts(check), plain.auto_class, plain.forced, example, plain.reading)
+        _write(folder / "README.md", card)
+        self._keep_the_run_in(folder)
         return check
 
     def to_ctranslate2(self, folder: Path, *, int8: bool) -> dict[str, Any]:
@@ -82,14 +88,28 @@ class Export:
             return between
 
         run.family.ctranslate2_converter(run, network, as_huggingface).convert(str(folder), quantization=quantization)
-        kept = RunFolder(folder / EXPORTED_RUN)
-        shutil.copytree(run.folder.tokenizer, kept.tokenizer)
-        kept.write_record(run.record.for_export(self._model.origins, forced=list(network.forced_ids)))
-        kept.write_config(self._model.settings.model_copy(update={"data": [], "valid": [], "test": []}), [])
-        kept.write_memo(run.folder.memo())
+        self._keep_the_run_in(folder)
         # Apart: CTranslate2 and PyTorch each bring an OpenMP, and on macOS using both in one process has crashed.
         with spawn(partial(_outputs_of_export, folder, self._probes, self._greedy)) as process:
             return answer_of(process)
+
+    def _keep_the_run_in(self, folder: Path) -> None:
+        """All but its weights and its data, so that we can predict with the export as with the run."""
+        run, kept = self._run, RunFolder(folder / EXPORTED_RUN)
+        shutil.copytree(run.folder.tokenizer, kept.tokenizer)
+        kept.write_record(run.record.for_export(self._model.origins, forced=list(self._predictor.network.forced_ids)))
+        kept.write_config(run.settings.model_copy(update={name: [] for name in Files.model_fields}), [])
+        kept.write_memo(run.folder.memo())
+
+    def _chat_in_our_ids(self, pair: Pair, spells_a_token: bool) -> list[int] | None:
+        """transformers can neither shorten a chat within its frame, nor keep a special token in it as text."""
+        predictor, tokenizer = self._predictor, self._predictor.tokenizer
+        if not tokenizer.frames_chats:
+            return None
+        ids = tokenizer.encode_source(pair)
+        room = predictor.limits.source_room(predictor.cap_for(len(ids), self._model.decoding(self._greedy)) + 1)
+        is_special = spells_a_token or len(ids) > room
+        return shortened(tokenizer, pair, ids, room, predictor.limits.truncate) if is_special else None
 
     def _require_parity(self, greedy: list[str]) -> None:
         changed = _changes(self._own[0], greedy)
@@ -127,7 +147,7 @@ def _long_input(predictor: NetworkPredictor[Network], pair: Pair) -> Pair:
         min(predictor.cap.most + 1, predictor.limits.target_room(predictor.limits.longest))
     )
     times = max(1, room // (len(predictor.tokenizer.encode_source(pair)) + 1))
-    return pair._replace(source=" ".join([pair.source] * times))
+    return pair._replace(source=" ".join([pair.source] * times), turns=())
 
 
 def _outputs(probes: Sequence[Pair], greedy: dict[str, Any], model: LoadedModel) -> Outputs:

@@ -1,24 +1,27 @@
-"""A folder that `AutoTokenizer` and `AutoModelForSeq2SeqLM` or `AutoModelForCausalLM` load with no code of ours."""
+"""A folder that transformers, or peft, loads with no code of ours."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 
-from seqsmith.models.family import HuggingFaceForm, StoredRun
-from seqsmith.models.huggingface.loading import quietly
+from seqsmith.models.family import HuggingFaceForm, Prompt, StoredRun
+from seqsmith.models.huggingface.loading import fetching, quietly
+from seqsmith.models.huggingface.lora import with_plain_adapters
 from seqsmith.models.network import Network
 
 _CHECKED_AT_ONCE = 16
 
 
-def write_huggingface(run: StoredRun, network: Network, folder: Path) -> HuggingFaceForm:
+def write_huggingface(run: StoredRun, network: Network, folder: Path, *, adapters: bool = False) -> HuggingFaceForm:
     limits, decoding = run.record.row_limits, run.decoding()
     most = min(decoding.max_length or run.record.length_cap.most, limits.target_room(limits.longest) - 1)
     search = {"num_beams": decoding.beam, "length_penalty": decoding.length_penalty} if decoding.beam > 1 else {}
     with quietly():
-        form = run.family.as_huggingface(run, network, limits.source_room(most + 1))
+        convert: Callable[..., HuggingFaceForm] = run.family.as_peft if adapters else run.family.as_huggingface
+        form = convert(run, network, limits.source_room(most + 1))
         forced = form.model.generation_config.forced_bos_token_id
         form.model.generation_config.update(
             **search,
@@ -34,25 +37,47 @@ def write_huggingface(run: StoredRun, network: Network, folder: Path) -> Hugging
 class PlainModel:
     """The folder, loaded and used as anyone would."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, decoder_only: bool, adapters: bool) -> None:
+        self.decoder_only = decoder_only
+        self.auto_class = f"Auto{'Peft' * adapters}ModelFor{'CausalLM' if decoder_only else 'Seq2SeqLM'}"
         with quietly():
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-            self.decoder_only = not transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
-            self.auto_class = "AutoModelForCausalLM" if self.decoder_only else "AutoModelForSeq2SeqLM"
-            self._model = getattr(transformers, self.auto_class).from_pretrained(folder, use_kernels=False)
+            self._model = self._with_its_base(folder) if adapters else self._whole(folder)
         # Not every tokenizer skips the language tag that an output is made to start with.
         self.forced = int(self._model.generation_config.forced_bos_token_id is not None)
         # What it takes to read text as the run does, where the tokenizer is set up for a chat template.
         self.reading = {"split_special_tokens": True} if self._tokenizer.chat_template else {}
 
-    def predict(self, texts: Sequence[str], **options: Any) -> list[str]:
+    def encode(self, prompt: Prompt) -> list[int]:
+        if isinstance(prompt, str):
+            return self._tokenizer(prompt, truncation=True, **self.reading)["input_ids"]
+        with quietly():
+            return self._tokenizer.apply_chat_template(prompt, add_generation_prompt=True)["input_ids"]
+
+    def finds_special_token(self, text: str) -> bool:
+        return any(token in text for token in self._tokenizer.all_special_tokens)
+
+    def predict(self, sources: Sequence[list[int]], **options: Any) -> list[str]:
         outputs = []
-        for start in range(0, len(texts), _CHECKED_AT_ONCE):
-            batch = list(texts[start : start + _CHECKED_AT_ONCE])
-            inputs = self._tokenizer(batch, return_tensors="pt", padding=True, truncation=True, **self.reading)
+        for start in range(0, len(sources), _CHECKED_AT_ONCE):
             with quietly():
+                batch = {"input_ids": list(sources[start : start + _CHECKED_AT_ONCE])}
+                inputs = self._tokenizer.pad(batch, return_tensors="pt")
                 ids = self._model.generate(**inputs, **options)[
                     :, inputs["input_ids"].shape[1] if self.decoder_only else 1 + self.forced :
                 ]
             outputs += self._tokenizer.batch_decode(ids, skip_special_tokens=True)
         return outputs
+
+    def _whole(self, folder: Path) -> Any:
+        return getattr(transformers, self.auto_class).from_pretrained(folder, use_kernels=False)
+
+    def _with_its_base(self, folder: Path) -> Any:
+        import peft
+
+        config = with_plain_adapters(peft.LoraConfig.from_pretrained(str(folder)))
+        with fetching("model", config.base_model_name_or_path, "The adapters are checked on it. "):
+            options = {"config": config, "dtype": torch.float32, "use_kernels": False}
+            model = getattr(peft, self.auto_class).from_pretrained(str(folder), **options).merge_and_unload()
+        model.generation_config = transformers.GenerationConfig.from_pretrained(folder)
+        return model

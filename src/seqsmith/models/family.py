@@ -26,11 +26,14 @@ from seqsmith.runs.record import ModelRecord, Profile, TrainingRecord
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Beam, Decoding, TrainSettings
 
+Prompt = str | list[dict[str, str]]  # a text, or the messages of a chat
+
 
 class HuggingFaceForm(NamedTuple):
     model: Any  # with its generation_config
     tokenizer: Any
-    typed_text: Callable[[Pair], str]  # what a user must give that tokenizer for an input
+    prompt: Callable[[Pair], Prompt]  # what a user must give that tokenizer for an input
+    bare_answer: Callable[[str], str] = str  # an output, without what a chat template puts round it
 
 
 class Family(ABC):
@@ -87,6 +90,14 @@ class Family(ABC):
 
     def as_huggingface(self, run: "StoredRun", network: Network, longest_source: int) -> HuggingFaceForm:
         raise not_exportable("transformers", self.title)
+
+    def as_peft(self, run: "StoredRun", network: Network, longest_source: int) -> HuggingFaceForm:
+        """Its model is the adapters alone."""
+        raise UserError("not-exportable", f"peft takes LoRA adapters, and this is {self.title}.", "Give another --to.")
+
+    def load_export(self, run: "StoredRun", folder: Path) -> Network:
+        """What `as_huggingface` or `as_peft` wrote there."""
+        raise damaged(folder)
 
     def ctranslate2_converter(self, run: "StoredRun", network: Network, as_huggingface: Callable[[], Path]) -> Any:
         """`as_huggingface` writes that form of the model, and gives its folder."""
@@ -151,10 +162,12 @@ class StoredRun:
 
     def recovered(self) -> Self:
         """With the settings that any rollback changed."""
-        recovery = self.training.recovery
+        recovery = self.record.recovery if isinstance(self.record, TrainingRecord) else None
         return replace(self, settings=self.settings.model_copy(update=recovery.settings)) if recovery else self
 
     def decoding(self, given: Mapping[str, Any] = {}) -> Decoding:
         """The run's own, which validation used, with whatever is given on top."""
         given = {name: value for name, value in given.items() if value is not None}
+        if given.get("by_sentence") and self.known.speakers:
+            raise UserError("bad-setting", "--by-sentence would take a conversation apart.", "Leave it out.")
         return parse(Decoding, self.settings.model_dump(include=set(Beam.model_fields)) | given)

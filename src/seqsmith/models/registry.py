@@ -34,6 +34,11 @@ def open_run(folder: RunFolder) -> StoredRun:
     return StoredRun(folder, record, settings, FAMILIES[record.network.kind])
 
 
+def open_untuned(name: str, like: RunFolder | None, notify: Notify) -> StoredRun:
+    """A Hugging Face model, which reads and decodes `like` a run if one is given."""
+    return _HUGGING_FACE.untuned(name, open_run(like) if like else None, notify)
+
+
 def is_users_model(name: str | None) -> bool:
     """A word that --model learned after the first release gives way to a run or a folder of that name."""
     if name is None or name not in _LATER_WORDS:

@@ -112,7 +112,10 @@ def encode_rows(
     rows = unspelled = 0
     with tokenizer.growing():
         for number, pair in train.numbered():
-            source = tokenizer.encode_source(pair)
+            try:
+                source = tokenizer.encode_source(pair)
+            except UserError as error:  # a chat template refuses it
+                raise UserError(error.code, f"{train.sets.place(number)}: {error.message}", error.fix) from None
             for target in map(tokenizer.encode_target, pair.references):
                 rows += 1
                 unspelled += tokenizer.unknown_id in target[:-1]

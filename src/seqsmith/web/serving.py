@@ -17,9 +17,17 @@ from seqsmith.web.hosting import new_app
 
 MOST_BEAM, MOST_LENGTH = 16, 1024
 
-_Texts = str | Annotated[list[str], Field(min_length=1, max_length=MOST_INPUTS)]
 _Tags = Annotated[str, Field(max_length=1000)]
 _Beam = Annotated[int, Field(ge=1, le=MOST_BEAM)]
+
+
+class Turn(BaseModel):
+    role: str = Field(description="system, user or assistant; or a speaker's name.")
+    content: str
+
+
+_Chat = Annotated[list[Turn], Field(min_length=1)]
+_Inputs = str | Annotated[list[str | _Chat], Field(min_length=1, max_length=MOST_INPUTS)] | _Chat
 
 
 class PredictionRequest(BaseModel):
@@ -29,7 +37,7 @@ class PredictionRequest(BaseModel):
         extra="forbid", allow_inf_nan=False, json_schema_extra={"examples": [{"inputs": ["한국어"]}]}
     )
 
-    inputs: _Texts = Field(description=f"One text, or up to {MOST_INPUTS}.")
+    inputs: _Inputs = Field(description=f"One text or one list of turns, or up to {MOST_INPUTS} of those.")
     features: _Tags | Annotated[list[_Tags], Field(max_length=MOST_INPUTS)] | None = Field(
         None, description="Tags such as V;PST: one string for all, or one for each input."
     )
@@ -75,7 +83,7 @@ def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
     @app.post("/predict", responses=refusals, dependencies=[Depends(HTTPBearer(auto_error=False))])
     async def predict(request: PredictionRequest) -> Answers:
         """Requests that arrive together are decoded together. 503 means that the queue is full."""
-        inputs = model.inputs(request.inputs, request.features)
+        inputs = model.inputs(request.model_dump()["inputs"], request.features)
         decoding = model.decoding(defaults | request.model_dump(exclude={"inputs", "features"}, exclude_none=True))
         answers = []
         for each in await asyncio.wrap_future(batcher.submit(inputs, decoding)):

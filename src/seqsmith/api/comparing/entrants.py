@@ -10,7 +10,19 @@ from seqsmith.metrics.table import METRICS
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models, find_run
 from seqsmith.runs.listing import means_and_spreads
+from seqsmith.runs.other_models import exported_run, untuned_name
 from seqsmith.runs.record import BEST, LeaderRecord
+
+
+@dataclass(frozen=True)
+class UntunedEntrant:
+    """A Hugging Face model as it was published. It has no folder of ours."""
+
+    reference: str
+
+    @property
+    def name(self) -> str:
+        return self.reference
 
 
 @dataclass(frozen=True)
@@ -19,9 +31,14 @@ class Entrant:
     folder: RunFolder  # of an ensemble, its first member's
     selector: str = ""
     is_ensemble: bool = False
+    is_export: bool = False
 
     @classmethod
-    def named(cls, reference: str) -> "Entrant":
+    def named(cls, reference: str) -> "Entrant | UntunedEntrant":
+        if exported := exported_run(reference):
+            return cls(reference, exported, is_export=True)
+        if untuned_name(reference):
+            return UntunedEntrant(reference)
         try:
             return cls(reference, *find_run(reference, default=""))
         except UserError:
@@ -29,7 +46,9 @@ class Entrant:
 
     @property
     def name(self) -> str:
-        return self.reference if self.is_ensemble else self.folder.name + f"@{self.selector}" * bool(self.selector)
+        if self.is_ensemble or self.is_export:
+            return self.reference
+        return self.folder.name + f"@{self.selector}" * bool(self.selector)
 
     @property
     def first(self) -> RunFolder:

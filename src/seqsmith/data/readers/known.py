@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from seqsmith.data.pairs import REVERSE, Pair
+from seqsmith.data.pairs import REVERSE, SYSTEM, Pair
 from seqsmith.data.readers.templates import Template
+from seqsmith.data.roles import ASSISTANT, USER, role_of
 from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import UserError
 from seqsmith.settings.schema import Columns
@@ -48,6 +49,8 @@ class KnownColumns(Columns):
             pair = pair._replace(source=Template(self.template).round(pair.source))
         if any(self.speakers) and not pair.turns and pair.source.partition(": ")[0] not in self.speakers:
             pair = pair.with_turns(((self.speakers[0], pair.source),))
+        elif self.speakers and pair.turns:
+            pair = pair.with_turns(tuple((self._own_name(speaker), text) for speaker, text in pair.turns))
         if not self.own_tags:
             return pair
         own = [tag for tag in self.own_tags if tag in pair.features]
@@ -56,6 +59,14 @@ class KnownColumns(Columns):
             raise UserError("missing-features", message, f"Put it among the features, as in --features {self.tags[0]}.")
         others = [tag for tag in pair.features if tag not in own]
         return pair._replace(features=(*own, *others), data_set=" ".join(own) or "forward")
+
+    def _own_name(self, speaker: str) -> str:
+        """What the training chats call one who has this role. If they had no roles, the first two speakers do."""
+        role, by_role = role_of(speaker), {role_of(each): each for each in reversed(self.speakers)}
+        people = [each for each in self.speakers if role_of(each) != SYSTEM]
+        if people and by_role.keys().isdisjoint((USER, ASSISTANT)):
+            by_role |= {USER: people[0], ASSISTANT: people[:2][-1]}
+        return speaker if speaker in self.speakers else by_role.get(role, speaker)
 
 
 def no_features(

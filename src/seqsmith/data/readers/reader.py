@@ -18,6 +18,7 @@ from seqsmith.data.readers.lines import LONGEST_LINE
 from seqsmith.data.readers.own_tags import split_own_tags, with_own_tags
 from seqsmith.data.readers.rows import Malformed, RowReader
 from seqsmith.data.readers.tables import Table
+from seqsmith.data.roles import ASSISTANT, role_of
 from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.settings.schema import Columns
 
@@ -109,7 +110,7 @@ class PairReader:
             template=chosen.template.text if chosen.template else None,
             target=[names[index] for index in chosen.targets],
             features=None if chosen.features is None else names[chosen.features],
-            speakers=sorted(self._speakers, key=lambda each: each.lower() == SYSTEM),
+            speakers=sorted(self._speakers, key=lambda each: {ASSISTANT: 1, SYSTEM: 2}.get(role_of(each), 0)),
             header=layout.has_header,
             delimiter=table.separator,
             **self._given.model_dump(include={"quotes", "encoding", "sheet"}),

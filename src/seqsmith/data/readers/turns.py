@@ -5,18 +5,31 @@ from typing import Any
 
 from seqsmith.data.pairs import SYSTEM, Turn
 from seqsmith.data.readers.cells import cell_text
+from seqsmith.data.roles import ASSISTANT, USER, role_of
 
-_SPEAKER_KEYS = ("speaker", "speaker_id", "speakerid", "participantid", "role", "from", "name", "author")
+_SURE_SPEAKER_KEYS = ("speaker", "speaker_id", "speakerid", "participantid", "role", "from")
+_SPEAKER_KEYS = (*_SURE_SPEAKER_KEYS, "name", "author")
 _TEXT_KEYS = ("utterance", "text", "content", "value", "message", "form", "parts")
-_ANSWERERS = ("assistant", "gpt", "chatgpt", "bot", "chatbot", "model", "ai", "bing", "bard", "챗봇")
 # Of a history. With all of them, the pairs of a long chat would take its length squared.
-_MOST_TURNS = 100
+# It is odd, so that a history begins with a question, as it ends.
+_MOST_TURNS = 99
 
 
 def is_turn(item: Any) -> bool:
     if isinstance(item, Mapping):
         return any(str(key).lower() in _TEXT_KEYS for key in item)
     return isinstance(item, list | tuple) and len(item) == 2
+
+
+def is_conversation(items: object, source: str | None = None) -> bool:
+    """Whether these records are turns, and not the rows of a table that has the column `source`."""
+
+    def is_spoken(item: Any) -> bool:
+        return isinstance(item, Mapping) and any(str(key).lower() in _SURE_SPEAKER_KEYS for key in item)
+
+    if not isinstance(items, list | tuple) or not items:
+        return False
+    return is_turn(items[0]) and all(is_spoken(item) and source not in item for item in items)
 
 
 def turns_of(items: Sequence[Any]) -> tuple[Turn, ...] | None:
@@ -53,7 +66,7 @@ def is_chat(items: Sequence[Any]) -> bool:
 
 def exchanges(turns: tuple[Turn, ...]) -> Iterator[tuple[tuple[Turn, ...], str]]:
     """Each answer, with the turns before it. Where no speaker is an assistant, each turn answers the last."""
-    has_roles = any(_is_answer(turn) or turn[0].lower() in ("user", "human") for turn in turns)
+    has_roles = any(role_of(speaker) in (USER, ASSISTANT) for speaker, _ in turns)
     turns = tuple(turn for turn in turns if turn[1].strip())  # a tool's call has no text
     start = next((at for at, (speaker, _) in enumerate(turns) if speaker.lower() != SYSTEM), len(turns))
     for at in range(start + 1, len(turns)):
@@ -66,4 +79,4 @@ def unanswered(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
 
 
 def _is_answer(turn: Turn) -> bool:
-    return turn[0].lower() in _ANSWERERS
+    return role_of(turn[0]) == ASSISTANT

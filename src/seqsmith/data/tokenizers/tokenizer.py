@@ -14,6 +14,7 @@ class Tokenizer(ABC):
     end_id: int
     unknown_id: int | None
     source_tail = 1  # how many ids close every source
+    frames_chats = False  # whether it writes each source as a chat, within a frame that no cut may touch
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -73,7 +74,7 @@ class Tokenizer(ABC):
         return nullcontext()
 
     def cut_source(self, ids: list[int], most: int) -> list[int]:
-        return ids if len(ids) <= most else ids[: max(0, most - self.source_tail)] + ids[-self.source_tail :]
+        return ids if len(ids) <= most else ids[: max(0, most - self.source_tail)] + ids[len(ids) - self.source_tail :]
 
 
 def tidy_source(text: str) -> str:

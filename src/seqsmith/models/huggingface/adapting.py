@@ -16,7 +16,8 @@ _DROPOUT_KEY = re.compile(r"(?!classifier|summary|final).*(dropout|pdrop|dropout
 
 def set_special_ids(config: Any, tokenizer: PretrainedTokenizer) -> dict[str, int | None]:
     roles, prompt = tokenizer.role_ids, tokenizer.framing.decoder_prompt
-    ids = {f"{role}_token_id": roles.get(role) for role in ("bos", "eos", "pad")}
+    ids = {f"{role}_token_id": roles.get(role) for role in ("bos", "pad")}
+    ids["eos_token_id"] = tokenizer.end_id
     if prompt:
         ids["decoder_start_token_id"] = prompt[0]
     for name, value in ids.items():

@@ -1,4 +1,4 @@
-"""A run's Hugging Face network, rebuilt from the run's folder alone."""
+"""A run's Hugging Face network, rebuilt from the run's folder or its export alone."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from torch import Tensor
 
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.models.huggingface.adapting import set_dropout
-from seqsmith.models.huggingface.loading import load_model, quietly, stored_config
+from seqsmith.models.huggingface.loading import fetch_config, fetch_model, load_model, quietly, stored_config
 from seqsmith.models.huggingface.lora import add_adapters
 from seqsmith.models.huggingface.network import PretrainedNetwork
 from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
@@ -30,6 +30,13 @@ def rebuild(
             parameter.requires_grad_(False)
     network = PretrainedNetwork(model, tokenizer, facts.plain)
     if settings.lora:
-        add_adapters(model, settings.lora, facts.new_ids)
+        add_adapters(model, settings, facts.new_ids)
         network.adapters_only = True
     return network.train()
+
+
+def load_merged(folder: Path, tokenizer: Tokenizer, facts: NetworkFacts) -> PretrainedNetwork:
+    """From an export, which holds the whole model."""
+    assert isinstance(tokenizer, PretrainedTokenizer)
+    model = fetch_model(str(folder), fetch_config(str(folder)), lambda _: None)
+    return PretrainedNetwork(model, tokenizer, facts.plain)

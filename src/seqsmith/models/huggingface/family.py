@@ -79,7 +79,10 @@ class HuggingFaceFamily(Family):
             whose = f"the tokenizer {Path(name).name}"
         elif run.settings.vocab_size:  # which only a tokenizer that was learned here has
             whose = "byte-pair encoding [@sennrich2016neural] over bytes, learned from the training rows"
-        return f"Text was cut into tokens by {whose}."
+        sentence = f"Text was cut into tokens by {whose}"
+        if run.settings.speaker_tokens:
+            return f"{sentence}, and each turn began with its speaker's token."
+        return sentence + (", within the model's chat template." if run.settings.chat_template else ".")
 
     def base_model(self, settings: TrainSettings) -> str | None:
         return Path(settings.model or "").name
@@ -88,6 +91,28 @@ class HuggingFaceFamily(Family):
         from seqsmith.models.huggingface.exporting import huggingface_form
 
         return huggingface_form(network, run.tokenizer, longest_source)
+
+    def as_peft(self, run: StoredRun, network: Network, longest_source: int) -> HuggingFaceForm:
+        from seqsmith.models.huggingface.adapters_folder import base_of
+        from seqsmith.models.huggingface.exporting import peft_form
+
+        return peft_form(network, run.tokenizer, longest_source, base_of(run))
+
+    def load_export(self, run: StoredRun, folder: Path) -> Network:
+        tokenizer = run.tokenizer  # first, since it says so if transformers is missing
+        from seqsmith.models.huggingface.adapters_folder import load_adapters
+        from seqsmith.models.huggingface.building import load_merged
+
+        if not (folder / "adapter_config.json").exists():
+            return load_merged(folder, tokenizer, run.record.network)
+        require_extra("lora", "peft", f"The export {folder}")
+        return load_adapters(run, folder)
+
+    def untuned(self, name: str, like: StoredRun | None, notify: Notify) -> StoredRun:
+        require_extra("pretrained", "transformers", f"{name} is not a run. As a Hugging Face model, it")
+        from seqsmith.models.huggingface.untuned import fetch_untuned
+
+        return fetch_untuned(name, self, like, notify)
 
     def ctranslate2_converter(self, run: StoredRun, network: Network, as_huggingface: Callable[[], Path]) -> Any:
         from seqsmith.models.huggingface.to_ctranslate2 import PretrainedConverter

@@ -25,6 +25,9 @@ class Pieces(Protocol):
 
     def encode(self, text: str, *, target: bool) -> list[int]: ...
 
+    def encode_marked(self, text: str) -> list[int]:
+        """For what a chat template wrote, in which the special tokens are meant."""
+
     def decode(self, ids: list[int]) -> str: ...
 
     def save(self, folder: Path, roles: dict[str, str]) -> None: ...
@@ -32,6 +35,8 @@ class Pieces(Protocol):
 
 class FastPieces:
     """A `tokenizer.json`, used as it is written rather than rebuilt from a class."""
+
+    _reading_marks: tokenizers.Tokenizer | None  # a copy that finds special tokens in text, made when first needed
 
     def __init__(self, description: str) -> None:
         self._use(json.loads(description))
@@ -57,6 +62,10 @@ class FastPieces:
     def encode(self, text: str, *, target: bool) -> list[int]:
         return self._backend.encode(text, add_special_tokens=False).ids
 
+    def encode_marked(self, text: str) -> list[int]:
+        self._reading_marks = self._reading_marks or self.copy()
+        return self._reading_marks.encode(text, add_special_tokens=False).ids
+
     def decode(self, ids: list[int]) -> str:
         # A byte-level decoder would read an added token's letters as bytes, so those go round it.
         if not self._byte_level:
@@ -78,6 +87,7 @@ class FastPieces:
     def _use(self, description: dict[str, Any]) -> None:
         self._backend = tokenizers.Tokenizer.from_str(json.dumps(description | {"truncation": None, "padding": None}))
         self._backend.encode_special_tokens = True
+        self._reading_marks = None
         self._added = {index: token.content for index, token in self._backend.get_added_tokens_decoder().items()}
         self._byte_level = "ByteLevel" in json.dumps(description["decoder"])
 
@@ -132,6 +142,9 @@ class SlowPieces:
             elif part:
                 ids += self._encode_part(part, target, after_token=place > 0, before_token=place < len(parts) - 1)
         return ids
+
+    def encode_marked(self, text: str) -> list[int]:
+        return self.original(text, add_special_tokens=False, split_special_tokens=False, verbose=False)["input_ids"]
 
     def decode(self, ids: list[int]) -> str:
         if not self._marks_spaces:

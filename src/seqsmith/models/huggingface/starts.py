@@ -15,7 +15,8 @@ from seqsmith.findings import Finding, Notify, UserError, counted, warning
 from seqsmith.libraries import require_extra
 from seqsmith.models.family import StoredRun
 from seqsmith.models.huggingface import adapting, loading
-from seqsmith.models.huggingface.lora import merge_adapters
+from seqsmith.models.huggingface.chat_setup import set_up_chats
+from seqsmith.models.huggingface.lora import chosen_layers, merge_adapters
 from seqsmith.models.huggingface.network import PretrainedNetwork
 from seqsmith.models.huggingface.spelling import repair_spelling
 from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
@@ -55,6 +56,8 @@ class _HuggingFaceStart(TextStart):
             self.refuse(["join_rows"], "only seqsmith's own Transformer trains on joined rows")
         if settings.lora:
             require_extra("lora", "peft", "--lora")
+        else:
+            self.refuse(["lora_alpha", "lora_modules"], "there are no adapters without --lora")
         self._config = config
         self._trained_ids: set[int] = set()
 
@@ -75,7 +78,10 @@ class _HuggingFaceStart(TextStart):
                 raise UserError("bad-setting", message, "Leave it out: every target gets its end token anyway.")
         in_text = [token for role, token in self.settings.roles.items() if role in ROLES_IN_TEXT]
         tokenizer.add_tokens([*self.settings.add_tokens, *in_text])
+        set_up_chats(tokenizer, self.settings, sample)
         repair_spelling(tokenizer, sample, str(self.settings.model), self.notify)
+        if chat := tokenizer.framing.chat:
+            self.choices |= {"chat_template": None if chat.speakers else True, "system": chat.system}
         return tokenizer
 
     def limits(self) -> RowLimits:
@@ -84,6 +90,8 @@ class _HuggingFaceStart(TextStart):
 
     def make_network(self, folder: RunFolder, workload: Workload) -> Profile:
         tokenizer, model = self._tokenizer, self._first_model()
+        if self.settings.lora:
+            chosen_layers(model, self.settings.lora_modules)  # a wrong name shows before the weights are written
         new_ids = sorted(set(tokenizer.pieces.vocabulary().values()) - self._trained_ids) if self.pretrained else []
         if new_ids:
             adapting.grow_embeddings(model, len(tokenizer), new_ids, sorted(self._trained_ids))
@@ -170,9 +178,10 @@ class FromHuggingFaceRun(_HuggingFaceStart):
         folder = parent.folder
         super().__init__(settings, notify, parent.family.name, loading.stored_config(folder.model / "config.json"))
         self._parent, self._checkpoint, self.parent = parent, checkpoint, folder.origin(checkpoint)
-        fixed = {"tokenizer", "special_tokens", "source_language", "target_language", "vocab_size"}
+        fixed = {"tokenizer", "special_tokens", "source_language", "target_language", "vocab_size", "chat_template"}
         self.choices = self._parent.settings.model_dump(include=fixed)
         self.refuse(sorted(fixed), f"the run {folder.name} fixes it")
+        self.choices["speaker_tokens"] = settings.speaker_tokens or parent.settings.speaker_tokens
 
     def _first_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> PretrainedTokenizer:
         tokenizer = replace(self._parent).tokenizer  # a copy of its own, since it will grow

@@ -4,13 +4,17 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
+import msgspec
 import transformers
 
 from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizers.subwords import SPACE_MARK
 from seqsmith.data.tokenizers.tokenizer import Tokenizer, any_of, tidy_source
+from seqsmith.models.huggingface.chat_form import ChatForm, Messages
+from seqsmith.models.huggingface.chat_ids import ChatIds
 from seqsmith.models.huggingface.loading import quietly
 from seqsmith.models.huggingface.pieces import FastPieces, Pieces, SlowPieces
 
@@ -29,12 +33,13 @@ class Framing:
     decoder_prompt: list[int] = field(default_factory=list)  # what an encoder-decoder's decoder starts from
     in_text: list[str] = field(default_factory=list)
     prefix: str = ""
+    chat: ChatForm | None = None  # it takes the place of a source's head and tail
 
 
 class PretrainedTokenizer(Tokenizer):
     def __init__(self, pieces: Pieces, framing: Framing, chat_template: str | dict[str, str] | None = None) -> None:
         self.pieces, self.framing = pieces, framing
-        self.chat_template = chat_template  # kept for an export, and never run here
+        self.chat_template = chat_template  # the model's own, kept for an export even if `framing` does without
         self._refresh()
 
     def __len__(self) -> int:
@@ -49,7 +54,7 @@ class PretrainedTokenizer(Tokenizer):
         sentinels = {index for index, name in self._names.items() if _SENTINEL.fullmatch(name)}
         gaps = set(range(len(self))) - self._names.keys()
         frame = {*self.framing.decoder_prompt, *self.role_ids.values()}
-        wanted = {self.end_id, *(self._ids[token] for token in self.framing.in_text)}
+        wanted = {self.end_id, *(self._ids[token] for token in self.framing.in_text), *self._opening_ids}
         return sorted((self.pieces.special_ids() | sentinels | gaps | frame) - wanted)
 
     @property
@@ -62,14 +67,30 @@ class PretrainedTokenizer(Tokenizer):
         self.framing.in_text += tokens
         self._refresh()
 
+    def frame_chats(self, form: ChatForm) -> None:
+        self.framing.chat = form
+        self._refresh()
+
+    def messages(self, pair: Pair) -> Messages:
+        """Empty unless it frames chats."""
+        return self.framing.chat.messages(pair, self.framing.prefix) if self.framing.chat else []
+
     def encode_source(self, pair: Pair) -> list[int]:
+        if self._chat:
+            return self._chat.of(self.messages(pair))
         return self.framing.source_head + self._encode(self.source_text(pair), target=False) + self.framing.source_tail
 
     def encode_target(self, text: str) -> list[int]:
+        if self._chat and not self.framing.decoder_prompt:
+            return [*self._chat.of_answer(text, self.end_id), self.end_id]
         return [*self._encode(text, target=True), self.end_id]
 
     def decode(self, ids: Iterable[int]) -> str:
-        return self.pieces.decode([index for index in ids if index != self.end_id]).removeprefix(" ")
+        return self.bare_answer(self.pieces.decode([index for index in ids if index != self.end_id]))
+
+    def bare_answer(self, text: str) -> str:
+        """Without what a chat template puts round an answer."""
+        return text.removeprefix(" ").removeprefix(self.opening.removeprefix(" ")).removesuffix(self._closing)
 
     def names(self, ids: Iterable[int]) -> list[str]:
         """The vocabulary's own, but for those that stand for bytes and so cannot be read."""
@@ -95,7 +116,8 @@ class PretrainedTokenizer(Tokenizer):
         return self.labels(ids)
 
     def unknown_in_source(self, pair: Pair) -> list[str]:
-        return self._unknown(self.source_text(pair), target=False)
+        texts = [each["content"] for each in self.messages(pair)] or [self.source_text(pair)]
+        return [character for text in texts for character in self._unknown(text, target=False)]
 
     def unknown_in_target(self, text: str) -> list[str]:
         return self._unknown(text, target=True)
@@ -116,13 +138,15 @@ class PretrainedTokenizer(Tokenizer):
         folder.mkdir(exist_ok=True)
         with quietly():
             self.pieces.save(folder, self.framing.roles)
-        (folder / _FRAMING).write_text(json.dumps(asdict(self.framing), ensure_ascii=False), encoding="utf-8")
+        # Without an empty `chat`, the file is what earlier releases wrote, and so their runs still count as alike.
+        framing = {name: value for name, value in asdict(self.framing).items() if value is not None}
+        (folder / _FRAMING).write_text(json.dumps(framing, ensure_ascii=False), encoding="utf-8")
         if self.chat_template:
             (folder / _CHAT_TEMPLATES).write_text(json.dumps(self.chat_template, ensure_ascii=False), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "PretrainedTokenizer":
-        framing = Framing(**json.loads((folder / _FRAMING).read_bytes()))
+        framing = msgspec.json.decode((folder / _FRAMING).read_bytes(), type=Framing)
         template = json.loads(file.read_bytes()) if (file := folder / _CHAT_TEMPLATES).exists() else None
         if (folder / "tokenizer.json").exists():
             return cls(FastPieces((folder / "tokenizer.json").read_text(encoding="utf-8")), framing, template)
@@ -161,3 +185,17 @@ class PretrainedTokenizer(Tokenizer):
         self._reserved = (self.pieces.special_ids() - in_text - {self.unknown_id}) | {self.end_id}
         self._in_text_pattern = any_of(self.framing.in_text)
         self._spelled: dict[tuple[str, bool], bool] = {}
+        self._refresh_chat()
+
+    def _refresh_chat(self) -> None:
+        self._chat: ChatIds | None = None
+        self.frames_chats, self.opening, self._closing, self._opening_ids = bool(self.framing.chat), "", "", list[int]()
+        if not self.framing.chat:
+            return
+        special = {self._names[index]: index for index in self.pieces.special_ids()}
+        self._chat = ChatIds(self.framing.chat, self.pieces, special, partial(self._encode, target=False))
+        if not self.framing.decoder_prompt:
+            # Gemma and Phi end a turn with another token than a text.
+            self.opening, self._closing, end_id = self._chat.round_an_answer()
+            self.end_id = self.end_id if end_id is None else end_id
+            self._opening_ids = self.pieces.encode_marked(self.opening)

@@ -10,6 +10,7 @@ import transformers
 from transformers.utils import cached_file
 
 from seqsmith.findings import Finding, Notify, UserError, warning
+from seqsmith.models.huggingface.chat_form import ChatForm
 from seqsmith.models.huggingface.languages import set_languages
 from seqsmith.models.huggingface.loading import fetching
 from seqsmith.models.huggingface.pieces import FastPieces, Pieces, SlowPieces
@@ -27,11 +28,18 @@ FEWEST_PIECES = 300  # every byte, the special tokens, and a few merges
 
 
 def adopt_tokenizer(
-    name: str, config: Any, settings: Pretrained, texts: Sequence[str], notify: Notify, *, table: int | None
+    name: str,
+    config: Any,
+    settings: Pretrained,
+    texts: Sequence[str],
+    notify: Notify,
+    *,
+    table: int | None,
+    separates: bool = True,
 ) -> tuple[PretrainedTokenizer, set[int]]:
     """The tokenizer, and the ids that pretraining knew: those it had before, within the `table` of embeddings.
 
-    `texts` are a few from the data.
+    `texts` are a few from the data. Unless it `separates`, a decoder-only model simply continues its source.
     """
     with fetching("tokenizer", name, "" if not Path(name).exists() else "Name one with --tokenizer."):
         automatic = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
@@ -42,15 +50,12 @@ def adopt_tokenizer(
     language_head = set_languages(automatic, settings, name)
     # A config may number another tokenizer's tokens: its ids count only where they name special ones.
     flagged = pieces.special_ids()
-    special = {index: token for token, index in known.items() if index in flagged or _TAG.fullmatch(token)}
+    special = {index: token for token, index in known.items() if index in flagged or looks_special(token)}
     _require_usable_roles(settings.roles, known.keys() - special.values(), config, automatic)
     framing = Framing(_settle_roles(automatic, config, special, table, settings.roles, notify))
-    pieces.add(
-        list(
-            dict.fromkeys(token for token in framing.roles.values() if token not in known or token in special.values())
-        ),
-        in_text=False,
-    )
+    unflagged = {token for index, token in special.items() if index not in flagged}
+    new = [token for token in dict.fromkeys(framing.roles.values()) if token not in known or token in unflagged]
+    pieces.add(new, in_text=False)
     ids = pieces.vocabulary()
     end = ids[framing.roles["eos"]]
 
@@ -74,9 +79,23 @@ def adopt_tokenizer(
         # mBART closes a target with its language, and starts the decoder from that.
         framing.decoder_prompt = target_tail[1:] or [start, *target_head]
     else:
-        framing.source_tail = _separator(pieces, framing.roles)
+        framing.source_tail = _separator(pieces, framing.roles) if separates else tail
+    if settings.chat_template is not False and not settings.speakers:
+        framing.chat = _own_chat_form(automatic, settings.roles)
     tokenizer = PretrainedTokenizer(pieces, framing, automatic.chat_template)
     return tokenizer, {index for index in known.values() if table is None or index < table}
+
+
+def looks_special(token: str) -> bool:
+    return bool(_TAG.fullmatch(token))
+
+
+def _own_chat_form(automatic: Any, given: dict[str, str]) -> ChatForm | None:
+    templates = automatic.chat_template
+    if not (template := templates.get("default") if isinstance(templates, dict) else templates):
+        return None
+    own = {name: str(token) for name, token in automatic.special_tokens_map.items() if name.endswith("_token")}
+    return ChatForm(template, own | {f"{role}_token": token for role, token in given.items()})
 
 
 def learn_tokenizer(texts: Sequence[str], size: int, config: Any, settings: Pretrained) -> PretrainedTokenizer:
