@@ -1,11 +1,13 @@
 """The commands of the manual's tutorials, as they are written there, but with small budgets."""
 
 import csv
+import io
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import chat_models
 import openpyxl
 import pytest
 
@@ -15,12 +17,14 @@ PNG = b"\x89PNG"
 
 @pytest.fixture
 def follow(cli):
-    def commands_of(page, smaller):
+    def commands_of(page, smaller, models=()):
         shutil.copytree(ROOT / "examples/sheets", ".", dirs_exist_ok=True)
         text = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S))
         for written, instead in smaller.items():
             assert written in text
-            text = text.replace(written, f"{instead} --width 32 --device cpu --precision fp32")
+            text = text.replace(written, f"{instead} {'--width 32' * (not models)} --device cpu --precision fp32")
+        for published, tiny in models:
+            text = text.replace(published, tiny)
         results = [cli(*shlex.split(line.removeprefix("seqsmith "))) for line in text.splitlines()]
         assert [each.err for each in results if each.status or "[header-unsure]" in each.err] == []
         return results
@@ -56,6 +60,18 @@ def test_a_wug_study(follow):
     assert {row["input_part"] for row in rows_of("attention.csv")} == {"vowel", "nasal", "other consonant", "end"}
     assert ("spearman" in ranked.out, "difference" in attended.out, "(1, 2 and 3)" in described.out) == (True,) * 3
     assert {Path(name).read_bytes()[:4] for name in ("ratings.png", "attention.png")} == {PNG}
+
+
+def test_a_chatbot(follow, tmp_path, monkeypatch):
+    model = chat_models.save("chatml", tmp_path / "tiny-chat")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Hello\nAnd tomorrow?\n")))
+    small = {"--steps 40": "--steps 2 --max-length 6 --valid-rows 2"}
+    _, talked, compared, *_ = follow("chatbot.md", small, [("HuggingFaceTB/SmolLM2-135M-Instruct", model.name)])
+    assert (talked.out.count("\n"), "untuned" in compared.out) == (2, True)
+    assert Path("bakery-adapters/adapter_model.safetensors").exists()
+    page = (ROOT / "docs/chatbot.md").read_text(encoding="utf-8")
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), scope := {})
+    assert scope["plain"].strip() == scope["ours"].strip() != ""
 
 
 def test_paradigms(follow):
