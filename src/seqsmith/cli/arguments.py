@@ -24,7 +24,11 @@ Data = Annotated[
 ]
 WholeRun = Annotated[str, Parameter(help="A run's folder or name.")]
 ModelName = Annotated[
-    str, Parameter(help="A run's folder or name, with @best, @last, @epoch-3 or @step-1200. a+b is an ensemble.")
+    str,
+    Parameter(
+        help="A run's folder or name, with @best, @last, @epoch-3 or @step-1200. a+b is an ensemble. "
+        "To predict, it may also be an export, or a Hugging Face model's folder or OWNER/NAME."
+    ),
 ]
 Config = Annotated[Path | None, Parameter(help="A YAML file of settings, which flags override.")]
 Json = Annotated[bool, switch("Print JSON.", name="--json")]

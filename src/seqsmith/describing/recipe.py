@@ -73,7 +73,10 @@ def _weights(runs: Runs) -> Iterator[str]:
         start = f"from the pretrained model {path.name if path.root else settings.model}"
     yield f"{'It' if len(runs) == 1 else 'Each'} had {_size(runs)}, which started {start}."
     if settings.lora:
-        trained = listed([f"LoRA adapters [@hu2022lora] of rank {settings.lora}", _new_embeddings(runs[0])])
+        adapters = f"LoRA adapters [@hu2022lora] of rank {settings.lora}"
+        adapters += f" with alpha {settings.lora_alpha}" if settings.lora_alpha else ""
+        adapters += f" on the layers {listed(settings.lora_modules)}" if settings.lora_modules else ""
+        trained = listed([adapters, _new_embeddings(runs[0])])
         yield f"Only {trained} were trained."
 
 

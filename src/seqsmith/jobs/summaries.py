@@ -77,6 +77,8 @@ def _model_row(run: StoredRun) -> str:
         row += ", backwards"
     if settings.lora:
         row += f", LoRA of rank {settings.lora}"
+    if settings.chat_template:
+        row += ", through its chat template"
     if network.new_ids:
         row += f", {counted(len(network.new_ids), 'new token')}"
     return row
@@ -119,6 +121,8 @@ def closing_rows(folder: RunFolder, label: str) -> dict[str, str]:
 
 
 def command_to_try(folder: RunFolder) -> str:
+    if folder.trained_runs()[0].record_as(TrainingRecord).columns.get("speakers"):
+        return f"seqsmith chat {quoted(folder.path)}"
     predict = f"seqsmith predict {quoted(folder.path)}"
     example = stored_pairs(folder.chosen().data / "valid.jsonl")[0]
     cells = [example.source, ";".join(example.features)]

@@ -89,7 +89,7 @@ def find_run(reference: Reference, default: str = "best") -> tuple[RunFolder, st
     if os.path.isfile(text):  # noqa: PTH113 (pathlib raises on a name that cannot be looked up)
         fix = "That is a file: the run comes first, and the data after it."
     elif os.path.isfile(Path(text, "config.json")):  # noqa: PTH113
-        fix = "`predict` takes an export for CTranslate2, not in an ensemble; `train --model` one for Hugging Face."
+        fix = "`predict`, `evaluate`, `compare`, `chat` and `serve` take one, though not within an ensemble."
         raise UserError("no-such-run", f"{text} is an exported model, not a run.", fix)
     raise UserError(
         "no-such-run", f"There is no run {name or text!r}, neither as a folder nor under {home()}{os.sep}.", fix

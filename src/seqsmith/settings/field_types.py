@@ -53,6 +53,13 @@ def role_and_token(text: str) -> tuple[str, str]:
     return role, token
 
 
+def speaker_and_token(text: str) -> tuple[str, str]:
+    speaker, _, token = text.partition("=")
+    if not speaker.strip() or not token.strip():
+        raise ValueError("give SPEAKER=TEXT, such as user=<usr>")
+    return speaker.strip(), token
+
+
 def listed_roles(value: Any) -> Any:
     return [f"{role}={token}" for role, token in value.items()] if isinstance(value, dict) else listed(value)
 

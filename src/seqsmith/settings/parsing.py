@@ -32,6 +32,7 @@ _TAKEN_LITERALLY = {
     "features",
     "add_tokens",
     "prefix",
+    "system",
     "sheet",
     "mix",
     "at",

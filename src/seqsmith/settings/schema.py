@@ -28,6 +28,7 @@ from seqsmith.settings.field_types import (
     numbers,
     parsable_by,
     role_and_token,
+    speaker_and_token,
     text_encoding,
 )
 from seqsmith.settings.values import joined_files
@@ -172,10 +173,27 @@ class Pretrained(Settings):
     source_language: str | None = setting(None, "A multilingual model's code for the source.", unset="none")
     target_language: str | None = setting(None, "A multilingual model's code for the target.", unset="none")
     lora: Count | None = setting(None, "Train only LoRA adapters of this rank, and added tokens.", unset="off")
+    lora_alpha: Count | None = setting(
+        None, "An adapter's output is scaled by this over the rank.", unset="twice the rank"
+    )
+    lora_modules: Annotated[list[str], BeforeValidator(numbers)] = setting(
+        [], "The layers that get adapters, by the ends of their names: q_proj,v_proj.", unset="all linear layers"
+    )
+    chat_template: bool | None = setting(
+        None, "Write each source through the model's chat template.", unset="if it has one"
+    )
+    speaker_tokens: Annotated[list[Annotated[str, parsable_by(speaker_and_token)]], BeforeValidator(listed_roles)] = (
+        setting([], "SPEAKER=TEXT, a token to begin that speaker's turns. Repeat it for several.", unset="none")
+    )
+    system: str | None = setting(None, "The system prompt of every chat that has none.", unset="the template's")
 
     @property
     def roles(self) -> dict[str, str]:
         return dict(map(role_and_token, self.special_tokens))
+
+    @property
+    def speakers(self) -> dict[str, str]:
+        return dict(map(speaker_and_token, self.speaker_tokens))
 
 
 class Budget(Settings):
@@ -457,6 +475,8 @@ class TrainSettings(
     def _no_clash(self) -> Self:
         if self.batch_tokens and self.batch_size and not self.ways.fixed_batch_multiple:
             raise ValueError("--batch-tokens and --batch-size both set the batch: give only one")
+        if self.chat_template and self.speaker_tokens:
+            raise ValueError("--chat-template and --speaker-tokens both frame the turns: give only one")
         if self.warmup_from and self.schedule != "inverse-sqrt":
             raise ValueError("--warmup-from only changes --schedule inverse-sqrt")
         return self

@@ -5,8 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.findings import counted
+from seqsmith.libraries import require_extra
 from seqsmith.models.family import HuggingFaceForm, StoredRun, not_exportable
 from seqsmith.models.native import NativeFamily
 from seqsmith.models.network import Network
@@ -87,6 +90,15 @@ class TransformerFamily(NativeFamily):
         from seqsmith.models.transformer.exporting.to_huggingface import huggingface_form
 
         return huggingface_form(_forwards(network, "transformers"), run.tokenizer, longest_source)
+
+    def load_export(self, run: StoredRun, folder: Path) -> Network:
+        require_extra("pretrained", "transformers", f"The export {folder}")
+        from seqsmith.models.transformer.exporting.from_huggingface import load_exported_weights
+
+        with torch.random.fork_rng(devices=[]):
+            network = _forwards(self.new_network(run.settings, run.tokenizer), "transformers")
+        load_exported_weights(network, run.tokenizer, folder)
+        return network
 
     def ctranslate2_converter(self, run: StoredRun, network: Network, as_huggingface: Callable[[], Path]) -> Any:
         from seqsmith.models.transformer.exporting.to_ctranslate2 import OwnConverter
