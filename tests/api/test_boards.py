@@ -74,3 +74,14 @@ def test_a_formula_stays_text_in_a_spreadsheet_but_an_affix_is_left_alone(cli, t
         [line.split(",")[0] for line in Path(name).read_text().splitlines()[1:]] for name in ("safe.csv", "exact.csv")
     ]
     assert ids == [["'=1+1", "-ing", "'@SUM(A1)"], ["=1+1", "-ing", "@SUM(A1)"]]
+
+
+def test_an_entry_from_before_a_setting_existed_stands_beside_a_new_one(cli, trained, valid):
+    board = seqsmith.Board.create("b", valid)
+    (file,) = Path(board.submit(trained)["predictions"]).parent.glob("*.json")
+    entry = json.loads(file.read_bytes())
+    del entry["decoding"]["min_length"], entry["decoding"]["repetition_penalty"]
+    file.write_text(json.dumps(entry))
+    board.submit(trained, min_length=2)
+    shown = cli("board", "show", "b").out
+    assert ("min_length 2" in shown.replace("-", "_"), "repetition" in shown) == (True, False)

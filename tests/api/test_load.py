@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from systems import WINDOWS, needs_posix
-from toy import command, reversals, run_process, write_tsv
+from toy import command, reversals, run_process, train, write_tsv
 
 import seqsmith
 
@@ -123,3 +123,10 @@ def test_near_misses_get_the_right_hint(cli, trained, toy_file):
     Path("settings.yaml").write_text("learning_rate: 0.1\n")
     assert cli("train", "settings.yaml").is_refusal("--config settings.yaml")
     assert cli("train", toy_file, "--config=settings.yaml").is_refusal("Did you mean lr?")
+
+
+def test_pairs_have_their_source_first_whatever_the_order_of_the_training_columns():
+    pairs = reversals(40)
+    model = seqsmith.load(train([{"id": 1, "target": b, "source": a} for a, b in pairs], steps=1, metric="loss"))
+    as_records = [{"source": a, "target": b} for a, b in pairs]
+    assert model.evaluate(pairs, metric="loss") == model.evaluate(as_records, metric="loss")

@@ -14,8 +14,8 @@ from seqsmith.data.pairs import Data
 from seqsmith.data.readers.inputs import Input, read_inputs
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, Notify, counted
+from seqsmith.inference.aids import Aids
 from seqsmith.inference.loaded import LoadedModel
-from seqsmith.inference.postprocess import checksum_of, load_postprocess
 from seqsmith.inference.predictor import Prediction
 from seqsmith.settings.schema import Answering, Columns
 from seqsmith.settings.values import format_duration
@@ -43,7 +43,7 @@ class Answerer:
     ) -> None:
         self._model, self._columns, self._wanted, self.reporter = model, columns, wanted, reporter
         self._decoding = model.decoding(decoding)
-        self._postprocess = load_postprocess(self._decoding.postprocess)
+        self._aids = Aids.of(self._decoding, reporter.notice)
         # The same input gets a new draw each time, even in a later window.
         self._is_seeded = self._decoding.sample and self._decoding.seed is not None
         self._predictor = model.predictor.counting_draws() if self._is_seeded else model.predictor
@@ -58,7 +58,7 @@ class Answerer:
     def fingerprint(self) -> object:
         """All that decides the answers, beside the inputs. Seeded draws depend on earlier ones, and so start anew."""
         weights, decoding = [each.sha256 for each in self._model.origins], self._decoding
-        files = checksum_of(decoding.postprocess), self._lexicon and self._lexicon.digest
+        files = self._aids.checksums, self._lexicon and self._lexicon.digest
         return weights, decoding.model_dump(), self._wanted.model_dump(), files, self._is_seeded and uuid.uuid4().hex
 
     def inputs(self, data: Data, notify: Notify, id_column: str | None = None) -> Iterator[Input]:
@@ -100,7 +100,7 @@ class Answerer:
         pairs = self._model.folded(
             [given.pair._replace(source="") if at in known else given.pair for at, given in window]
         )
-        predictions = self._predictor.predict(pairs, self._decoding, self._postprocess)
+        predictions = self._predictor.predict(pairs, self._decoding, self._aids)
         self._oddities.add(pairs, predictions, first=window[0][0])
         self._answered, self._known = self._answered + len(window), self._known + len(known)
         for (number, given), prediction in zip(window, predictions, strict=True):

@@ -11,7 +11,6 @@ from seqsmith.data.spool import digest_of
 from seqsmith.data.stored import pairs_text, stored_pairs
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
-from seqsmith.inference.postprocess import checksum_of
 from seqsmith.metrics.own import is_own, require_at_hand, score_name, try_own_metrics, units_of, with_own_metrics
 from seqsmith.metrics.scoring import score
 from seqsmith.metrics.table import metric_named
@@ -73,6 +72,7 @@ class Board:
 
     def submit(self, run: str | os.PathLike[str], **settings: Any) -> dict[str, Any]:
         """Predict, score and record. Keywords are the flags of `seqsmith submit`. Gives its row of the ranking."""
+        from seqsmith.inference.aids import Aids
         from seqsmith.inference.loaded import LoadedModel
 
         metrics, settings = self._record["metric"], with_own_metrics(settings)
@@ -83,17 +83,18 @@ class Board:
             raise UserError("bad-setting", message, "Leave it out, or create another board.")
         decoding, machine, memo = parse_groups(settings, Decoding, Machine, Memo)
         pairs, model = self._test_pairs(), LoadedModel(run, Machine(**machine))
-        outputs = [each.text for each in model.predict(model.inputs_for(pairs, f"the board {self.name}"), decoding)]
+        used, inputs = model.decoding(decoding), model.inputs_for(pairs, f"the board {self.name}")
+        aids = Aids.of(used, model.notify)
+        outputs = [each.text for each in model.predict(inputs, decoding, aids)]
         references, sources = [pair.references for pair in pairs], [pair.source for pair in pairs]
         scores = score(outputs, references, metrics, self._record["rouge_units"], sources)
-        used = model.decoding(decoding)
         entry = {
             "models": list(map(asdict, model.origins)),
             "metrics": scores.metrics,
             "signatures": scores.signatures,
             "units": units_of(metrics, references, self._record["rouge_units"]),
             "decoding": used.model_dump(exclude={"nbest"}),
-            "postprocess_sha256": checksum_of(used.postprocess),
+            **aids.checksums,
             "memo": memo.get("memo", model.memo()),
             "submitted": _now(),
         }

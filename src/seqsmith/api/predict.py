@@ -17,8 +17,8 @@ from seqsmith.data.readers.inputs import Input, typed_input
 from seqsmith.data.readers.lines import STDIN
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, UserError, warning
+from seqsmith.inference.aids import files_of_aids
 from seqsmith.inference.loaded import LoadedModel
-from seqsmith.inference.postprocess import file_of
 from seqsmith.outputs.files import File, OutputFile
 from seqsmith.outputs.tables import TABLE_SUFFIXES, TableFile, is_table_name
 from seqsmith.runs.hints import end_of_input, given_input, quoted
@@ -107,7 +107,7 @@ def _settled(
 
 
 def _other_inputs(decoding: dict[str, Any], wanted: Answering) -> list[File]:
-    return [*file_of(decoding.get("postprocess")), *filter(None, (wanted.lexicon, wanted.cells))]
+    return [*files_of_aids(decoding), *filter(None, (wanted.lexicon, wanted.cells))]
 
 
 def _form(answers: Answers, decoding: dict[str, Any], wanted: Answering) -> Form:

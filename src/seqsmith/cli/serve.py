@@ -25,7 +25,7 @@ def ui(*, host: Host = "127.0.0.1", port: Port = 8642, token: Token = None) -> N
     hosting.host(dashboard.dashboard_app, host, port, token, _announce)
 
 
-@takes(Decoding, Machine, without=("sample", "temperature", "top_p", "seed"), defaults_from_run=True)
+@takes(Decoding, Machine, without=("sample", "temperature", "top_p", "top_k", "seed"), defaults_from_run=True)
 def serve(
     run: ModelName, /, *, host: Host = "127.0.0.1", port: Port = 8000, token: Token = None, **settings: Any
 ) -> None:

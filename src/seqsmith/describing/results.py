@@ -58,6 +58,10 @@ def decoding_sentence(run: StoredRun) -> str:
         rules = [f"beam search of width {settings.beam}", ranking]
     if settings.no_repeat_ngram:
         rules.append(f"no repeated run of {counted(settings.no_repeat_ngram, 'token')}")
+    if settings.repetition_penalty > 1:
+        rules.append(f"a repetition penalty of {settings.repetition_penalty:g}")
+    if settings.min_length:
+        rules.append(f"at least {counted(settings.min_length, 'token')} an output")
     if settings.max_length:
         rules.append(f"at most {counted(settings.max_length, 'token')} an output")
     return f"Decoding was set to {rules[0]}{', with ' * (len(rules) > 1)}{listed(rules[1:])}."

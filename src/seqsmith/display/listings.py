@@ -6,6 +6,7 @@ from typing import Any
 from seqsmith.display.tables import table_text
 from seqsmith.display.text import mean_line, metric_value, setting_value, settings_line
 from seqsmith.metrics.table import metric_named
+from seqsmith.settings.schema import Decoding
 from seqsmith.settings.values import format_bytes, format_duration
 
 Rows = Sequence[Mapping[str, Any]]
@@ -101,11 +102,9 @@ def search_table(results: Mapping[str, Any]) -> str:
 
 def ranking_table(entries: Rows) -> str:
     metrics = _keys(entries, "metrics")
-    differing = {
-        name
-        for name in _keys(entries, "decoding")
-        if any(each["decoding"][name] != entries[0]["decoding"][name] for each in entries)
-    }
+    # An earlier release's entries lack the settings that came later.
+    decodings = [Decoding().model_dump() | each["decoding"] for each in entries]
+    differing = {name for each in decodings for name, value in each.items() if value != decodings[0][name]}
     rows = [
         [
             str(entry["rank"]),
@@ -116,7 +115,7 @@ def ranking_table(entries: Rows) -> str:
                 {
                     name: value
                     for name, value in entry["decoding"].items()
-                    if name in {"beam", "postprocess", *differing} and value is not None
+                    if name in {"beam", "glossary", "postprocess", *differing} and value is not None
                 }
             ),
             entry["submitted"][:16].replace("T", " "),

@@ -8,6 +8,7 @@ from typing import Any
 
 from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
+from seqsmith.inference.aids import NO_AIDS, Aids
 from seqsmith.inference.baseline import Baseline
 from seqsmith.inference.predictor import Prediction, Predictor, TargetScore
 from seqsmith.metrics.calibration import calibration
@@ -51,10 +52,11 @@ def evaluate(
     pairs: Sequence[Pair],
     scoring: Scoring,
     decoding: Decoding,
+    aids: Aids = NO_AIDS,
     *,
     decode: bool = False,
 ) -> Evaluation:
-    outputs = compute_outputs(predictor, pairs, scoring, decoding, decode=decode)
+    outputs = compute_outputs(predictor, pairs, scoring, decoding, aids, decode=decode)
     return score_outputs(pairs, outputs, scoring, predictor.tokenizer)
 
 
@@ -63,12 +65,13 @@ def compute_outputs(
     pairs: Sequence[Pair],
     scoring: Scoring,
     decoding: Decoding,
+    aids: Aids = NO_AIDS,
     *,
     decode: bool = False,
 ) -> Outputs:
     """`decode` asks for predictions even if no metric needs them."""
     decode = decode or any(map(needs_outputs, scoring.metric))
-    return list(zip_longest(predictor.predict(pairs, decoding) if decode else (), predictor.score_targets(pairs)))
+    return list(zip_longest(predictor.predict(pairs, decoding, aids) if decode else (), predictor.score_targets(pairs)))
 
 
 def score_outputs(pairs: Sequence[Pair], outputs: Outputs, scoring: Scoring, tokenizer: Tokenizer) -> Evaluation:

@@ -29,7 +29,7 @@ Translations = tuple[str, ...]  # of one term; any of them will do
 class Glossary:
     def __init__(self, file: str, notify: Notify) -> None:
         pairs = PairReader(file, Columns()).read_all(notify)
-        self.digest, self._entries = digest_of(pairs), dict[str, dict[str, None]]()
+        self.sha256, self._entries = digest_of(pairs), dict[str, dict[str, None]]()
         for pair in pairs:
             self._entries.setdefault(_plain(pair.source), {}).update(dict.fromkeys(map(str.strip, pair.references)))
         self._longest = max(map(len, self._entries), default=0)

@@ -37,6 +37,10 @@ _TELLINGS = {
         "The model wrote nothing for {inputs}.",
         "It is probably undertrained: give `seqsmith resume` a larger --time, --epochs or --steps.",
     ),
+    "term-missing": (
+        "The output lacks a term of the glossary for {which}: {terms}.",
+        "The model's vocabulary cannot spell such a term, or --max-length leaves no room for it.",
+    ),
     "unknown-source-symbols": ("Training never saw some symbols of {which}: {symbols}.", ""),
 }
 
@@ -47,6 +51,7 @@ class Oddities:
     def __init__(self, predictor: Predictor, *, needs_features: bool = False) -> None:
         self._predictor, self._needs_features = predictor, needs_features
         self._counts, self._firsts, self._symbols, self._outputs = Counter[str](), dict[str, int](), Counter[str](), 0
+        self._terms = Counter[str]()
 
     def add(self, inputs: Sequence[Pair], predictions: Sequence[Prediction], first: int = 1) -> Self:
         """`first` is the number of the first of these inputs. There may be no predictions."""
@@ -60,9 +65,11 @@ class Oddities:
                 "missing-features": self._needs_features and is_filled and not pair.features,
             }
             if prediction:
+                self._terms.update(prediction.missing_terms)
                 is_finite = math.isfinite(prediction.score)
                 found |= {
                     "length-cap-hit": prediction.hit_cap,
+                    "term-missing": bool(prediction.missing_terms),
                     "source-cut": prediction.source_cut,
                     "unlike-training": prediction.unusually_long,
                     "scores-not-finite": not is_finite,
@@ -80,7 +87,9 @@ class Oddities:
                 facts = {"count": count, "inputs": inputs, "outputs": counted(self._outputs, "output")}
                 facts["which"] = f"{inputs} (the first is number {self._firsts[code]:,})"
                 room, symbols = self._predictor.limits.source_room(0), commonest(self._symbols)
-                yield warning(code, message.format(**facts, room=room, symbols=symbols), fix)
+                yield warning(
+                    code, message.format(**facts, room=room, symbols=symbols, terms=commonest(self._terms)), fix
+                )
 
 
 def quality_notices(pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Iterator[Finding]:

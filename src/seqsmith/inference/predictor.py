@@ -11,7 +11,7 @@ from statistics import fmean
 from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizers.cutting import shortened
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
-from seqsmith.inference.aids import Aids
+from seqsmith.inference.aids import NO_AIDS, Aids
 from seqsmith.inference.glossary import missing, spelled, word_parts
 from seqsmith.models.decoding.search import Hypothesis
 from seqsmith.models.decoding.terms import NO_TERMS, Terms, fewest_tokens
@@ -78,12 +78,14 @@ class Predictor(ABC):
     def tokenizer_for(self, pair: Pair) -> Tokenizer:
         return self.tokenizer.covering(pair) if self.copies_unknown else self.tokenizer
 
-    def predict(self, inputs: Sequence[Pair], decoding: Decoding, aids: object = None) -> list[Prediction]:
+    def predict(self, inputs: Sequence[Pair], decoding: Decoding, aids: Aids = NO_AIDS) -> list[Prediction]:
         """One prediction for each input. A blank input gives a blank output."""
-        return (self._by_sentence if decoding.by_sentence else self._whole)(inputs, decoding, Aids.of(decoding))
+        return (self._by_sentence if decoding.by_sentence else self._whole)(inputs, decoding, aids)
 
     def _by_sentence(self, inputs: Sequence[Pair], decoding: Decoding, aids: Aids) -> list[Prediction]:
-        sentences = [[pair._replace(source=text) for text in _SENTENCE_END.split(pair.source)] for pair in inputs]
+        sentences = [
+            [pair._replace(source=text, turns=()) for text in _SENTENCE_END.split(pair.source)] for pair in inputs
+        ]
         answers = iter(self._whole([each for row in sentences for each in row], decoding, Aids(aids.glossary)))
         predictions = []
         for pair, row in zip(inputs, sentences, strict=True):

@@ -12,9 +12,9 @@ from seqsmith.data.readers.reader import PairReader, Row
 from seqsmith.display.html import render
 from seqsmith.display.text import settings_line
 from seqsmith.findings import UserError
+from seqsmith.inference.aids import files_of_aids
 from seqsmith.inference.evaluation import Evaluation, ModelScores
 from seqsmith.inference.loaded import LoadedModel
-from seqsmith.inference.postprocess import file_of
 from seqsmith.metrics.errors import analyse
 from seqsmith.metrics.own import left_out, with_own_metrics
 from seqsmith.outputs.cells import beside
@@ -30,7 +30,7 @@ _BLOCK_ROWS = 100_000
 def evaluate_with_files(
     model: LoadedModel, data: Data, given: dict[str, Any], per_example: File, report: File, by: Sequence[str]
 ) -> ModelScores:
-    inputs = [*(as_files(data) or ()), *file_of(given.get("postprocess"))]
+    inputs = [*(as_files(data) or ()), *files_of_aids(given)]
     examples = None if not per_example else TableFile(OutputFile(per_example, inputs), otherwise=".jsonl")
     page = None if not report else OutputFile(report, inputs, [examples.output] if examples else [])
     if by and not page:

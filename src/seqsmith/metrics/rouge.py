@@ -8,10 +8,10 @@ import regex
 from rapidfuzz.distance import LCSseq
 
 from seqsmith.libraries import require_extra
+from seqsmith.spacing import LETTER_OF_A_WORD, UNSPACED
 
 # In scripts that put no space between words, each character counts as one.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+")
+_WORD = regex.compile(rf"(?V1)[{UNSPACED}]|{LETTER_OF_A_WORD}+")
 _SHORTEST_STEMMED = 4
 
 

@@ -96,7 +96,7 @@ class _Rehearsal:
                 self.predictor,
                 unequal,
                 subset(Scoring, self.run.settings),
-                self.run.decoding({"max_length": _GENERATED_TOKENS}),
+                self.run.decoding({"max_length": _GENERATED_TOKENS, "min_length": 0}),
             )
         with stage("saving and loading again"):
             weight_bytes = self._save_and_reload(self.run.folder.path.parent / "rehearsal.safetensors")

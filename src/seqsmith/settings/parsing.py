@@ -33,6 +33,7 @@ _TAKEN_LITERALLY = {
     "features",
     "add_tokens",
     "prefix",
+    "system",
     "sheet",
     "mix",
     "at",

@@ -16,6 +16,5 @@ class Ways:
 @dataclass(frozen=True)
 class SearchRules:
     banned: list[int] | None = None  # in place of the ids that the network itself never writes
-    min_length: int = 0
     unknown_penalty: float = 0.0
     ends_when_full: bool = False  # a row ends as soon as it has a beam's worth of results

@@ -37,6 +37,15 @@ def select_like(layout: Layout, columns: Columns, known: KnownColumns) -> Select
     return _select_anew(layout, known, features) if _is_by_chance(layout, known, chosen) else chosen
 
 
+def with_source_first(known: KnownColumns) -> KnownColumns:
+    """For bare pairs in Python, whatever the order of the training table's named columns."""
+    if not known.source or known.source.isdecimal() or known.features:
+        return known
+    return known.model_copy(
+        update={"names": [known.source, *known.target[:1]], "target": known.target[:1], "kinds": []}
+    )
+
+
 def select_inputs(
     layout: Layout, columns: Columns, known: KnownColumns, id_index: int | None, taken: Collection[int]
 ) -> Selection:

@@ -11,13 +11,14 @@ from seqsmith.data.readers.choices import choice_notices
 from seqsmith.data.readers.collection import Collection
 from seqsmith.data.readers.columns import Selection, select
 from seqsmith.data.readers.contents import Kind
-from seqsmith.data.readers.following import select_like
+from seqsmith.data.readers.following import select_like, with_source_first
 from seqsmith.data.readers.known import EDITION, KnownColumns, no_features
 from seqsmith.data.readers.layout import read_layout
 from seqsmith.data.readers.lines import LONGEST_LINE
 from seqsmith.data.readers.own_tags import split_own_tags, with_own_tags
 from seqsmith.data.readers.rows import Malformed, RowReader
 from seqsmith.data.readers.tables import Table
+from seqsmith.data.roles import ASSISTANT, role_of
 from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.settings.schema import Columns
 
@@ -109,7 +110,7 @@ class PairReader:
             template=chosen.template.text if chosen.template else None,
             target=[names[index] for index in chosen.targets],
             features=None if chosen.features is None else names[chosen.features],
-            speakers=sorted(self._speakers, key=lambda each: each.lower() == SYSTEM),
+            speakers=sorted(self._speakers, key=lambda each: {ASSISTANT: 1, SYSTEM: 2}.get(role_of(each), 0)),
             header=layout.has_header,
             delimiter=table.separator,
             **self._given.model_dump(include={"quotes", "encoding", "sheet"}),
@@ -153,6 +154,8 @@ class PairReader:
 
     def _part(self, table: Table, known: KnownColumns | None) -> _Part:
         layout = read_layout(table, self._given, known, self._notice, self._also_named)
+        if known and table.format == "list" and not layout.named and len(layout.names) == 2:
+            known = with_source_first(known)
         if table.format == "aligned":
             if known and known.features:
                 raise no_features(table.name)

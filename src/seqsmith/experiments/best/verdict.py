@@ -10,7 +10,7 @@ from seqsmith.hardware import Hardware
 from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.jobs.job import final_scores
-from seqsmith.metrics.own import score_name
+from seqsmith.metrics.own import is_own, score_name
 from seqsmith.models.registry import open_run
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.folder import RunFolder
@@ -77,4 +77,6 @@ def choose_voters(members: Sequence[RunFolder]) -> list[RunFolder]:
     settings, record = ranked[0].config()[0], ranked[0].record_as(TrainingRecord)
     # Three standard errors of the difference of two accuracies, at their widest.
     margin = 300 * (0.5 / min(record.rows.valid, settings.valid_rows or math.inf)) ** 0.5
+    if is_own(settings.metric[0]) and abs(merits[ranked[0].path][0]) <= 1:
+        margin /= 100  # it seems to give shares, where ours give percentages
     return [each for each in ranked if merits[each.path][0] >= merits[ranked[0].path][0] - margin]
