@@ -21,6 +21,7 @@ ROWS = {
     "icelandic": races.icelandic,
     "multi30k": races.multi30k,
     "samsum": fine_tuning.samsum,
+    "summaries": fine_tuning.summaries,
     "beam": decoding.beam,
     "startup": startup.startup,
 }

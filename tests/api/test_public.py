@@ -82,7 +82,7 @@ def test_a_detached_runs_warnings_name_keywords_too(capfd):
 def test_a_model_names_keywords_though_its_class_was_never_named(trained):
     program = f"import seqsmith; seqsmith.load({str(trained)!r}).predict('abc', top_p=0.5)"
     said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False).stderr
-    assert "top_p= only change sampling: add sample=True" in said
+    assert "top_p= and top_k= only change sampling: add sample=True" in said
 
 
 def test_public_functions_can_be_sent_to_other_processes():

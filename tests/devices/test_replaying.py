@@ -53,13 +53,16 @@ def test_replays_give_the_plain_gradients_with_the_same_dropout(cuda, precision,
         monkeypatch.setattr(Updater, "_scale", 8.0)
     replayed = losses_and_gradients(network, hardware)
     assert len(replays) == 10
+    # Padded alike, so that the same units are dropped.
     monkeypatch.setattr(replaying, "_MOST_GRAPHS", 0)
+    network.few_shapes = True
     assert_close(replayed, losses_and_gradients(network, hardware))
     assert len(replays) == 10
 
 
 def test_a_network_that_reads_from_the_device_trains_without_replays(cuda, replays, monkeypatch):
     network, hardware = random_network(dropout=0.2), choose_hardware(cuda, "fp32", print)
+    network.few_shapes = True
     expected, encode = losses_and_gradients(network, hardware), Transformer.encode
     replays.clear()
     monkeypatch.setattr(Transformer, "encode", lambda self, source: source.ids.tolist() and encode(self, source))
@@ -91,4 +94,5 @@ def test_a_run_whose_recordings_do_not_fit_goes_on_without_them(cuda, replays, m
     monkeypatch.setattr(Transformer, "encode", too_large)
     run = train(reversals(400), steps=20, batch_tokens=256, dropout=0.1, metric="loss", device=cuda)
     assert (record(run)["step"], replays) == (20, [])
+    assert "out-of-memory" not in run.log
     assert run.best["loss"] < run.events[0]["loss"]

@@ -72,6 +72,18 @@ def test_a_hugging_face_model_writes_the_terms(name, tiny):
     assert "H G" in output and "B" in output
 
 
+def test_the_earlier_turns_of_a_chat_bring_no_terms(trained, terms):
+    def turns(*texts):
+        return [
+            {"role": role, "content": text} for role, text in zip(("user", "assistant", "user"), texts, strict=True)
+        ]
+
+    model, earlier = seqsmith.load(trained), turns("fed", "a", "b")
+    assert model.predict(earlier, glossary=terms) == model.predict(earlier)
+    assert "A G" not in model.predict(earlier)
+    assert "A G" in model.predict(turns("b", "a", "fed"), glossary=terms)
+
+
 def test_a_vote_of_a_transducer_and_a_backward_transformer_writes_the_terms():
     rows, settings = inflections(40), {"features": 3, "steps": 2, "metric": "loss"}
     runs = [

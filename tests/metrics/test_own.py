@@ -11,7 +11,8 @@ import pytest
 from toy import SMALL, SMALL_FLAGS, checkpoints, inflections, reversals, train, validations, weights, write_tsv
 
 import seqsmith
-from seqsmith.user_code import Role, UserFunction
+from seqsmith.user_code.fingerprints import fingerprint
+from seqsmith.user_code.functions import Role, UserFunction
 
 PAIRS, VALID = reversals(120)[20:], reversals(120)[:20]
 SOURCE = """
@@ -117,11 +118,22 @@ def test_a_run_never_loads_the_code_that_it_names(cli, run):
     assert not Path("loaded").exists()
 
 
-def test_a_users_own_config_may_name_it():
-    Path("project").mkdir()
-    Path("score.py").rename("project/score.py")
-    Path("project/settings.yaml").write_text(f"metric: {METRIC}\n")
-    assert seqsmith.check(PAIRS, config="project/settings.yaml", **SMALL).plan["metric"][0].startswith(METRIC + "@")
+def test_no_config_file_runs_the_code_that_it_names():
+    Path("settings.yaml").write_text(f"metric: {METRIC}\n")
+    with pytest.raises(seqsmith.UserError, match="only if you name it"):
+        seqsmith.train(PAIRS, config="settings.yaml", **SMALL)
+    assert not Path("loaded").exists()
+    assert seqsmith.check(PAIRS, config="settings.yaml", metric=METRIC, **SMALL).ok
+
+
+def test_the_arguments_that_are_bound_to_a_function_tell_its_uses_apart():
+    def weighted(predictions, references, *, weights=(1, 1)):
+        return weights[0]
+
+    hashes = [fingerprint(partial(weighted, weights=each)) for each in ([1, 0], [0, 1], [1, 0])]
+    assert hashes[0] == hashes[2] != hashes[1]
+    before, weighted.__kwdefaults__ = fingerprint(weighted), {"weights": (2, 1)}
+    assert fingerprint(weighted) != before
 
 
 def test_resume_needs_the_same_function(cli, run):

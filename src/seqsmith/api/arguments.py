@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from seqsmith.data.given import names_and_rows
 from seqsmith.data.pairs import Data
 from seqsmith.metrics.own import require_at_hand, with_own_metrics
-from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.config_file import with_config
 from seqsmith.settings.schema import TrainSettings
@@ -36,8 +35,6 @@ def sort_arguments(
     """The settings, which name the files among `data`, and those splits that were given as rows instead."""
     files, in_memory = names_and_rows(data | {"mix": given.get("mix")})
     settings = with_config(Path(config) if config else None, with_own_metrics(given) | files, replan=replan)
-    if config and settings.metric and not RunFolder(Path(config).parent).exists():  # the user's own file, not a run's
-        settings = settings.model_copy(update=with_own_metrics({"metric": settings.metric}))
     require_at_hand(settings.metric, str(config or "The run"))
     require_trackers(settings.track)
     return settings, {name: _plain_rows(split) if for_another_process else split for name, split in in_memory.items()}

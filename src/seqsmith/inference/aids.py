@@ -11,7 +11,7 @@ from typing import Any, Self
 from seqsmith.findings import Notify
 from seqsmith.inference.glossary import Glossary
 from seqsmith.settings.schema import Decoding
-from seqsmith.user_code import Role, UserFunction
+from seqsmith.user_code.functions import Role, UserFunction
 
 _FIX = "Give FILE:FUNCTION, a Python function that takes one output, and `source` if it likes, and returns a string."
 _POSTPROCESS = Role("--postprocess", "bad-postprocess", _FIX)

@@ -9,6 +9,7 @@ from itertools import islice
 from statistics import fmean
 
 from seqsmith.data.pairs import Pair
+from seqsmith.data.roles import awaits_answer
 from seqsmith.data.tokenizers.cutting import shortened
 from seqsmith.data.tokenizers.tokenizer import Tokenizer
 from seqsmith.inference.aids import NO_AIDS, Aids
@@ -103,7 +104,7 @@ class Predictor(ABC):
         filled = [index for index, pair in enumerate(inputs) if pair.source.strip()]
         tokenizers = {index: self.tokenizer_for(inputs[index]) for index in filled}
         whole = [tokenizers[index].encode_source(inputs[index]) for index in filled]
-        wanted = [aids.glossary.find(inputs[index].source) if aids.glossary else [] for index in filled]
+        wanted = [aids.glossary.find(_question(inputs[index])) if aids.glossary else [] for index in filled]
         terms = [spelled(each, tokenizers[index]) for index, each in zip(filled, wanted, strict=True)]
         caps = [self.cap_for(len(ids), decoding, fewest_tokens(each)) for ids, each in zip(whole, terms, strict=True)]
         sources = [self._cut(inputs[at], ids, cap + 1) for at, ids, cap in zip(filled, whole, caps, strict=True)]
@@ -153,3 +154,8 @@ class Predictor(ABC):
     def _cut(self, pair: Pair, ids: list[int], target_length: int) -> list[int]:
         room = self.limits.source_room(target_length)
         return ids if len(ids) <= room else shortened(self.tokenizer_for(pair), pair, ids, room, self.limits.truncate)
+
+
+def _question(pair: Pair) -> str:
+    """Of a chat, only what is now to be answered."""
+    return pair.turns[-1][1] if awaits_answer(pair.turns) else pair.source

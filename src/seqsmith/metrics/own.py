@@ -14,7 +14,7 @@ from seqsmith.caller import current_caller
 from seqsmith.findings import Finding, UserError, counted, warning
 from seqsmith.metrics.measures import Measure, Outputs, Recomputed, References
 from seqsmith.metrics.table import METRICS
-from seqsmith.user_code import Role, UserFunction
+from seqsmith.user_code.functions import Role, UserFunction
 
 if TYPE_CHECKING:
     from seqsmith.data.pairs import Pair

@@ -19,6 +19,11 @@ class Loss(NamedTuple):
     objective: Tensor  # smoothed, with gradients
     nll: Tensor  # plain negative log-likelihood, for people to read
 
+    def backward(self, weight: Tensor | float) -> Tensor:
+        """Add the gradients of the objective times `weight`. Gives the NLL and the objective."""
+        (self.objective * weight).backward()
+        return torch.stack([self.nll, self.objective.detach()])
+
 
 class Staged(NamedTuple):
     """`forward` in two halves: arrays that the host makes, and their loss, which only their shapes steer."""

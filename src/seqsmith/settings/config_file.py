@@ -52,8 +52,6 @@ def _read_for_new_run(path: Path, *, replan: bool) -> dict[str, Any]:
     # Whether the metrics leave this machine is for the user to say, not for a run that was copied here.
     values = settings.model_dump(exclude_unset=True, exclude=stale | ({"track"} if automatic else set()))
     files = settings.with_paths(lambda file: _here_or_beside(file, path))
-    if "metric" in values:
-        values["metric"] = [_function_here_or_beside(each, path) for each in settings.metric]
     return values | {name: files[name] for name in values.keys() & files}
 
 
@@ -65,11 +63,6 @@ def config_text(settings: TrainSettings, automatic: list[str], *, given_only: bo
 def _here_or_beside(file: str, config: Path) -> str:
     beside = config.parent / file
     return str(beside) if beside.exists() and not Path(file).exists() else file
-
-
-def _function_here_or_beside(metric: str, config: Path) -> str:
-    file, colon, function = metric.rpartition(":")
-    return f"{_here_or_beside(file, config)}:{function}" if colon and "@" not in function else metric
 
 
 class _TextLoader(yaml.BaseLoader):

@@ -22,7 +22,7 @@ from seqsmith.training.state import TrainingState
 from seqsmith.training.stepping import Stepper
 from seqsmith.training.update import Updater
 from seqsmith.training.validation import Validation, Validator
-from seqsmith.user_code import FunctionFailed
+from seqsmith.user_code.functions import FunctionFailed
 
 _REPORT_STEPS, _REPORT_SECONDS = 50, 30
 _EXIT_SECONDS = 1.5

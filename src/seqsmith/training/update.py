@@ -3,23 +3,19 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from seqsmith.data.batches.batch import Batch
 from seqsmith.hardware import Hardware
-from seqsmith.models.network import Loss, Network, Staged
+from seqsmith.models.network import Network
 from seqsmith.settings.plan import Recipe
 from seqsmith.training.optimizer import Optimizer, Rule
 from seqsmith.training.replaying import Replayer
 
 _STEPS_TO_DOUBLE_SCALE = 1000
-# A pass with more arithmetic than this, at the device's nominal rate, keeps the GPU busy without being replayed.
-_LONGEST_REPLAYED_SECONDS = 0.4
 
 
 @dataclass
@@ -57,9 +53,7 @@ class Updater:
         self.network, self.optimizer, self.hardware = network, optimizer, hardware
         self._smoothing, self._clip_norm = smoothing, clip_norm
         self.scale = LossScale()
-        self._replayer = Replayer(hardware.device) if hardware.device.type == "cuda" else None
-        seconds_a_token = 6 * network.count_weights()["all"] * hardware.count / hardware.nominal_flops
-        self._most_replayed_tokens = _LONGEST_REPLAYED_SECONDS / seconds_a_token
+        self._replayer = Replayer(network, hardware, smoothing) if hardware.device.type == "cuda" else None
 
     @classmethod
     def of(cls, network: Network, recipe: Recipe, hardware: Hardware) -> Self:
@@ -76,11 +70,15 @@ class Updater:
         return sums
 
     def clear_gradients(self) -> None:
-        if self._replayer and (gradients := self._gradients):
+        if self.is_replaying and (gradients := self._gradients):
             torch._foreach_zero_(gradients)
             return
         for parameter in self.optimizer.parameters.values():
             parameter.grad = None
+
+    @property
+    def is_replaying(self) -> bool:
+        return bool(self._replayer and self._replayer.is_in_use)
 
     def free_memory(self) -> None:
         """That of the gradients, and for good that of any recorded passes."""
@@ -106,18 +104,11 @@ class Updater:
         return update
 
     def _pass(self, part: Batch, weight: float) -> Tensor:
-        is_light = max(len(part.sources.ids), len(part.targets.ids)) <= self._most_replayed_tokens
-        if self._replayer and is_light and (staged := self.network.staged(part)):
-            arrays = [*staged.arrays, np.array(weight, np.float32)]
-            return self._replayer.run(partial(self._staged_pass, staged), arrays)
+        if self._replayer and (sums := self._replayer.run(part, weight)) is not None:
+            return sums
         with self.hardware.autocast():
             loss = self.network(part, self._smoothing)
-        return _backward(loss, weight)
-
-    def _staged_pass(self, staged: Staged, tensors: list[Tensor]) -> Tensor:
-        with self.hardware.autocast():
-            loss = staged.loss(tensors[:-1], self._smoothing)
-        return _backward(loss, tensors[-1])
+        return loss.backward(weight)
 
     @property
     def _gradients(self) -> list[Tensor]:
@@ -126,8 +117,3 @@ class Updater:
     @property
     def _scale(self) -> float:
         return self.scale.value if self.hardware.precision == "fp16" else 1.0
-
-
-def _backward(loss: Loss, weight: Tensor | float) -> Tensor:
-    (loss.objective * weight).backward()
-    return torch.stack([loss.nll, loss.objective.detach()])

@@ -1,4 +1,4 @@
-"""Score runs on given data, all in one way, which does not depend on their order."""
+"""Score runs on given data, all in one way."""
 
 import hashlib
 from collections.abc import Iterator, Sequence

@@ -76,7 +76,7 @@ def _on_this_machine(base: str, adapters: Path) -> str:
         if isinstance(config := try_to_load_from_cache(base, "config.json"), str):
             return str(Path(config).parent)
     message = f"The adapters in {adapters} need the model {base}, which is not on this machine."
-    fix = "Get it with `hf download` and its name, or put its folder under base_model_name_or_path in adapter_config.json."
+    fix = "Get it with `hf download`, or put its folder under base_model_name_or_path in adapter_config.json."
     raise UserError("model-unavailable", message, fix)
 
 

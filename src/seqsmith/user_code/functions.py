@@ -9,11 +9,12 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from seqsmith.caller import answering
 from seqsmith.findings import UserError
+from seqsmith.user_code.fingerprints import definition_of, fingerprint
 
 
 class FunctionFailed(UserError):
@@ -51,8 +52,8 @@ class UserFunction:
 
     @classmethod
     def from_python(cls, function: Callable[..., Any], role: Role) -> "UserFunction":
-        name = _definition(function).__name__.strip("<>")
-        return cls(role, name, None, hashlib.sha256(_essence(function).encode()).hexdigest(), lambda: function)
+        name = definition_of(function).__name__.strip("<>")
+        return cls(role, name, None, fingerprint(function), lambda: function)
 
     def __str__(self) -> str:
         return f"{self.file.name}:{self.name}" if self.file else self.name
@@ -114,37 +115,3 @@ def _unpickled(function: bytes, import_path: list[str]) -> Any:
     """What the function imports is found where its own process found it."""
     sys.path += [folder for folder in import_path if folder not in sys.path]
     return pickle.loads(function)
-
-
-def _definition(function: Callable[..., Any]) -> Any:
-    """The function or class whose text says what a callable does."""
-    if isinstance(function, partial):
-        return _definition(function.func)
-    return function if hasattr(function, "__name__") else type(function)
-
-
-def _essence(function: Callable[..., Any]) -> str:
-    """Its own text, and the plain values that are bound to it: those tell one use of the text from another."""
-    definition, bound = _definition(function), list[Any]()
-    if isinstance(function, partial):
-        bound += [*function.args, *(part for item in sorted(function.keywords.items()) for part in item)]
-    bound += getattr(getattr(function, "__self__", function), "__dict__", {}).values()
-    with suppress(ValueError):  # a variable that has no value yet
-        bound += (cell.cell_contents for cell in getattr(definition, "__closure__", None) or ())
-    bound += getattr(definition, "__defaults__", None) or ()
-    return repr([_text(definition), [each for each in bound if isinstance(each, str | int | float)]])
-
-
-def _text(definition: Any) -> str:
-    """Bytecode stands in where there is no source, and for a lambda, whose source is all of its line."""
-    if definition.__name__ != "<lambda>":
-        with suppress(OSError, TypeError):
-            return inspect.getsource(definition)
-    return _bytecode(definition.__code__) if hasattr(definition, "__code__") else definition.__qualname__
-
-
-def _bytecode(code: CodeType) -> str:
-    constants = [sorted(map(repr, each)) if isinstance(each, frozenset) else each for each in code.co_consts]
-    return repr(
-        [code.co_code, code.co_names, [_bytecode(each) if inspect.iscode(each) else each for each in constants]]
-    )

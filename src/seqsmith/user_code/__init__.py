@@ -1,0 +1,1 @@
+"""Loads, calls and recognises a function of the user's."""
