@@ -11,7 +11,6 @@ from toy import random_batch, random_network
 
 from seqsmith.data.batches.few_shapes import with_filler_rows
 from seqsmith.models import dropout as cheap
-from seqsmith.models.backwards import Backwards
 from seqsmith.models.decoding.candidates import best_candidates, log_normalizers
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
 from seqsmith.models.transformer.dot_product import LONGEST_FOR_PRODUCTS, attend
@@ -105,16 +104,6 @@ def test_rounding_to_few_shapes_changes_neither_loss_nor_gradient():
     rounded = network(batch, 0.1)
     assert rounded.nll.item() == pytest.approx(plain.nll.item())
     assert_same_with_gradients(rounded.objective, plain.objective, list(network.parameters()), atol=1e-4, rtol=1e-4)
-
-
-@pytest.mark.parametrize("wrap", [lambda network: network, Backwards], ids=["forwards", "backwards"])
-def test_a_staged_pass_is_the_plain_one(wrap):
-    network, batch = wrap(random_network()), random_batch([5, 1, 9, 3, 11], [2, 7, 1, 4, 13])
-    arrays, loss = network.staged(batch)
-    staged, plain = loss(list(map(torch.from_numpy, arrays)), 0.1), network(batch, 0.1)
-    assert_same_with_gradients(staged.objective, plain.objective, list(network.parameters()), atol=1e-4, rtol=1e-4)
-    network.recompute_activations()
-    assert network.staged(batch) is None
 
 
 def test_hundreds_of_batches_come_to_a_few_shapes():

@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from seqsmith.data.batches.batch import Batch, Rows
-from seqsmith.models.network import Decoder, Loss, Network, Staged
+from seqsmith.models.network import Decoder, Loss, Network
 from seqsmith.models.transfer import to_device
 
 
@@ -25,9 +25,6 @@ class Backwards(Network):
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
         self.inner.few_shapes = self.few_shapes
         return self.inner(_reversed_batch(batch), smoothing)
-
-    def staged(self, batch: Batch) -> Staged | None:
-        return self.inner.staged(_reversed_batch(batch))
 
     def log_probabilities(self, batch: Batch) -> Tensor:
         (order,) = to_device([_mirror(batch.targets)], self.device)

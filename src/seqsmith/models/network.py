@@ -2,10 +2,9 @@
 
 import statistics
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,18 +17,6 @@ class Loss(NamedTuple):
 
     objective: Tensor  # smoothed, with gradients
     nll: Tensor  # plain negative log-likelihood, for people to read
-
-    def backward(self, weight: Tensor | float) -> Tensor:
-        """Add the gradients of the objective times `weight`. Gives the NLL and the objective."""
-        (self.objective * weight).backward()
-        return torch.stack([self.nll, self.objective.detach()])
-
-
-class Staged(NamedTuple):
-    """`forward` in two halves: arrays that the host makes, and their loss, which only their shapes steer."""
-
-    arrays: list[np.ndarray]
-    loss: Callable[[list[Tensor], float], Loss]
 
 
 class Decoder(Protocol):
@@ -75,10 +62,6 @@ class Network(Generator):
     @abstractmethod
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
         """It copies the batch to the device once, and never waits for the device."""
-
-    def staged(self, batch: Batch) -> Staged | None:
-        """With the batch's sizes rounded up. None if its passes cannot be replayed."""
-        return None
 
     def plain_log_probabilities(self, batch: Batch) -> Tensor:
         """As `log_probabilities`, by no path that has yet to be verified."""

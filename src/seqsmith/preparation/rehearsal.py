@@ -34,7 +34,7 @@ from seqsmith.training.gradients import Gradients
 from seqsmith.training.update import Updater
 
 _GENERATED_TOKENS = 6
-_STEPS_TO_WARM_A_GPU = 3  # it loads its kernels in the first, and records them in the second
+_STEPS_TO_WARM_A_GPU = 2  # it loads its kernels in the first
 
 
 def rehearse(run: StoredRun, start: Start, hardware: Hardware, notify: Notify) -> tuple[StoredRun, Estimate]:

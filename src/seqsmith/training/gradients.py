@@ -75,10 +75,8 @@ class Gradients:
 
     def _use_less_memory(self, rows: int, longest: int) -> None:
         """A part of this many rows, and this long, did not fit."""
-        was_replaying = self._updater.is_replaying
-        self._updater.free_memory()
-        if was_replaying:
-            return  # it may fit without the recordings
+        self._updater.clear_gradients()
+        self._updater.hardware.release_memory()
         if rows > 1:
             self._part_tokens = self.changed_settings["micro_batch_tokens"] = rows * longest // 2
             cure = f"each update is now computed in parts of {self._part_tokens:,} tokens"

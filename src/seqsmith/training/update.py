@@ -13,7 +13,6 @@ from seqsmith.hardware import Hardware
 from seqsmith.models.network import Network
 from seqsmith.settings.plan import Recipe
 from seqsmith.training.optimizer import Optimizer, Rule
-from seqsmith.training.replaying import Replayer
 
 _STEPS_TO_DOUBLE_SCALE = 1000
 
@@ -53,7 +52,6 @@ class Updater:
         self.network, self.optimizer, self.hardware = network, optimizer, hardware
         self._smoothing, self._clip_norm = smoothing, clip_norm
         self.scale = LossScale()
-        self._replayer = Replayer(network, hardware, smoothing) if hardware.device.type == "cuda" else None
 
     @classmethod
     def of(cls, network: Network, recipe: Recipe, hardware: Hardware) -> Self:
@@ -66,25 +64,15 @@ class Updater:
         self.clear_gradients()
         sums = torch.zeros(2, device=self.hardware.device)
         for part in parts:
-            sums += self._pass(part, self._scale / tokens)
+            with self.hardware.autocast():
+                loss = self.network(part, self._smoothing)
+            (loss.objective * (self._scale / tokens)).backward()
+            sums += torch.stack([loss.nll, loss.objective.detach()])
         return sums
 
     def clear_gradients(self) -> None:
-        if self.is_replaying and (gradients := self._gradients):
-            torch._foreach_zero_(gradients)
-            return
         for parameter in self.optimizer.parameters.values():
             parameter.grad = None
-
-    @property
-    def is_replaying(self) -> bool:
-        return bool(self._replayer and self._replayer.is_in_use)
-
-    def free_memory(self) -> None:
-        """That of the gradients, and for good that of any recorded passes."""
-        self._replayer = None
-        self.clear_gradients()
-        self.hardware.release_memory()
 
     def apply(self, sums: Tensor, tokens: int, lr: float) -> Update:
         """Unscale and clip the gradients, and step unless they or the loss are not finite."""
@@ -102,13 +90,6 @@ class Updater:
                 torch._foreach_mul_(gradients, clip / scale)
             self.optimizer.step(lr)
         return update
-
-    def _pass(self, part: Batch, weight: float) -> Tensor:
-        if self._replayer and (sums := self._replayer.run(part, weight)) is not None:
-            return sums
-        with self.hardware.autocast():
-            loss = self.network(part, self._smoothing)
-        return loss.backward(weight)
 
     @property
     def _gradients(self) -> list[Tensor]:

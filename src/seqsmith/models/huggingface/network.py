@@ -20,7 +20,7 @@ from seqsmith.models.huggingface.padding import head_bypassed, padded
 from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
 from seqsmith.models.huggingface.verifying import BLOCKWISE_LOSS, CACHED_DECODING, CHEAP_DROPOUT, turn_off_unequal_paths
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities, with_fillers
-from seqsmith.models.network import Decoder, Loss, Network, Staged
+from seqsmith.models.network import Decoder, Loss, Network
 from seqsmith.models.transfer import to_device
 
 
@@ -37,8 +37,6 @@ class PretrainedNetwork(Network):
         self.never_generated = [*tokenizer.never_generated, *range(len(tokenizer), self.vocabulary_size)]
         self.dropout_strength = 1.0
         self._positions = position_limit(model.config)
-        # Which layers to drop is drawn on the host, so a replay would drop the same ones for ever.
-        self._can_be_replayed = not any(getattr(module, "layerdrop", 0) for module in model.modules())
         bias = self._bias
         self._has_bias = bias is not None and (bias.requires_grad or bool(bias.any()))
 
@@ -47,13 +45,7 @@ class PretrainedNetwork(Network):
         return min(map(len, token_tables(self.model)))
 
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
-        return self._loss(to_device(self._arrays(batch, few_shapes=self.few_shapes), self.device), smoothing)
-
-    def staged(self, batch: Batch) -> Staged | None:
-        return Staged(self._arrays(batch, few_shapes=True), self._loss) if self._can_be_replayed else None
-
-    def _loss(self, tensors: list[Tensor], smoothing: float) -> Loss:
-        *inputs, targets = tensors
+        *inputs, targets = self._tensors(batch, few_shapes=self.few_shapes)
         if BLOCKWISE_LOSS not in self.plain:
             return Loss(*smoothed_loss(*self._states_and_head(inputs), targets, smoothing))
         logits = self._logits(inputs).float()
@@ -115,7 +107,6 @@ class PretrainedNetwork(Network):
         if not self.model.supports_gradient_checkpointing:
             message = f"{self.model.config.model_type} models do not support --activation-checkpointing."
             raise UserError("bad-setting", message, "Leave it out, and lower --micro-batch-tokens instead.")
-        self._can_be_replayed = False
         # The second forward pass must draw its dropout as the first did. Not being reentrant, this also works
         # over frozen embeddings.
         options = {"use_reentrant": False, "context_fn": lambda: (nullcontext(), self._dropout_mode())}
@@ -160,10 +151,7 @@ class PretrainedNetwork(Network):
         with self._dropout_mode():
             return self.model(**named, **options, use_cache=False)
 
-    def _tensors(self, batch: Batch) -> list[Tensor]:
-        return to_device(self._arrays(batch, few_shapes=False), self.device)
-
-    def _arrays(self, batch: Batch, *, few_shapes: bool) -> list[np.ndarray]:
+    def _tensors(self, batch: Batch, *, few_shapes: bool = False) -> list[Tensor]:
         """The model's inputs, the places that predict a target token, and those tokens. This is the only shift."""
         sources, targets = batch.sources.lists(), batch.targets.lists()
         prompts = [self.decoder_prompt] * len(targets) if self.decoder_prompt else sources
@@ -183,7 +171,7 @@ class PretrainedNetwork(Network):
         firsts = [row * ids.shape[1] + len(prompt) - 1 for row, prompt in enumerate(prompts)]
         places = np.repeat(firsts, batch.targets.lengths) + batch.targets.positions
         count = rounded_up(len(places), 1, 256) if few_shapes else len(places)
-        return [*inputs, np.resize(places, count), with_fillers(batch.targets.ids, count)]
+        return to_device([*inputs, np.resize(places, count), with_fillers(batch.targets.ids, count)], self.device)
 
     def _dropout_mode(self) -> AbstractContextManager[Any]:
         cheap = self.training and self.device.type == "cpu" and CHEAP_DROPOUT not in self.plain

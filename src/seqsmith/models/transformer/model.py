@@ -12,7 +12,7 @@ from seqsmith.data.batches.few_shapes import rounded_up, with_filler_rows
 from seqsmith.data.tokenizers.symbols import BOS, EOS, PAD, UNK
 from seqsmith.models.dropout import dropout
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities, with_fillers
-from seqsmith.models.network import Decoder, Loss, Network, Staged
+from seqsmith.models.network import Decoder, Loss, Network
 from seqsmith.models.transfer import to_device
 from seqsmith.models.transformer.incremental import CachedDecoder
 from seqsmith.models.transformer.inspection import attention_weights
@@ -56,10 +56,12 @@ class Transformer(Network):
         self._recomputing = True
 
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
-        return self._loss(to_device(self._arrays(batch, few_shapes=self.few_shapes), self.device), smoothing)
-
-    def staged(self, batch: Batch) -> Staged | None:
-        return None if self._recomputing else Staged(self._arrays(batch, few_shapes=True), self._loss)
+        targets = batch.targets.ids
+        # In half precision a CPU compiles a kernel for each new count of tokens, which costs several products' time.
+        if self.few_shapes or torch.is_autocast_enabled("cpu"):
+            batch = with_filler_rows(batch, EOS, tokens_only=not self.few_shapes)
+        *sides, wanted = to_device([*self._sides(batch), with_fillers(targets, len(batch.targets.ids))], self.device)
+        return Loss(*smoothed_loss(self._states(sides), self.output_weight, wanted, smoothing))
 
     def log_probabilities(self, batch: Batch) -> Tensor:
         *sides, targets = to_device([*self._sides(batch), batch.targets.ids], self.device)
@@ -93,25 +95,13 @@ class Transformer(Network):
         """The state from which each target token is predicted."""
         return self._states(to_device(self._sides(batch), self.device))
 
-    def _arrays(self, batch: Batch, *, few_shapes: bool) -> list[np.ndarray]:
-        targets = batch.targets.ids
-        # In half precision a CPU compiles a kernel for each new count of tokens, which costs several products' time.
-        if few_shapes or torch.is_autocast_enabled("cpu"):
-            batch = with_filler_rows(batch, EOS, tokens_only=not few_shapes)
-        return [*self._sides(batch, few_shapes=few_shapes), with_fillers(targets, len(batch.targets.ids))]
-
-    def _loss(self, tensors: list[Tensor], smoothing: float) -> Loss:
-        *sides, wanted = tensors
-        return Loss(*smoothed_loss(self._states(sides), self.output_weight, wanted, smoothing))
-
-    def _sides(self, batch: Batch, *, few_shapes: bool = False) -> list[np.ndarray]:
+    def _sides(self, batch: Batch) -> list[np.ndarray]:
         # Rows end with the token that the decoder starts from, so one roll shifts them all.
         read = Rows(np.roll(batch.targets.ids, 1), batch.targets.lengths)
-        return [
-            array
-            for rows in (batch.sources, read)
-            for array in side_arrays(rows, rounded_up(rows.longest, 2) if few_shapes else rows.longest)
-        ]
+        return [array for rows in (batch.sources, read) for array in side_arrays(rows, self._room_for(rows.longest))]
+
+    def _room_for(self, longest: int) -> int:
+        return rounded_up(longest, 2) if self.few_shapes else longest
 
     def _states(self, sides: list[Tensor]) -> Tensor:
         half = len(sides) // 2
