@@ -114,6 +114,21 @@ def test_a_terminal_gets_each_answer_before_the_next_line(trained):
     assert (b"C B A" in screen, process.returncode) == (True, 0)
 
 
+@needs_posix("pseudo-terminal")
+def test_a_typed_chat_can_be_edited_and_outlives_a_line_that_is_not_text(trained):
+    ours, theirs = os.openpty()
+    environment = os.environ | {"LC_ALL": "C.UTF-8", "TERM": "xterm", "PYTHONIOENCODING": "utf-8:strict"}
+    with subprocess.Popen(command("chat", trained.path), stdin=theirs, stdout=theirs, env=environment) as process:
+        screen, left, up = b"", "\x1b[D", "\x1b[A"
+        for keys in ("ab한\x7fc", "\udcb0\udca1", f"ab{left}d", up, "/exit"):
+            shown = len(screen)
+            while b"> " not in screen[shown:] and select.select([ours], [], [], 60)[0]:
+                screen += os.read(ours, 1)
+            os.write(ours, os.fsencode(keys + "\n"))
+    os.close(theirs)
+    assert (screen.count(b"C B A"), screen.count(b"B D A"), process.returncode) == (1, 2, 0)
+
+
 def test_near_misses_get_the_right_hint(cli, trained, toy_file):
     assert cli("predict", trained, "abc").is_refusal("then type abc" if WINDOWS else "echo abc | seqsmith predict")
     assert cli("evaluate", toy_file, trained).is_refusal("the run comes first")

@@ -49,6 +49,7 @@ def test_a_fault_of_our_own_is_not_blamed_on_the_arguments(trained, monkeypatch)
     [
         ("Lower --batch-size, or give --out a new folder.", "Lower batch_size=, or give out= a new folder."),
         ("Add --lora 8, --sample or --no-header.", "Add lora=8, sample=True or header=False."),
+        ("Give --time, --epochs or --steps.", "Give time=, epochs= or steps=."),
         ("Train with --keep all --save-every 1epoch.", 'Train with keep="all", save_every="1epoch".'),
         ("Give --add-tokens '--lr' --add-tokens 'b'.", "Give add_tokens=['--lr', 'b']."),
         ("The run's --seed isn't the others' --seed (for now).", "The run's seed= isn't the others' seed= (for now)."),

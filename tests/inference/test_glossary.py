@@ -110,3 +110,29 @@ def test_a_postprocess_may_take_the_source(trained):
     model = seqsmith.load(trained)
     assert model.predict(["abc", "gab"], postprocess="tidy.py:both") == ["abc=C B A", "gab=B A G"]
     assert model.predict("ab\ngab", postprocess="tidy.py:both", by_sentence=True) == "ab\ngab=B A B A G"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("map.json", '{"dog": "Hund", "house": "Haus"}'),
+        ("headed.csv", "term,translation\ndog,Hund\nhouse,Haus\n"),
+        ("wide.csv", "번호,분야,용어,번역,비고\n1,pets,dog,Hund,old\n2,homes,house,Haus,new\n"),
+    ],
+)
+def test_files_as_teams_keep_them(name, text):
+    Path(name).write_text(text, encoding="utf-8")
+    told = []
+    assert Glossary(name, told.append).find("The term for a dog house") == [("Hund",), ("Haus",)]
+    assert "2 rows; the first is 'dog' → 'Hund'" in told[-1].message
+    assert not any("--" in each.fix for each in told)
+
+
+def test_an_unclear_glossary_is_not_cured_by_the_flags_of_the_data(cli, trained):
+    Path("wide.csv").write_text("id,english,german,note\n1,dog,Hund,an old one\n2,house,Haus,a new one\n")
+    Path("in.txt").write_text("abc\n")
+    result = cli("predict", trained.path, "in.txt", "--glossary=wide.csv")
+    assert result.is_refusal("wide.csv", "term and translation")
+    assert "--source" not in result.err
+    with pytest.raises(seqsmith.UserError, match="save it in a file"):
+        seqsmith.load(trained).predict("abc", glossary={"abc": "H"})

@@ -79,7 +79,8 @@ def test_score_passes_what_the_function_asks_for(cli):
 @pytest.mark.parametrize(
     ("body", "phrase"),
     [
-        ("def f(p, r): return 1 / len(p[0])", "on 8 empty outputs: ZeroDivisionError"),
+        ("def f(p, r): return 1 / len(p[0])", "on 8 empty outputs: ZeroDivisionError: division by zero (line 1)"),
+        ("def f(prediction, reference): return prediction == reference", "seems to score one row"),
         ("def f(p, r): return {'f1': 1}", "returned {'f1': 1}"),
         ("def f(p, r): return float('nan')", "returned nan"),
         ("def f(p): return 1", "TypeError"),
@@ -93,6 +94,13 @@ def test_a_faulty_function_is_refused_before_training(cli, body, phrase):
     result = cli("train", "train.tsv", "--valid=valid.tsv", "--metric=bad.py:f", "--steps=1", "--out=r", *SMALL_FLAGS)
     assert result.is_refusal("bad.py:f", phrase)
     assert not Path("r").exists()
+
+
+def test_a_function_that_names_the_references_first_gets_them_first(cli):
+    Path("score.py").write_text("def longer(y_true, y_pred): return len(y_pred[0]) - len(y_true[0])")
+    Path("out").write_text("abcd\n")
+    Path("ref").write_text("a\n")
+    assert cli("score", "out", "ref", "--metric=score.py:longer", "--json").json["metrics"] == {"longer": 3}
 
 
 def test_an_error_rate_gets_a_warning_and_a_taken_name_a_prefix():
@@ -176,7 +184,7 @@ def test_two_versions_never_share_a_line(cli, run):
 
 
 def test_it_ranks_a_board(cli, run):
-    assert cli("board", "create", "b", "valid.tsv", "--metric", METRIC).status == 0
+    assert f"--board b --metric {METRIC}" in cli("board", "create", "b", "valid.tsv", "--metric", METRIC).err
     Path("loaded").unlink()
     assert cli("submit", "run", "--board=b").is_refusal(f"add --metric {METRIC}")
     assert not Path("loaded").exists()

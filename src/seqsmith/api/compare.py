@@ -91,4 +91,4 @@ def _notes_on_rows(scores: Sequence[Scored], kind: str) -> Iterator[str]:
         yield f"These scores are from different {kind} rows."
     if (fewest := min((each.examples for each in scores if each.examples), default=_FEW_ROWS)) < _FEW_ROWS:
         rows = counted(fewest, f"{kind} row")
-        yield f"A score from only {rows} is rough: one row is {100 / fewest:.0f} points of accuracy."
+        yield f"A score from only {rows} is rough: each row is {1 / fewest:.0%} of it."

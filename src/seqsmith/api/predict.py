@@ -66,7 +66,8 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
         if not output and sys.stdout.isatty():
             answerer.reporter = Reporter(quiet=True)  # the lines are their own sign of progress
         inputs = form.wanted(answerer.inputs(file, reporter.notice, answers.id))
-        parts = answerer.parts(_telling_of_ids(inputs, reporter) if table and form.is_submission else inputs)
+        has_chosen_ids = table and form.is_submission and not answers.id
+        parts = answerer.parts(_telling_of_ids(inputs, reporter) if has_chosen_ids else inputs)
         if output and (table or not output.is_stream):
             to_file(output, table, answerer, parts, form, reporter)
         else:

@@ -20,8 +20,9 @@ from seqsmith.cli.flags import takes
 from seqsmith.display.listings import ranking_table
 from seqsmith.display.tables import table_text
 from seqsmith.display.text import metrics_line, settings_line
-from seqsmith.metrics.own import score_name
+from seqsmith.metrics.own import is_own, score_name
 from seqsmith.runs.boards import BoardFolder, board_names
+from seqsmith.runs.hints import quoted
 from seqsmith.settings.schema import Columns, Decoding, Machine, Memo, Scoring
 
 BoardName = Annotated[str, Parameter(help="The board's name.")]
@@ -34,7 +35,8 @@ board = App(name="board", help="Keep leaderboards, each on one fixed test set.")
 def create(name: BoardName, /, *data: Data, **settings: Any) -> None:
     """Fix a test set, its columns and its metrics, of which the first ranks."""
     made = Board.create(name, required_data(data), **settings)
-    say(f"The board {name} ranks by {made.metric}. To submit: seqsmith submit RUN --board {name}")
+    own = "".join(f" --metric {quoted(each)}" for each in settings.get("metric") or () if is_own(each))
+    say(f"The board {name} ranks by {made.metric}. To submit: seqsmith submit RUN --board {name}{own}")
 
 
 @board.command

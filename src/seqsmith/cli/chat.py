@@ -1,6 +1,9 @@
 """The command that talks with a model."""
 
+import io
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -9,12 +12,12 @@ from seqsmith.cli.arguments import ModelName, say
 from seqsmith.cli.flags import takes
 from seqsmith.cli.predict import load_model
 from seqsmith.display.text import harmless, one_line
-from seqsmith.findings import UserError, warning
+from seqsmith.findings import UserError
 from seqsmith.runs.hints import end_of_input
 from seqsmith.settings.parsing import parse_groups
 from seqsmith.settings.schema import Decoding, Machine
 
-_RESET = "/reset"
+_RESET, _EXIT = "/reset", "/exit"
 
 
 @takes(Decoding, Machine, without=("nbest", "by_sentence"), defaults_from_run=True)
@@ -32,25 +35,39 @@ def chat(
     model = load_model(run, settings)
     conversation, is_typed = Conversation(model, system, features, settings), sys.stdin.isatty()
     if is_typed:
-        say(f"Type a message on each line. {_RESET} forgets the conversation, and {end_of_input()} ends it.")
-    while line := _next_line(is_typed):
+        say(f"Type a message on each line. {_RESET} forgets the conversation, and {_EXIT} or {end_of_input()} ends it.")
+    for line in _typed_lines() if is_typed else _piped_lines():
+        if line.strip() == _EXIT:
+            return
         if line.strip() == _RESET:
             conversation.reset()
             continue
         try:
-            answer = conversation.say(line.rstrip("\r\n"))
-        except UserError as error:
+            answer = conversation.say(line)
+        except (UserError, KeyboardInterrupt) as error:
             if not is_typed:
                 raise
-            model.notify(warning(error.code, str(error)))  # one faulty line must not cost the history
+            # Neither a faulty line nor a slow answer must cost the history.
+            say(f"\nThat message is left out. {error}".rstrip())
         else:
             print(harmless(answer if sys.stdout.isatty() else one_line(answer)), flush=True)
 
 
-def _next_line(is_typed: bool) -> str:
-    """One at a time, so that a program at the other end of a pipe can wait for each answer."""
-    print("> " * is_typed, end="", file=sys.stderr, flush=True)
+def _typed_lines() -> Iterator[str]:
+    with suppress(ImportError):  # Windows has none, and edits lines itself
+        import readline  # noqa: F401 (it gives `input` the arrow keys, and a Backspace that knows Korean)
+
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="surrogateescape")  # so that only the line with bad bytes is refused
+    with suppress(EOFError):
+        while True:
+            yield input("> " * sys.stdout.isatty())
+
+
+def _piped_lines() -> Iterator[str]:
+    """One at a time, so that a program at the other end can wait for each answer."""
     try:
-        return sys.stdin.readline() if is_typed else sys.stdin.buffer.readline().decode("utf-8-sig")
+        for line in sys.stdin.buffer:
+            yield line.decode("utf-8-sig").rstrip("\r\n")
     except (UnicodeError, OSError):
         raise UserError("bad-encoding", "Cannot read standard input as UTF-8.", "Give a message a line.") from None

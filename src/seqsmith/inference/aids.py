@@ -39,7 +39,8 @@ class Aids:
     def postprocess(self, output: str, source: str) -> str:
         if not (function := self.function):
             return output
-        result = function.call(f"on {output!r}", output, **({"source": source} if function.takes("source") else {}))
+        more = {"source": source} if "source" in function.parameters else {}
+        result = function.call(f"on {output!r}", output, **more)
         if not isinstance(result, str):
             raise function.problem(f"returned {result!r}")
         return result

@@ -1,14 +1,19 @@
 """Find a glossary's terms in an input, and spell their translations as a model would write them."""
 
+import json
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 
 import regex
 
+from seqsmith.data.pairs import Pair
 from seqsmith.data.readers.reader import PairReader
 from seqsmith.data.spool import digest_of
 from seqsmith.data.tokenizers.tokenizer import Tokenizer, tidy_source
-from seqsmith.findings import Notify
+from seqsmith.findings import Finding, Notify, UserError, counted
 from seqsmith.models.decoding.terms import OPENING, Term
 from seqsmith.settings.schema import Columns
 from seqsmith.spacing import LETTER_OF_A_WORD, UNSPACED
@@ -22,13 +27,15 @@ _START = regex.compile(rf"(?V1)(?<!{LETTER_OF_A_WORD})|(?!{LETTER_OF_A_WORD})")
 _END = regex.compile(rf"(?V1)(?<!{LETTER_OF_A_WORD})|(?=(?:{_PARTICLES}){{0,4}}(?!{LETTER_OF_A_WORD}))")
 _CARRIES_ON = regex.compile(rf"(?V1)(?!\p{{Hangul}}){LETTER_OF_A_WORD}")
 _IS_UNSPACED = regex.compile(f"[{UNSPACED}]")
+_COLUMNS = (("term", "translation"), ("용어", "번역"))
+_LAYOUT = "Give the terms and then their translations, in two columns; or head those columns term and translation."
 
 Translations = tuple[str, ...]  # of one term; any of them will do
 
 
 class Glossary:
     def __init__(self, file: str, notify: Notify) -> None:
-        pairs = PairReader(file, Columns()).read_all(notify)
+        pairs = _read(file, notify)
         self.sha256, self._entries = digest_of(pairs), dict[str, dict[str, None]]()
         for pair in pairs:
             self._entries.setdefault(_plain(pair.source), {}).update(dict.fromkeys(map(str.strip, pair.references)))
@@ -45,6 +52,33 @@ class Glossary:
                     found.append(tuple(entry))
                     covered = end
         return list(dict.fromkeys(found))
+
+
+def _read(file: str, notify: Notify) -> list[Pair]:
+    """A command's --source and --header are for its own data, so no cure here may name a flag."""
+
+    def cure(fix: str) -> str:
+        return _LAYOUT if "--" in fix else fix
+
+    try:
+        reader = PairReader(_items_of_map(file) or file, Columns(), usual_pairs=_COLUMNS)
+        pairs = reader.read_all(lambda finding: notify(replace(finding, fix=cure(finding.fix))))
+    except UserError as error:
+        raise UserError(error.code, error.message, cure(error.fix)) from None
+    first = f"{pairs[0].source!r:.40} → {pairs[0].target!r:.40}"
+    notify(
+        Finding("glossary-read", "repaired", f"The glossary has {counted(len(pairs), 'row')}; the first is {first}.")
+    )
+    return pairs
+
+
+def _items_of_map(file: str) -> list[tuple[str, str]]:
+    """As data, a JSON object with few keys would be one record. The general reader says what else is wrong."""
+    with suppress(OSError, ValueError, RecursionError):
+        document = json.loads(Path(file).expanduser().read_bytes()) if file.lower().endswith(".json") else None
+        if isinstance(document, dict) and all(isinstance(each, str) for each in document.values()):
+            return list(document.items())
+    return []
 
 
 def spelled(terms: Sequence[Translations], tokenizer: Tokenizer) -> list[Term]:

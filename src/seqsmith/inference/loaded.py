@@ -241,7 +241,8 @@ class LoadedModel:
         if not isinstance(given, list | tuple) or not given or not all(map(is_turn, given)):
             return Pair(texts_of([given])[0])
         if (turns := turns_of(given)) is None:
-            raise UserError("not-text", f"A turn of {given!r:.60} is not text.", "Give each a role and a content.")
+            faulty = next(each for each in given if turns_of([each]) is None)
+            raise UserError("not-text", f"The turn {faulty!r:.60} is not text.", "Give each a role and a content.")
         return Pair("").with_turns(unanswered(turns) if self.known.speakers else turns)
 
     def _tell_of_inputs(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:

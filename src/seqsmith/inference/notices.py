@@ -35,7 +35,7 @@ _TELLINGS = {
     ),
     "empty-output": (
         "The model wrote nothing for {inputs}.",
-        "It is probably undertrained: give `seqsmith resume` a larger --time, --epochs or --steps.",
+        "If it is your own run, it is probably undertrained: give `seqsmith resume` a larger --time or --steps.",
     ),
     "term-missing": (
         "The output lacks a term of the glossary for {which}: {terms}.",

@@ -22,6 +22,7 @@ from seqsmith.settings.schema import Decoding
 Ids = list[list[int]]
 
 _SENTENCE_END = re.compile(r"(?<=[.!?…])\s+|(?<=[。！？])|\n+")
+CUT_CHARACTER = "\N{REPLACEMENT CHARACTER}"  # what is left where the length cap falls among a character's bytes
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class Predictor(ABC):
         found = self.generate(sources, caps, decoding, Terms(terms, self._word_parts if any(terms) else ()))
         for row, (index, hypotheses) in enumerate(zip(filled, found, strict=True)):
             written = [tokenizers[index].decode(each.ids) for each in hypotheses]
+            if hit_cap := len(hypotheses[0].ids) >= caps[row]:
+                written = [text.rstrip(CUT_CHARACTER) for text in written]
             texts = [aids.postprocess(text, inputs[index].source) for text in written]
             # One text can be cut into subwords in several ways; its best way stands for it.
             kept = [
@@ -119,7 +122,7 @@ class Predictor(ABC):
             predictions[index] = Prediction(
                 [(text, each.score) for text, each in kept],
                 [each.log_probability(decoding) for _, each in kept],
-                len(hypotheses[0].ids) >= caps[row],
+                hit_cap,
                 sources[row] != whole[row],
                 self.cap.is_unusual(len(whole[row])),
                 missing(wanted[row], written[0]),

@@ -14,6 +14,7 @@ from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import UserError, warning
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.inference.network_predictor import NetworkPredictor
+from seqsmith.inference.predictor import CUT_CHARACTER
 from seqsmith.interop import cards
 from seqsmith.metrics.own import measurable
 from seqsmith.metrics.scoring import comparable, score, suitable_metrics
@@ -169,7 +170,7 @@ def _changes(before: list[str], after: list[str]) -> list[int]:
     return [
         row
         for row, texts in enumerate(zip(before, after, strict=True))
-        if len({comparable(each.strip()) for each in texts}) > 1
+        if len({comparable(each.rstrip(CUT_CHARACTER).strip()) for each in texts}) > 1
     ]
 
 

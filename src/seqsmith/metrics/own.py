@@ -19,7 +19,13 @@ from seqsmith.user_code.functions import Role, UserFunction
 if TYPE_CHECKING:
     from seqsmith.data.pairs import Pair
 
-_ROLE = Role("--metric", "bad-metric", "Give a function(predictions, references) that returns one number.")
+_FIX = (
+    "Give a function(predictions, references) of two lists that returns one number, even if the outputs are empty. "
+    "It may also take `sources`."
+)
+_ROLE = Role("--metric", "bad-metric", _FIX)
+# scikit-learn's functions, and those written like them, take the references first.
+_REFERENCES = ("references", "refs", "y_true", "labels", "targets")
 _TYPED = re.compile(r".+:\w+")
 _STORED = re.compile(r"(?P<file>[^/\\]+):(?P<function>\w+)@(?P<sha256>[0-9a-f]{64})")
 _IN_PYTHON = "python"  # stands for the file
@@ -148,10 +154,14 @@ def try_own_metrics(metrics: Iterable[str], pairs: Sequence["Pair"]) -> Iterator
 def _value(function: UserFunction, rows: Sequence[_Example]) -> float:
     outputs, first = [row.output for row in rows], [next(iter(row.references), "") for row in rows]
     more = {"sources": [row.source for row in rows], "all_references": [list(row.references) for row in rows]}
-    if function.takes("sources") and rows[0].source is None:
+    parameters = function.parameters
+    if set(parameters[:2]) == {"prediction", "reference"}:
+        raise function.problem("seems to score one row, since its parameters are `prediction` and `reference`")
+    lists = (first, outputs) if parameters and parameters[0] in _REFERENCES else (outputs, first)
+    if "sources" in parameters and rows[0].source is None:
         raise UserError("bad-metric", f"--metric {function} takes the sources.", "Give their file with --sources.")
     occasion = f"on {counted(len(rows), 'output' if any(outputs) else 'empty output')}"
-    value = function.call(occasion, outputs, first, **{name: more[name] for name in more if function.takes(name)})
+    value = function.call(occasion, *lists, **{name: more[name] for name in more if name in parameters})
     try:
         if not isinstance(value, str | bytes) and math.isfinite(value):
             return float(value)

@@ -26,7 +26,9 @@ def paired_test(baseline: Sequence[Measure], other: Sequence[Measure]) -> Differ
     differences = _resampled(other) - _resampled(baseline)
     # Centred on zero, the differences show what chance alone would give.
     as_extreme = int((np.abs(differences - differences.mean()) >= abs(observed)).sum())
-    return Difference(round(observed, 4), _middle(differences), round((as_extreme + 1) / (len(differences) + 1), 4))
+    # A few rows all fall one way by chance alone, which no draw from them can show.
+    p = max((as_extreme + 1) / (len(differences) + 1), 2.0 ** (1 - len(baseline[0].rows)))
+    return Difference(round(observed, 4), _middle(differences), round(p, 4))
 
 
 def _resampled(measures: Sequence[Measure], keys: Sequence[int] | None = None) -> np.ndarray:

@@ -16,6 +16,12 @@ def _path_text(value: Any) -> Any:
     return fspath(value) if isinstance(value, PathLike) else value
 
 
+def _file_name(value: Any) -> Any:
+    if callable(value) or isinstance(value, dict | list):
+        raise ValueError("save it in a file, and name that")
+    return _path_text(value)
+
+
 def listed(value: Any) -> Any:
     return [_path_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
@@ -79,7 +85,7 @@ NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Texts = Annotated[list[str], BeforeValidator(listed)]
 OneOrTwo = Annotated[Texts, Field(max_length=2)]
-PathText = Annotated[str, BeforeValidator(_path_text)]
+PathText = Annotated[str, BeforeValidator(_file_name)]
 DurationText = Annotated[str, parsable_by(parse_duration)]
 PercentText = Annotated[str, parsable_by(parse_percent)]
 IntervalText = Annotated[str, parsable_by(Interval.parse)]

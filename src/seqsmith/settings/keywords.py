@@ -42,7 +42,8 @@ def worded_for(caller: Caller | None, text: str) -> str:
         if known[name].is_switch:
             return f"{name}=True{rest}"
         value = _as_value(word or "", (*known[name].choices, *_VALUES.get(name, ()), *caller.texts))
-        return f"{name}={value or rest}" + "," * match.string.startswith(" --", match.end())
+        is_listed = match.string.startswith(" --", match.end()) and bool(value or not rest)
+        return f"{name}={value or rest}" + "," * is_listed
 
     own = sorted((each for each in caller.texts if "--" in each), key=len, reverse=True)
     return re.sub("|".join([*map(re.escape, own), _COMMAND, _QUOTED, _FLAG + _NEXT_WORD]), reworded, text)

@@ -19,6 +19,9 @@ _ELSEWHERE = {
     "max_update": "steps",
     "max_tokens": "batch_tokens",
     "num_beams": "beam",
+    "max_new_tokens": "max_length",
+    "warmup_ratio": "warmup",
+    "warmup_steps": "warmup",
     "output_dir": "out",
     "save_dir": "out",
 }

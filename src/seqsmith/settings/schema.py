@@ -311,7 +311,7 @@ class Output(Settings):
     glossary: PathText | None = setting(
         None, "Pairs of a term and its translation. A term in the input brings that into the output.", unset="none"
     )
-    postprocess: str | None = setting(
+    postprocess: PathText | None = setting(
         None, "FILE:FUNCTION that rewrites each output. It may also take `source`.", unset="none"
     )
 

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import pickle
 import sys
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
@@ -58,10 +59,11 @@ class UserFunction:
     def __str__(self) -> str:
         return f"{self.file.name}:{self.name}" if self.file else self.name
 
-    def takes(self, keyword: str) -> bool:
+    @property
+    def parameters(self) -> list[str]:
         with suppress(ValueError):  # a function written in C may have no signature
-            return keyword in inspect.signature(self._function).parameters
-        return False
+            return list(inspect.signature(self._function).parameters)
+        return []
 
     def call(self, occasion: str, /, *arguments: Any, **keywords: Any) -> Any:
         """`occasion` says in a message what it was given, as in "on empty outputs"."""
@@ -96,7 +98,9 @@ def _blaming(role: Role, label: str, what: str) -> Iterator[None]:
             yield
     except (Exception, SystemExit) as error:
         reason = f"{type(error).__name__}: {error}".rstrip(".: ")
-        raise FunctionFailed(role.code, f"{role.flag} {label} {what}: {reason}.", role.fix) from error
+        frames = reversed(traceback.extract_tb(error.__traceback__))
+        place = next((f" (line {each.lineno})" for each in frames if f"{Path(each.filename).name}:" in label), "")
+        raise FunctionFailed(role.code, f"{role.flag} {label} {what}: {reason}{place}.", role.fix) from error
 
 
 def _defined_in(file: Path, source: bytes, name: str) -> Any:

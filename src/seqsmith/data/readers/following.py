@@ -74,6 +74,8 @@ def select_inputs(
     if not is_asked and (chosen.source in taken or _is_by_chance(layout, known, chosen)):
         chosen = replace(chosen, source=_likely_source(layout, {chosen.features, *taken}), by_contents=True)
     elif not is_asked and not chosen.template and layout.names[chosen.source] != known.source:
+        is_a_guess = not known.source and len(set(others) - set(taken)) > 1 and layout.names[chosen.source] != "source"
+        chosen = replace(chosen, by_contents=is_a_guess)
         # A column that only stands in the right place, such as a gloss, yields to one named word.
         usual = _usual_sources(layout) - {chosen.features, *taken}
         if len(usual) == 1 and chosen.source not in usual:

@@ -59,9 +59,10 @@ _COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
         "문장",
         "번역",
         "의미",
+        "용어",
     ),
     *("instruction", "item", "stimulus", "condition", "gloss", "frequency", "pos"),
-    *("headword", "spelling", "lexeme", "wordform"),
+    *("headword", "spelling", "lexeme", "wordform", "term"),
     *("id", "label", "translation", "reference", "sentence"),
     *("english", "korean", "german", "french", "spanish", "japanese", "chinese", "한국어", "영어"),
 }

@@ -37,9 +37,8 @@ def rows_of(data: Any, notify: Notify) -> Iterable[Any]:
         if (rows := rows_of_columns(data)) is not None:
             return rows
         message = f"Cannot read pairs from a {type(data).__name__} of {', '.join(map(repr, list(data)[:5]))}."
-        raise UserError(
-            "not-a-table", message, 'Give one split, as in dataset["train"]; or the items, as a list of pairs.'
-        )
+        fix = 'Give one split, as in dataset["train"]; or a list of pairs or of records, even if there is only one.'
+        raise UserError("not-a-table", message, fix)
     if not isinstance(data, Iterable) or isinstance(data, bytes):
         fix = "Give a file's path, a list of (source, target) pairs, a DataFrame or a Dataset."
         raise UserError("not-a-table", f"Cannot read pairs from a {type(data).__name__}.", fix)
