@@ -105,3 +105,15 @@ def test_an_untuned_model_is_a_baseline_for_the_run_that_began_with_it(cli, tiny
 def test_a_mistyped_run_is_not_sought_on_the_hub(cli, toy_file, name):
     Path("here").mkdir()
     assert cli("predict", name, toy_file).is_refusal("There is no run")
+
+
+def test_a_model_that_knows_no_columns_says_which_it_took(cli, tiny):
+    Path("in.csv").write_text("id,label,sentence\n1,ab,cd\n")
+    assert "[columns-chosen]" not in cli("predict", tiny("t5"), "in.csv", "--source=sentence", "--max-length=2").err
+    Path("in.csv").write_text("label,sentence\nab,cd\n")
+    assert "column label" in cli("predict", tiny("t5"), "in.csv", "--max-length=2").err
+
+
+def test_the_length_cap_leaves_no_half_of_a_character(tiny):
+    run = seqsmith.train([(source, "가나") for source, _ in PAIRS], model=tiny("gpt2"), steps=40, lr=0.01, **QUICK)
+    assert [seqsmith.load(run).predict("aba", max_length=tokens) for tokens in (5, 9)] == ["가", "가나"]

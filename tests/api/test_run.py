@@ -287,3 +287,5 @@ def test_compare_tells_a_real_difference_from_none(cli, trained):
     assert test["interval"][0] <= test["difference"] <= test["interval"][1] < 0
     assert (same["against_first"]["p"], "width" in first["settings"], "heads" in first["settings"]) == (1, True, False)
     assert "different validation rows" in cli("compare", trained, weak).err
+    Path("few.tsv").write_text("abc\tC B A\nabd\tD B A\ncab\tB A C\n")
+    assert cli("compare", trained, weak, "--data=few.tsv", "--json").json["runs"][1]["against_first"]["p"] == 0.25
