@@ -117,3 +117,12 @@ def test_a_model_that_knows_no_columns_says_which_it_took(cli, tiny):
 def test_the_length_cap_leaves_no_half_of_a_character(tiny):
     run = seqsmith.train([(source, "가나") for source, _ in PAIRS], model=tiny("gpt2"), steps=40, lr=0.01, **QUICK)
     assert [seqsmith.load(run).predict("aba", max_length=tokens) for tokens in (5, 9)] == ["가", "가나"]
+
+
+def test_a_runs_dropout_is_not_handed_on_with_its_model(tiny):
+    own = transformers.AutoConfig.from_pretrained(tiny("t5")).dropout_rate
+    run = seqsmith.train(PAIRS, model=tiny("t5"), steps=1, add_tokens=NAME, dropout=0.37, max_length=3, **QUICK)
+    seqsmith.export(run, to="huggingface", out="hf")
+    child = seqsmith.train(PAIRS, model=run.path, steps=1, **QUICK)
+    configs = map(transformers.AutoConfig.from_pretrained, ("hf", child.path / "model"))
+    assert [each.dropout_rate for each in configs] == [own, own]

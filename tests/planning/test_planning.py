@@ -61,6 +61,14 @@ def test_fine_tuning_follows_the_size_of_the_weights():
     assert (large["optimizer"], large["dropout"], large["lr"], small["lr"]) == ("adamw", None, 5e-4, 7.8e-5)
 
 
+@pytest.mark.parametrize(
+    ("budget", "dropout"), [({"epochs": 1}, 0), ({"time": "5m"}, 0), ({"epochs": 2}, None), ({}, None)]
+)
+def test_fine_tuning_drops_nothing_until_rows_come_twice(budget, dropout):
+    profile = Profile(768, 10**7, 10**7, 30_000, 0.5)
+    assert FAMILIES["huggingface"].plan(workload(9001, **budget), profile)["dropout"] == dropout
+
+
 def text(words, seed):
     return " ".join(word for word, _ in reversals(words, seed))
 

@@ -38,6 +38,11 @@ def set_dropout(config: Any, rate: float) -> None:
             setattr(config, name, min(value, rate) if "layerdrop" in name else rate)
 
 
+def restore_dropout(config: Any, original: Any) -> None:
+    """A run's dropout suits its own budget, so it is not handed on with the model."""
+    config.update({name: value for name, value in vars(original).items() if _DROPOUT_KEY.fullmatch(name)})
+
+
 def token_tables(model: Any) -> list[torch.Tensor]:
     """Each distinct matrix that has a row for each token: the embeddings, and the output head if it is apart."""
     size = len(model.get_input_embeddings().weight)

@@ -43,9 +43,10 @@ class HuggingFaceFamily(Family):
             return {"lr": outlook.rate(settings.optimizer or "muon") / 2}  # it may be post-norm, which is less stable
         # A step should move a weight by about a thousandth of its size, and T5's are several times BART's.
         rate = max(1e-3 * profile.weight_scale, 0.06 / profile.width, 1e-3 if settings.lora else 0)
-        # The model keeps its own dropout, and nothing pulls it away from what it knows.
-        gentle = {"dropout": None, "label_smoothing": 0.0, "weight_decay": 0.0}
-        return {"optimizer": "adamw", "lr": min(3e-3, rate)} | gentle
+        # Until a row comes twice there is nothing to overfit, and dropout slows learning. None is the model's own.
+        dropout = 0.0 if outlook.epochs <= 1 else None
+        gentle = {"label_smoothing": 0.0, "weight_decay": 0.0}  # nothing pulls the model away from what it knows
+        return {"optimizer": "adamw", "lr": min(3e-3, rate), "dropout": dropout} | gentle
 
     def load_tokenizer(self, folder: Path) -> Tokenizer:
         require_extra("pretrained", "transformers", f"The run {folder.parent.resolve().name}")
@@ -88,9 +89,13 @@ class HuggingFaceFamily(Family):
         return Path(settings.model or "").name
 
     def as_huggingface(self, run: StoredRun, network: Network, longest_source: int) -> HuggingFaceForm:
+        from seqsmith.models.huggingface.adapting import restore_dropout
         from seqsmith.models.huggingface.exporting import huggingface_form
+        from seqsmith.models.huggingface.loading import stored_config
 
-        return huggingface_form(network, run.tokenizer, longest_source)
+        form = huggingface_form(network, run.tokenizer, longest_source)
+        restore_dropout(form.model.config, stored_config(run.folder.model / "config.json"))
+        return form
 
     def as_peft(self, run: StoredRun, network: Network, longest_source: int) -> HuggingFaceForm:
         from seqsmith.models.huggingface.adapters_folder import base_of

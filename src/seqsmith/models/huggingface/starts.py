@@ -194,6 +194,7 @@ class FromHuggingFaceRun(_HuggingFaceStart):
         assert isinstance(network, PretrainedNetwork)
         if self._parent.settings.lora:
             merge_adapters(network.model)
+        adapting.restore_dropout(network.model.config, self._config)
         return network.model
 
 
