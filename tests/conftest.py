@@ -102,7 +102,7 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture
 def tenth_of_a_second_a_step(monkeypatch):
-    """Time passes only while gradients are computed."""
+    """Time passes only while gradients are computed. Gives a list that holds the clock's seconds."""
     now, accumulate, real = [0.0], Updater.accumulate, time.perf_counter
 
     def slowly(*arguments):
@@ -114,3 +114,4 @@ def tenth_of_a_second_a_step(monkeypatch):
     monkeypatch.setattr(Updater, "accumulate", slowly)
     # No room for a copy, so no save runs beside the steps: on a busy machine it would seem to take seconds.
     monkeypatch.setattr("seqsmith.training.recording._MOST_MEMORY_FOR_A_COPY", 0)
+    return now

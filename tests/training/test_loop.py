@@ -8,6 +8,7 @@ from toy import SMALL_FLAGS, checkpoints, reversals, train, validations, weights
 
 import seqsmith
 from seqsmith.data.stored import stored_pairs
+from seqsmith.inference import validators
 
 
 def test_it_learns_a_rule_and_evaluate_repeats_the_validation_score(trained):
@@ -83,6 +84,19 @@ def test_a_time_budget_decays_the_rate_and_records_where(toy_file):
     rates = [event["lr"] for event in run.events if event["event"] == "train"]
     assert 50 < decay["start"] < 60 < 175 < decay["end"] == run.step < 200
     assert rates[0] == run.settings["lr"] > rates[1] > rates[2] > 10 * rates[-1]
+
+
+@pytest.mark.parametrize("stalled", [1, 2], ids=["the first look", "a whole validation"])
+def test_a_stall_while_scoring_does_not_cost_half_the_budget(toy_file, stalled, tenth_of_a_second_a_step, monkeypatch):
+    compute, calls = validators.compute_outputs, []
+
+    def stalling(*arguments):
+        calls.append(None)
+        tenth_of_a_second_a_step[0] += 3 * (len(calls) == stalled)
+        return compute(*arguments)
+
+    monkeypatch.setattr(validators, "compute_outputs", stalling)
+    assert 150 < train(toy_file, time="20s", eval_every=60, beam=1).step < 170
 
 
 def test_a_flag_over_a_stored_config_has_the_rest_planned_again(toy_file):

@@ -119,6 +119,19 @@ def test_the_clock_ends_the_decay_in_time_when_the_machine_changes_speed(later_s
     assert rates[-1] < 0.02
 
 
+@pytest.mark.parametrize("stalled_step", [2, 5, 100])
+def test_one_stalled_step_neither_ends_training_nor_spends_the_rate(stalled_step):
+    schedule, now, rates = Schedule("wsd", peak=1.0, warmup=0), 0.0, []
+    pacer = Pacer(schedule, None, 60.0)
+    while not pacer.is_over(len(rates)):
+        rates.append(schedule.next_rate(len(rates) + 1))
+        took = 31 if len(rates) == stalled_step else 0.1
+        now += took
+        pacer.after_step(len(rates), now, took)
+    assert 59 < now < 60.1
+    assert rates[stalled_step + 20] > 0.7
+
+
 def test_patience_waits_while_either_the_score_or_the_loss_improves():
     plateau, waits = Plateau(), []
     for score, loss in [(1, 3.0), (0, 2.0), (2, 2.5), (2, 1.999), (1, 2.1)]:

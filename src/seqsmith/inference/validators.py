@@ -60,16 +60,21 @@ class TextValidator(SharedValidator):
     def __init__(self, run: StoredRun, predictor: NetworkPredictor[Network], ranks: Ranks) -> None:
         pairs = list(map(run.known.folded, stored_pairs(run.folder.data / "valid.jsonl")))
         self._pairs = validation_sample(pairs, run.settings.valid_rows)
+        self._few = self._pairs[: min(_PROBE_ROWS, max(4, len(self._pairs) // 10))]
         self._scoring, self._decoding = subset(Scoring, run.settings), run.decoding()
         self._baseline = trivial_baseline(self._pairs, self._scoring, run.record.commonest_target)
         super().__init__(predictor, len(self._pairs), ranks)
 
     def probe(self, stop: StopRequest) -> Validation:
-        rows = min(_PROBE_ROWS, max(4, self.rows // 10))
-        result = self._measure(self._pairs[:rows], stop)
+        result = self._measure(self._few, stop)
         # An untrained network writes on to the length cap, and small batches are slow.
-        self.seconds *= max(1.0, self.rows / rows / 3)
+        self.seconds *= max(1.0, self.rows / len(self._few) / 3)
         return result
+
+    def time_again(self, stop: StopRequest) -> None:
+        before = self.seconds
+        self._measure(self._few, stop)
+        self.seconds = min(before, self.seconds * self.rows / len(self._few))
 
     def __call__(self, stop: StopRequest) -> Validation:
         result = self._measure(self._pairs, stop)

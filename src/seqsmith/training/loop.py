@@ -119,8 +119,10 @@ class Trainer:
         self._recorder.raise_any_failure()
         agreed = self._stepper.step(stop.signal, self._recorder.save_seconds)
         step, now, pacer = self._progress.step, self._progress.seconds, self._pacer
-        closing = self._closing_validations * self._validator.seconds + agreed.save_seconds
-        pacer.closing_seconds = 1.4 * closing + _EXIT_SECONDS * self._ranks.size**0.5 * self._clock.ends_process
+        self._reserve_time(agreed.save_seconds)
+        if not agreed.signal and pacer.doubts_reserve(now):
+            self._validator.time_again(stop)
+            self._reserve_time(agreed.save_seconds)
         pacer.after_step(step, now, agreed.took)
         outlook = pacer.seconds_left(step), self._state.meter.means()
         self._recorder.observer.progress(
@@ -134,6 +136,10 @@ class Trainer:
             update = agreed.update
             values = {"loss": update["nll"] / update["tokens"], "gradient_norm": update["gradient_norm"]}
             self._call_back(on_step, self._event("step", **values, lr=self._progress.rate))
+
+    def _reserve_time(self, save_seconds: float) -> None:
+        closing = self._closing_validations * self._validator.seconds + save_seconds
+        self._pacer.closing_seconds = 1.4 * closing + _EXIT_SECONDS * self._ranks.size**0.5 * self._clock.ends_process
 
     def _tell_of_validations(self) -> None:
         """Once any checkpoint of theirs is on the disk, so that the callback can load it."""

@@ -10,6 +10,8 @@ from seqsmith.training.schedule import CONSTANT_SHARE, Schedule
 _PLATEAU_DECAY_SHARE = 0.35
 _LEAST_LOSS_GAIN = 0.01
 _WARMUP_UNTIL_TIMED = 1000  # steps; a cautious guess, for the first two
+_SLOWEST_STEP = 4  # times the usual one; more is a stall, which says little of the steps to come
+_DOUBTFUL_RESERVE, _BETWEEN_DOUBTS = 0.25, 0.2  # shares of the budget
 
 
 @dataclass
@@ -47,7 +49,7 @@ class Pacer:
     def __init__(self, schedule: Schedule, steps: int | None, seconds: float | None) -> None:
         self._schedule, self._course, self._steps, self._seconds = schedule, schedule.course, steps, seconds
         self._step_seconds: float | None = None
-        self._timed_steps = 0
+        self._timed_steps, self._doubted_at = 0, -math.inf
         self.closing_seconds = 0.0  # what must be left for the work after the last step
 
     @property
@@ -70,6 +72,7 @@ class Pacer:
         self._timed_steps += 1
         # A first step is slow, and no guide.
         weight = max(1 / max(1, self._timed_steps - 1), 0.02)
+        took = min(took, _SLOWEST_STEP * (self._step_seconds or took))
         self._step_seconds = max(1e-6, weight * took + (1 - weight) * (self._step_seconds or 0))
         if self._seconds is None:
             return
@@ -87,6 +90,14 @@ class Pacer:
     @property
     def _longest_warmup(self) -> int:
         return round(self._schedule.warmup_share * (self._steps or sys.maxsize))
+
+    def doubts_reserve(self, now: float) -> bool:
+        """Whether to measure it again. One stall can make it so large that no validation ever comes to correct it."""
+        budget = self._seconds or math.inf
+        if self.closing_seconds <= _DOUBTFUL_RESERVE * budget or now < self._doubted_at + _BETWEEN_DOUBTS * budget:
+            return False
+        self._doubted_at = now
+        return True
 
     def end_at(self, step: int) -> None:
         self._course.end = step

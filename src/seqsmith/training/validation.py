@@ -29,3 +29,7 @@ class Validator(Protocol):
     def probe(self, stop: StopRequest) -> Validation | None:
         """A few rows before the first step: a baseline, and a first idea of the time that validation takes."""
         return None
+
+    def time_again(self, stop: StopRequest) -> None:
+        """Lower `seconds`, if a few rows show that it was measured at a bad moment."""
+        return
