@@ -62,7 +62,7 @@ def samsum(bench: Bench) -> Results:
 
 
 def summaries(bench: Bench) -> Results:
-    """The Trainer has its default recipe. We get larger and larger budgets, until we reach its dev ROUGE-L."""
+    """The Trainer has its default recipe. We get a third of its time, and then less. The scores are on dev."""
     train, valid = (bench.data / f"samsum/{split}.json" for split in ("train", "val"))
 
     def scored(finished: Finished, out: Path, flags: str) -> list[Figures]:
@@ -79,10 +79,8 @@ def summaries(bench: Bench) -> Results:
     steps = re.search(r"(?m)^steps (.*)", finished.text)[1]
     goal = scored(finished, out, "--template 'summarize: {dialogue}'")
     results = {f"Seq2SeqTrainer, {precision}, {steps} steps": goal}
-    for minutes in (4, 7, 10, 15):
+    for minutes in (10, 4):
         out, flags = bench.scratch / f"{minutes}m", f"--model {_MODEL} --prefix 'summarize: ' --time {minutes}m"
         finished = run(SEQSMITH, "train", train, "--valid", valid, flags, "--device cpu --out", out)
-        ours = results[f"seqsmith, --time {minutes}m, {seqsmith.Run(out).step} steps"] = scored(finished, out, "")
-        if ours[0]["rougeL"] >= goal[0]["rougeL"]:
-            break
+        results[f"seqsmith, --time {minutes}m, {seqsmith.Run(out).step} steps"] = scored(finished, out, "")
     return results

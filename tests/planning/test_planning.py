@@ -66,7 +66,8 @@ def test_fine_tuning_follows_the_size_of_the_weights():
 )
 def test_fine_tuning_drops_nothing_until_rows_come_twice(budget, dropout):
     profile = Profile(768, 10**7, 10**7, 30_000, 0.5)
-    assert FAMILIES["huggingface"].plan(workload(9001, **budget), profile)["dropout"] == dropout
+    planned = FAMILIES["huggingface"].plan(workload(9001, **budget), profile)
+    assert (planned["dropout"], planned["average"]) == (dropout, dropout is None)
 
 
 def text(words, seed):

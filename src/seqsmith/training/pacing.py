@@ -11,7 +11,7 @@ _PLATEAU_DECAY_SHARE = 0.35
 _LEAST_LOSS_GAIN = 0.01
 _WARMUP_UNTIL_TIMED = 1000  # steps; a cautious guess, for the first two
 _SLOWEST_STEP = 4  # times the usual one; more is a stall, which says little of the steps to come
-_DOUBTFUL_RESERVE, _BETWEEN_DOUBTS = 0.25, 0.2  # shares of the budget
+_DOUBTFUL_RESERVE, _BETWEEN_DOUBTS = 1 / 3, 1 / 5  # shares of the budget
 
 
 @dataclass

@@ -43,10 +43,11 @@ class HuggingFaceFamily(Family):
             return {"lr": outlook.rate(settings.optimizer or "muon") / 2}  # it may be post-norm, which is less stable
         # A step should move a weight by about a thousandth of its size, and T5's are several times BART's.
         rate = max(1e-3 * profile.weight_scale, 0.06 / profile.width, 1e-3 if settings.lora else 0)
-        # Until a row comes twice there is nothing to overfit, and dropout slows learning. None is the model's own.
-        dropout = 0.0 if outlook.epochs <= 1 else None
-        gentle = {"label_smoothing": 0.0, "weight_decay": 0.0}  # nothing pulls the model away from what it knows
-        return {"optimizer": "adamw", "lr": min(3e-3, rate), "dropout": dropout} | gentle
+        # The model keeps its own dropout, and nothing pulls it away from what it knows.
+        gentle = {"dropout": None, "label_smoothing": 0.0, "weight_decay": 0.0}
+        # Until a row comes twice there is nothing to overfit: dropout slows learning, and an average gains nothing.
+        brief = {"dropout": 0.0, "average": False} if outlook.epochs <= 1 else {}
+        return {"optimizer": "adamw", "lr": min(3e-3, rate)} | gentle | brief
 
     def load_tokenizer(self, folder: Path) -> Tokenizer:
         require_extra("pretrained", "transformers", f"The run {folder.parent.resolve().name}")
