@@ -78,7 +78,8 @@ def test_a_chatbot(follow, tmp_path, monkeypatch):
     assert Path("bakery-adapters/adapter_model.safetensors").exists()
     page = (ROOT / "docs/chatbot.md").read_text(encoding="utf-8")
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), scope := {})
-    assert scope["plain"].strip() == scope["ours"].strip() != ""
+    # transformers keeps the half of a character at the length cap.
+    assert scope["plain"].rstrip("\N{REPLACEMENT CHARACTER}").strip() == scope["ours"].strip() != ""
 
 
 def test_paradigms(follow):

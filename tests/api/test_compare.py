@@ -39,7 +39,7 @@ def test_test_scores_are_shown_and_few_rows_are_said_to_be_few(cli, words):
     result = cli("compare", words, f"{words}@last")
     lines = scores_by_label(result.out)
     assert (lines["examples"], lines["test examples"], len(lines["test ser"])) == (["5", "5"], ["7"], 1)
-    assert "only 5 validation rows is rough: one row is 20 points" in result.err
+    assert "only 5 validation rows is rough: each row is 20% of it" in result.err
 
 
 def test_the_order_of_the_runs_changes_no_score(words, stems):

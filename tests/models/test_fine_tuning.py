@@ -70,12 +70,12 @@ def predictor_of(run):
 
 @pytest.fixture(scope="module")
 def untrained(tiny, tmp_path_factory):
-    """Gives a run that has left a model's weights as they were."""
+    """Gives a run that has left a model's weights as they were, and its dropout too."""
 
     def make(name):
         out = tmp_path_factory.getbasetemp() / f"untrained-{name}"
         if not out.exists():
-            seqsmith.train(PAIRS, model=tiny(name), steps=1, lr=1e-12, out=out, **QUICK, **LANGUAGES.get(name, {}))
+            seqsmith.train(PAIRS, model=tiny(name), epochs=2, lr=1e-12, out=out, **QUICK, **LANGUAGES.get(name, {}))
         return seqsmith.Run(out)
 
     return make
