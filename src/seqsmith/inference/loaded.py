@@ -16,7 +16,7 @@ from seqsmith.data.pairs import Pair, split_features
 from seqsmith.data.readers.contents import Kind
 from seqsmith.data.readers.known import no_features
 from seqsmith.data.readers.lines import is_text
-from seqsmith.data.readers.turns import is_conversation, is_turn, turns_of, unanswered
+from seqsmith.data.readers.turns import is_conversation, is_turn, turn_of, turns_of, unanswered
 from seqsmith.display.attention import Attention
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import Finding, Notify, UserError, warning
@@ -241,7 +241,7 @@ class LoadedModel:
         if not isinstance(given, list | tuple) or not given or not all(map(is_turn, given)):
             return Pair(texts_of([given])[0])
         if (turns := turns_of(given)) is None:
-            faulty = next(each for each in given if turns_of([each]) is None)
+            faulty = next(each for each in given if turn_of(each) is None)
             raise UserError("not-text", f"The turn {faulty!r:.60} is not text.", "Give each a role and a content.")
         return Pair("").with_turns(unanswered(turns) if self.known.speakers else turns)
 
