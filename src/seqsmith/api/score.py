@@ -10,6 +10,7 @@ from seqsmith.metrics.own import with_own_metrics
 from seqsmith.metrics.scoring import Scores, score, suitable_metrics
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Scoring
+from seqsmith.spilled import Spilled
 
 
 def score_files(
@@ -21,7 +22,7 @@ def score_files(
     if "loss" in scoring.metric:
         raise UserError("bad-setting", "The loss needs a model.", "Use `seqsmith evaluate RUN DATA`.")
     files = [output, *references, *filter(None, [sources])]
-    outputs, *columns = (list(read_lines(file, notify=notify)) for file in files)
+    outputs, *columns = (Spilled(read_lines(file, notify=notify)) for file in files)
     for file, lines in zip(files, (outputs, *columns), strict=True):
         if not lines:
             raise UserError("empty-file", f"{name_of(file)} is empty.", "Check the path.")
@@ -36,5 +37,5 @@ def score_files(
         notify(warning("subword-marks", message, "Join the pieces into words first."))
     inputs = columns.pop() if sources else None
     # A blank line in one of several files means that this example has fewer references.
-    rows = [[text for text in row if text.strip()] for row in zip(*columns, strict=True)]
+    rows = Spilled([text for text in row if text.strip()] for row in zip(*columns, strict=True))
     return score(outputs, rows, scoring.metric or suitable_metrics(rows), scoring.rouge_units, inputs)

@@ -9,17 +9,18 @@ from seqsmith.findings import Finding, warning
 from seqsmith.metrics.scoring import score
 from seqsmith.metrics.table import metric_named, needs_outputs
 from seqsmith.settings.schema import Scoring
+from seqsmith.spilled import Spilled
 
 Baseline = dict[str, Any]  # its `name` and its `metrics`
 
 
 def trivial_baseline(pairs: Sequence[Pair], scoring: Scoring, commonest: str | None) -> Baseline | None:
     """The better of the two. None if only the loss is measured."""
-    names, references = list(filter(needs_outputs, scoring.metric)), [pair.references for pair in pairs]
-    sources = [pair.source for pair in pairs]
+    names, references = list(filter(needs_outputs, scoring.metric)), Spilled(pair.references for pair in pairs)
+    sources = Spilled(pair.source for pair in pairs)
     outputs = {"copying the input": sources}
     if commonest is not None:
-        outputs["the commonest target"] = [commonest] * len(pairs)
+        outputs["the commonest target"] = Spilled(commonest for _ in range(len(pairs)))
     scores = {
         name: score(each, references, names, scoring.rouge_units, sources).metrics for name, each in outputs.items()
     }

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from seqsmith.data.pairs import Pair
@@ -16,8 +16,9 @@ from seqsmith.metrics.measures import Counted, Measure
 from seqsmith.metrics.scoring import Scores, is_right, measure, scores_of
 from seqsmith.metrics.table import needs_outputs
 from seqsmith.settings.schema import Decoding, Scoring
+from seqsmith.spilled import Spilled, in_blocks
 
-Outputs = list[tuple[Prediction | None, TargetScore]]  # one for each pair
+Outputs = Sequence[tuple[Prediction | None, TargetScore]]  # one for each pair
 
 
 @dataclass
@@ -30,8 +31,8 @@ class ModelScores(Scores):
 @dataclass(frozen=True)
 class Evaluation:
     pairs: Sequence[Pair]
-    predictions: list[Prediction]  # empty if only the loss was asked for
-    targets: list[TargetScore]
+    predictions: Sequence[Prediction]  # empty if only the loss was asked for
+    targets: Sequence[TargetScore]
     measures: dict[str, Measure]
     scores: ModelScores
 
@@ -71,31 +72,37 @@ def compute_outputs(
 ) -> Outputs:
     """`decode` asks for predictions even if no metric needs them."""
     decode = decode or any(map(needs_outputs, scoring.metric))
-    return list(zip_longest(predictor.predict(pairs, decoding, aids) if decode else (), predictor.score_targets(pairs)))
+    predictor = predictor.counting_draws()
+
+    def of_block(block: list[Pair]) -> Iterator[tuple[Prediction | None, TargetScore]]:
+        return zip_longest(predictor.predict(block, decoding, aids) if decode else (), predictor.score_targets(block))
+
+    return Spilled(chain.from_iterable(map(of_block, in_blocks(pairs))))
 
 
 def score_outputs(pairs: Sequence[Pair], outputs: Outputs, scoring: Scoring, tokenizer: Tokenizer) -> Evaluation:
     """The loss is always measured."""
-    predictions, targets = [each for each, _ in outputs if each], [each for _, each in outputs]
+    predictions, targets = Spilled(each for each, _ in outputs if each), Spilled(each for _, each in outputs)
     measures = {}
     if any(map(needs_outputs, scoring.metric)):
-        texts, sources = [each.text for each in predictions], [pair.source for pair in pairs]
-        measures = measure(texts, [pair.references for pair in pairs], scoring.metric, scoring.rouge_units, sources)
-    losses = [(-sum(target.log_probabilities), len(target.log_probabilities)) for target in targets]
+        texts, sources = Spilled(each.text for each in predictions), Spilled(pair.source for pair in pairs)
+        references = Spilled(pair.references for pair in pairs)
+        measures = measure(texts, references, scoring.metric, scoring.rouge_units, sources)
+    losses = Spilled((-sum(target.log_probabilities), len(target.log_probabilities)) for target in targets)
     signature = f"nats per token|unit:{tokenizer.units[1]}|smoothing:none"
     measures["loss"] = Counted(losses, lambda sums: sums[0] / sums[1], signature=signature, digits=6)
     scores = ModelScores(**vars(scores_of(len(pairs), measures)), sets=_by_set(pairs, measures))
     if "accuracy" in measures:
-        probabilities = [
+        probabilities = Spilled(
             math.exp(min(0, each.log_probabilities[0])) if math.isfinite(each.score) else 0 for each in predictions
-        ]
-        scores.calibration = calibration(
-            probabilities, [measures["accuracy"].of_rows([at]) > 0 for at in range(len(pairs))]
         )
+        scores.calibration = calibration(probabilities, Spilled(right > 0 for right, _ in measures["accuracy"].rows))
     return Evaluation(pairs, predictions, targets, measures, scores)
 
 
 def _by_set(pairs: Sequence[Pair], measures: dict[str, Measure]) -> dict[str, dict[str, Any]]:
+    if len({pair.data_set for pair in pairs}) == 1:
+        return {}
     members: dict[str, list[int]] = {}
     for number, pair in enumerate(pairs):
         members.setdefault(pair.data_set, []).append(number)
@@ -105,5 +112,4 @@ def _by_set(pairs: Sequence[Pair], measures: dict[str, Measure]) -> dict[str, di
             "metrics": {key: round(each.of_rows(rows), each.digits) for key, each in measures.items()},
         }
         for name, rows in sorted(members.items())
-        if len(members) > 1
     }

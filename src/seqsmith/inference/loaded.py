@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,7 @@ from seqsmith.runs.other_models import exported_run, untuned_name
 from seqsmith.runs.record import BEST, Origin
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import Machine, Scoring
+from seqsmith.spilled import Spilled, in_blocks
 from seqsmith.training.device_check import trusted_hardware
 
 Runs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -155,7 +156,7 @@ class LoadedModel:
 
     def scoring(self, pairs: Sequence[Pair], given: dict[str, Any]) -> Scoring:
         own = measurable(self.settings.metric)
-        metrics = given.get("metric") or [*own, *suitable_metrics([pair.references for pair in pairs])]
+        metrics = given.get("metric") or [*own, *suitable_metrics(Spilled(pair.references for pair in pairs))]
         return parse(Scoring, {"rouge_units": self.settings.rouge_units} | given | {"metric": metrics})
 
     def is_one_input(self, given: object) -> bool:
@@ -225,7 +226,7 @@ class LoadedModel:
     def evaluate_pairs(
         self, pairs: Sequence[Pair], scoring: Scoring, decoding: dict[str, Any], *, decode: bool = False
     ) -> Evaluation:
-        pairs, used = self.folded(pairs), self.decoding(decoding)
+        pairs, used = Spilled(chain.from_iterable(map(self.folded, in_blocks(pairs)))), self.decoding(decoding)
         result = evaluate(self.predictor, pairs, scoring, used, Aids.of(used, self._tell_once), decode=decode)
         result.scores.baseline = trivial_baseline(pairs, scoring, self.run.record.commonest_target)
         self.tell_of_targets(pairs, result.predictions)
@@ -234,7 +235,7 @@ class LoadedModel:
 
     def tell_of_targets(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> None:
         self._tell_of_inputs(pairs, predictions)
-        unknown = [self.predictor.tokenizer_for(each).unknown_in_target(each.target) for each in pairs]
+        unknown = Spilled(self.predictor.tokenizer_for(each).unknown_in_target(each.target) for each in pairs)
         self._tell(unspellable_notice(unknown, "targets", scored=bool(predictions)))
 
     def _as_pair(self, given: Any) -> Pair:

@@ -10,8 +10,9 @@ from typing import Self
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import Finding, commonest, counted, warning
 from seqsmith.inference.predictor import Prediction, Predictor
+from seqsmith.spilled import Spilled
 
-_FEWEST_TO_JUDGE = 10
+_FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 10, 10_000
 _MOST_SYMBOLS = 10_000
 
 # For each kind of oddity: what was seen, given how many inputs had it, and the cure.
@@ -96,7 +97,10 @@ def quality_notices(pairs: Sequence[Pair], predictions: Sequence[Prediction]) ->
     """Failures that a low score alone does not explain."""
     if len(predictions) < _FEWEST_TO_JUDGE:
         return
-    outputs, references = [each.text for each in predictions], [pair.target for pair in pairs]
+    outputs, references = (
+        [each.text for each in predictions[:_MOST_TO_JUDGE]],
+        [each.target for each in pairs[:_MOST_TO_JUDGE]],
+    )
     (text, count), (_, usual) = (Counter(texts).most_common(1)[0] for texts in (outputs, references))
     if count > max(0.8 * len(outputs), 2 * usual):
         message = f"{count:,} of {len(outputs):,} outputs are the same, whatever the input: {text[:40]!r}."
@@ -119,7 +123,7 @@ def _scripts(texts: Sequence[str]) -> Counter[str]:
 
 def unspellable_notice(unknown: Sequence[list[str]], what: str, *, scored: bool = True) -> Iterator[Finding]:
     """`unknown` holds, for each target, its symbols that the vocabulary lacks."""
-    if rows := [symbols for symbols in unknown if symbols]:
+    if rows := Spilled(filter(None, unknown)):
         share = 100 * (1 - len(rows) / len(unknown))
         message = f"The vocabulary cannot spell {len(rows):,} of {len(unknown):,} {what}: it lacks {_named(rows)}."
         outcome = f"Accuracy over all of them can therefore be {share:.1f} at most."

@@ -22,6 +22,7 @@ from seqsmith.outputs.files import OutputFile
 from seqsmith.outputs.tables import TableFile
 from seqsmith.settings.parsing import parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Scoring
+from seqsmith.spilled import Spilled
 
 File = str | os.PathLike[str] | None
 _BLOCK_ROWS = 100_000
@@ -42,8 +43,11 @@ def evaluate_with_files(
     for finding in left_out(() if scoring.get("metric") else model.settings.metric):
         model.notify(finding)
     reader = PairReader(data, Columns(**columns), model.known, scoring=True, also_named=by)
-    rows = reader.read_rows(model.notify)
-    pairs, groups = [row.pair for row in rows], {name: [row.text_of(name, "--by") for row in rows] for name in by}
+    rows = list(reader.rows()) if examples or page else []  # only these need a row's other cells
+    pairs = Spilled(row.pair for row in rows or reader.rows())
+    for finding in reader.findings:
+        model.notify(finding)
+    groups = {name: [row.text_of(name, "--by") for row in rows] for name in by}
     result = model.evaluate_pairs(pairs, model.scoring(pairs, scoring), decoding, decode=bool(examples or page))
     if examples or result.scores.calibration:
         model.mention_smoothing()

@@ -3,7 +3,7 @@
 import math
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -34,14 +34,14 @@ class SharedValidator(Validator):
         self.predictor, self.rows, self.ranks, self.seconds = predictor, rows, ranks, 0.0
 
     def shared_out(
-        self, rows: int, compute: Callable[[NetworkPredictor[Network], slice], list[T]], stop: StopRequest
+        self, rows: int, compute: Callable[[NetworkPredictor[Network], slice], Sequence[T]], stop: StopRequest
     ) -> list[T]:
         """Row `i` is rank `i % size`'s, so each counts once. A stop is heard between two batches."""
         ranks = self.ranks
         own: list[T] | int
         try:
             predictor = replace(self.predictor, between_batches=stop.raise_if_made)
-            own = compute(predictor, slice(ranks.rank, None, ranks.size))
+            own = list(compute(predictor, slice(ranks.rank, None, ranks.size)))
         except Stopped as stopped:
             own = stopped.number
         shares = []

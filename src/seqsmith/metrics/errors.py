@@ -114,5 +114,5 @@ def _by_label(labels: Sequence[str]) -> dict[str, list[int]]:
     for row, label in enumerate(labels):
         groups[label or "(empty)"].append(row)
     largest = sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
-    rest = [row for _, rows in largest[_MOST_GROUPS:] for row in rows]
+    rest = sorted(row for _, rows in largest[_MOST_GROUPS:] for row in rows)
     return dict(largest[:_MOST_GROUPS]) | ({f"({len(largest) - _MOST_GROUPS:,} others)": rest} if rest else {})

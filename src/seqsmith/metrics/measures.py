@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from seqsmith.libraries import require_extra
+from seqsmith.spilled import Spilled, in_blocks
 
 if TYPE_CHECKING:
     import numpy as np
@@ -50,7 +51,8 @@ class Counted(Measure):
     of_sums: Callable[[list[float]], float]
 
     def of_rows(self, numbers: Iterable[int]) -> float:
-        return self.of_sums([sum(column) for column in zip(*(self.rows[at] for at in numbers), strict=True)])
+        blocks = [_column_sums(block) for block in in_blocks(self.rows[at] for at in numbers)]
+        return self.of_sums(_column_sums(blocks))
 
     def of_draw(self, times: "np.ndarray") -> float:
         return self.of_sums((times @ self._table).tolist())
@@ -59,7 +61,7 @@ class Counted(Measure):
     def _table(self) -> "np.ndarray":
         import numpy as np
 
-        return np.array(self.rows, dtype=np.float64)
+        return np.array(list(self.rows), dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ class Recomputed(Measure):
 
     def of_rows(self, numbers: Iterable[int]) -> float:
         return self.of_examples([self.rows[at] for at in numbers])
+
+
+def _column_sums(rows: Iterable[Sequence[float]]) -> list[float]:
+    return list(map(sum, zip(*rows, strict=True)))
 
 
 def symbol_splitter(references: References) -> tuple[str, Callable[[str], list[str]]]:
@@ -85,7 +91,7 @@ def _percentage(sums: list[float]) -> float:
 
 
 def accuracy(outputs: Outputs, references: References, _units: str) -> Measure:
-    rows = [(int(output in texts), 1) for output, texts in zip(outputs, references, strict=True)]
+    rows = Spilled((int(output in texts), 1) for output, texts in zip(outputs, references, strict=True))
     return Counted(rows, _percentage, signature=f"nrefs:{_count(references)}|case:mixed|norm:nfc")
 
 
@@ -94,24 +100,24 @@ def symbol_error_rate(outputs: Outputs, references: References, _units: str) -> 
     from rapidfuzz.distance import Levenshtein
 
     unit, split = symbol_splitter(references)
-    rows = [
+    rows = Spilled(
         min((Levenshtein.distance(symbols, gold), len(gold)) for gold in map(split, texts))
         for symbols, texts in zip(map(split, outputs), references, strict=True)
-    ]
+    )
     return Counted(rows, _percentage, signature=f"nrefs:{_count(references)}|case:mixed|norm:nfc|unit:{unit}")
 
 
 def rouge(kind: str, outputs: Outputs, references: References, units: str) -> Measure:
     from seqsmith.metrics.rouge import rouge_f1s
 
-    rows = [(value, 1) for value in rouge_f1s(kind, outputs, references, units)]
+    rows = Spilled((value, 1) for value in rouge_f1s(kind, outputs, references, units))
     return Counted(rows, _percentage, signature=f"nrefs:{_count(references)}|case:lc|unit:{units}|mean-f1")
 
 
 def bleu(outputs: Outputs, references: References, _units: str) -> Measure:
     from sacrebleu.metrics.bleu import BLEU
 
-    tokenizer = bleu_tokenizer([texts[0] for texts in references])
+    tokenizer = bleu_tokenizer(texts[0] for texts in references)
     return _by_sacrebleu(BLEU(tokenize=tokenizer, force=True), outputs, references)
 
 
@@ -131,18 +137,22 @@ def chrf(outputs: Outputs, references: References, _units: str) -> Measure:
 
 
 def _by_sacrebleu(metric: Any, outputs: Outputs, references: References) -> Measure:
-    most = max(map(len, references))
-    streams = [[texts[index] if index < len(texts) else None for texts in references] for index in range(most)]
-    # The two halves of `corpus_score`, which sacreBLEU's own significance tests also call apart.
-    rows = metric._extract_corpus_statistics(list(outputs), streams)
+    # The two halves of `corpus_score`, which sacreBLEU's own significance tests also call apart. The first keeps
+    # every n-gram of the references that it is given, so it gets one example at a time.
+    examples = zip(outputs, references, strict=True)
+    rows = Spilled(metric._extract_corpus_statistics([text], [[each] for each in gold])[0] for text, gold in examples)
+    metric.num_refs = -1 if _count(references) == "var" else len(references[0])
     signature = str(metric.get_signature())
     return Counted(rows, lambda sums: metric._compute_score_from_stats(sums).score, signature=signature)
 
 
-def bleu_tokenizer(texts: Sequence[str]) -> str:
-    text = "".join(texts)
-    han, other = len(_HAN.findall(text)), len(_OTHER_UNSPACED.findall(text))
-    if han + other <= len(text) / 3:
+def bleu_tokenizer(texts: Iterable[str]) -> str:
+    han = other = length = 0
+    for text in map("".join, in_blocks(texts)):
+        han += len(_HAN.findall(text))
+        other += len(_OTHER_UNSPACED.findall(text))
+        length += len(text)
+    if han + other <= length / 3:
         return "13a"
     return "char" if other > han / 10 else "zh"
 

@@ -1,7 +1,7 @@
 """ROUGE in any script. On English it equals Google's rouge-score: the mean F1, each output at its best reference."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import regex
@@ -15,11 +15,11 @@ _WORD = regex.compile(rf"(?V1)[{UNSPACED}]|{LETTER_OF_A_WORD}+")
 _SHORTEST_STEMMED = 4
 
 
-def rouge_f1s(kind: str, outputs: Sequence[str], references: Sequence[Sequence[str]], units: str) -> list[float]:
+def rouge_f1s(kind: str, outputs: Sequence[str], references: Sequence[Sequence[str]], units: str) -> Iterator[float]:
     """Each output's F1. `kind` is 1, 2 or L."""
     split = _splitter(units)
     examples = zip(map(split, outputs), references, strict=True)
-    return [max(_f1(kind, output, split(text)) for text in texts) for output, texts in examples]
+    return (max(_f1(kind, output, split(text)) for text in texts) for output, texts in examples)
 
 
 def _f1(kind: str, output: list[str], reference: list[str]) -> float:

@@ -8,6 +8,7 @@ from statistics import fmean
 from seqsmith.metrics.measures import Measure, Outputs, References, bleu_tokenizer
 from seqsmith.metrics.own import is_own, own_measure, score_name
 from seqsmith.metrics.table import METRICS
+from seqsmith.spilled import Spilled
 
 
 @dataclass
@@ -38,8 +39,8 @@ def measure(
     """Of the `metrics`, those that need no model, by the names of their scores. A user's own gets the text as it is."""
     if len(outputs) != len(references):
         raise ValueError(f"{len(outputs)} outputs for {len(references)} examples")
-    plain_outputs = [comparable(output) for output in outputs]
-    plain_references = [[comparable(text) for text in texts] or [""] for texts in references]
+    plain_outputs = Spilled(map(comparable, outputs))
+    plain_references = Spilled([comparable(text) for text in texts] or [""] for texts in references)
     measures = {}
     for metric in metrics:
         if is_own(metric):
@@ -60,7 +61,7 @@ def is_right(output: str, references: Iterable[str]) -> bool:
 
 def suitable_metrics(references: References) -> list[str]:
     """BLEU and ROUGE are for sentences. On references under four words, BLEU gives perfect outputs zero."""
-    texts = [text for texts in references for text in texts] or [""]
+    texts: Sequence[str] = Spilled(text for texts in references for text in texts) or [""]
     single_symbols = fmean(sum(map(str.isalpha, text)) / (text.count(" ") + 1) for text in texts) < 1.6
     if mean_words(texts) < 4 or single_symbols:
         return ["accuracy", "ser", "chrf"]
