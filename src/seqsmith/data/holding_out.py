@@ -15,9 +15,17 @@ def group_key(pair: Pair) -> int:
     return int.from_bytes(hashlib.blake2b(tidy_source(pair.group or pair.source).encode(), digest_size=8).digest())
 
 
+def is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`np.isin`, which on millions of hashes takes several times as long, and as much memory."""
+    if not len(others):
+        return np.zeros(len(values), dtype=bool)
+    ordered = np.sort(others)
+    return ordered.take(np.searchsorted(ordered, values), mode="clip") == values
+
+
 def joined_with_reverses(keys: np.ndarray, forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
     """The keys, made equal for a pair and its reverse. The other two hold a hash of each row, and of its reverse."""
-    linked = np.flatnonzero(np.isin(backward, forward) & (forward != backward))
+    linked = np.flatnonzero(is_among(backward, forward) & (forward != backward))
     if not len(linked):
         return keys
     groups, group_of = np.unique(keys, return_inverse=True)

@@ -7,25 +7,27 @@ import marshal
 import random
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from functools import partial
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
 
-from seqsmith.data.holding_out import group_key, joined_with_reverses, keys_to_hold_out
+from seqsmith.data.holding_out import group_key, is_among, joined_with_reverses, keys_to_hold_out
 from seqsmith.data.pairs import Pair
 from seqsmith.data.readers.reader import Row
 from seqsmith.data.sets import DataSets
 from seqsmith.findings import UserError
 
 _CHUNK_ROWS = 4096
+_as_pair = partial(tuple.__new__, Pair)  # twice as fast as Pair._make
 
 
 def digest_of(pairs: Iterable[Pair]) -> str:
     """A hash of what the pairs say, whatever file or format they came in."""
     digest = hashlib.sha256()
     remaining = iter(pairs)
-    while chunk := list(islice(remaining, _CHUNK_ROWS)):
+    while chunk := list(islice(remaining, _CHUNK_ROWS)):  # its size is part of the digest
         digest.update(json.dumps([pair[:3] for pair in chunk]).encode())
     return digest.hexdigest()
 
@@ -37,13 +39,14 @@ class Spool:
         self.features: dict[str, None] = {}
         self.has_turns = False
         self._set_numbers: dict[str, int] = {}
-        self._keys, self._sets_of_rows, self._hashes = array("Q"), array("H"), array("q")
+        self._keys, self._sets_of_rows = array("Q"), array("H")
+        self._hashes = array("q"), array("q")  # of each row, and of its reverse
         self.digest = digest_of(self._write(rows or sets.rows()))
         self._included = self._own = np.ones(len(self._keys), dtype=bool)
         # Rows with the same key stay on one side of any split. The first release did not look for reverses.
         self.keys = np.frombuffer(self._keys, dtype=np.uint64)
         if sets.edition > 1:
-            self.keys = joined_with_reverses(self.keys, *np.frombuffer(self._hashes, np.int64).reshape(-1, 2).T)
+            self.keys = joined_with_reverses(self.keys, *(np.frombuffer(each, np.int64) for each in self._hashes))
         del self._hashes
 
     def __len__(self) -> int:
@@ -73,9 +76,9 @@ class Spool:
         held = np.zeros(len(sets), dtype=bool)
         for name, number in self._set_numbers.items():
             if name not in but and len(own := self.keys[self._own & (sets == number)]):
-                unshared = own[~np.isin(own, self.keys[spared])]
+                unshared = own[~is_among(own, self.keys[spared])]
                 own = unshared if 2 * len(unshared) > len(own) else own
-                held |= np.isin(self.keys, keys_to_hold_out(own, len(self._set_numbers)))
+                held |= is_among(self.keys, keys_to_hold_out(own, len(self._set_numbers)))
         held &= self._own
         if (held == self._own).all():
             message = f"{self.sets.name} has too few different sources or groups to hold any out for validation."
@@ -101,21 +104,29 @@ class Spool:
         rows = (row[:2] for row in read)
         with self._file.open("wb") as file:
             while chunk := list(islice(rows, _CHUNK_ROWS)):
+                numbers, pairs = zip(*chunk, strict=True)
                 # Wrapped as one string of bytes: marshal is slow at reading many small values from a file.
-                marshal.dump(marshal.dumps([(number, *pair) for number, pair in chunk]), file)
-                for _, pair in chunk:
-                    source, target = pair.source.strip(), pair.target.strip()
-                    self._keys.append(group_key(pair))
-                    self._hashes.extend((hash((source, target)), hash((target, source))))
-                    self._sets_of_rows.append(self._set_numbers.setdefault(pair.data_set, len(self._set_numbers)))
-                    self.has_turns |= bool(pair.turns)
-                    self.features.update(dict.fromkeys(pair.features))
-                    yield pair
+                marshal.dump(marshal.dumps((numbers, list(map(tuple, pairs)))), file)
+                self._take_note(pairs)
+                yield from pairs
+
+    def _take_note(self, pairs: Sequence[Pair]) -> None:
+        """A column at a time, which is several times as fast as a row at a time."""
+        sources, references, features, turns, sets, _ = zip(*pairs, strict=True)
+        sides = list(map(str.strip, sources)), [texts[0].strip() if texts else "" for texts in references]
+        for hashes, ordered in zip(self._hashes, (sides, sides[::-1]), strict=True):
+            hashes.extend(map(hash, zip(*ordered, strict=True)))
+        self._keys.extend(map(group_key, pairs))
+        for name in dict.fromkeys(sets):
+            self._set_numbers.setdefault(name, len(self._set_numbers))
+        self._sets_of_rows.extend(map(self._set_numbers.__getitem__, sets))
+        self.has_turns |= any(turns)
+        self.features |= dict.fromkeys(chain.from_iterable(features))
 
     def _read(self, chosen: np.ndarray) -> Iterator[tuple[int, Pair]]:
         with self._file.open("rb") as file:
             for start in range(0, len(chosen), _CHUNK_ROWS):
-                chunk = marshal.loads(marshal.load(file))
-                for index in np.flatnonzero(chosen[start : start + _CHUNK_ROWS]).tolist():
-                    number, *fields = chunk[index]
-                    yield number, Pair(*fields)
+                stored, wanted = marshal.load(file), chosen[start : start + _CHUNK_ROWS].tolist()
+                if any(wanted):
+                    numbers, fields = (compress(column, wanted) for column in marshal.loads(stored))
+                    yield from zip(numbers, map(_as_pair, fields), strict=True)

@@ -1,22 +1,23 @@
 """Faults of the data that can be seen without a model."""
 
 import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from seqsmith.data.holding_out import is_among
 from seqsmith.data.pairs import Pair
 from seqsmith.data.spool import Spool
-from seqsmith.data.tokenizers.tokenizer import tidy_source
 from seqsmith.findings import Finding, counted, warning
 from seqsmith.planning.alignment import first_drift
 
 _FEW_PAIRS = 200
 _NOTABLE_OVERLAP, _NOTABLE_DUPLICATES = 0.005, 0.005
 _MASK = re.compile(r"#@[^#\s]{1,20}#(?:[^#\s@]{1,10}#)?|#[A-Z][A-Za-z]+\d*#|<[a-z]+_[a-z_]+>|[<\[][A-Z_]{3,20}[>\]]")
-_NOT_A_LETTER = re.compile(r"[\s.,;:!?\"'“”‘’()…。]+")
+_PUNCTUATION = re.compile(r"[.,;:!?\"'“”‘’()…。]")
 
 
 def check_data(train: Spool, others: Mapping[str, Sequence[Pair]]) -> Iterator[Finding]:
@@ -35,7 +36,7 @@ def check_data(train: Spool, others: Mapping[str, Sequence[Pair]]) -> Iterator[F
 
     for name, split in others.items():
         keys = np.array([loose_keys(pair) for pair in split], dtype=np.int64).reshape(-1, 3)
-        yield from _overlap(name, split, np.isin(keys[:, 2], pairs), np.isin(keys[:, 0], sources))
+        yield from _overlap(name, split, is_among(keys[:, 2], pairs), is_among(keys[:, 0], sources))
     repeats = len(pairs) - len(firsts := np.unique(pairs, return_index=True)[1])
     if repeats > _NOTABLE_DUPLICATES * len(pairs):
         place = train.sets.place(int(np.delete(lines, firsts)[0]))
@@ -56,7 +57,7 @@ def _conflicts(train: Spool, lines: np.ndarray, sources: np.ndarray) -> Iterator
     """Given those of the different pairs."""
     distinct, counts = np.unique(sources, return_counts=True)
     if several := int((counts > 1).sum()):
-        first = int(lines[np.isin(sources, distinct[counts > 1])].min())
+        first = int(lines[is_among(sources, distinct[counts > 1])].min())
         message = f"{counted(several, 'source')} came with several targets (first in {train.sets.place(first)})."
         yield warning(
             "conflicting-targets", message, "The model learns each. If some are slips, `seqsmith audit` lists them."
@@ -65,10 +66,12 @@ def _conflicts(train: Spool, lines: np.ndarray, sources: np.ndarray) -> Iterator
 
 def loose_keys(pair: Pair) -> tuple[int, int, int]:
     """Hashes of the input, the target and both, blind to case, punctuation, spacing and Unicode form."""
-    source, target = (
-        _NOT_A_LETTER.sub(" ", tidy_source(text).casefold()).strip() or text for text in (pair.source, pair.target)
-    )
+    source, target = _words_of(pair.source), _words_of(pair.target)
     return hash((source, pair.features)), hash((target, ())), hash((source, pair.features, target))
+
+
+def _words_of(text: str) -> str:
+    return " ".join(_PUNCTUATION.sub(" ", unicodedata.normalize("NFC", text).casefold()).split()) or text
 
 
 def _overlap(name: str, split: Sequence[Pair], same_pair: np.ndarray, same_source: np.ndarray) -> Iterator[Finding]:

@@ -29,6 +29,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.record import Digests, RowCounts
 from seqsmith.settings.lengths import RowLimits
 from seqsmith.settings.schema import TrainSettings
+from seqsmith.spilled import in_blocks
 
 _MOST_TOO_LONG = 0.05
 _SAMPLE_ROWS, _MOST_LISTED = 200_000, 300
@@ -111,7 +112,7 @@ def encode_rows(
     tally, cuts, too_long = train.sets.tally, Tally(), "it is too long"
     rows = unspelled = 0
     with tokenizer.growing():
-        for number, pair in train.numbered():
+        for number, pair in _announced(train, tokenizer):
             try:
                 source = tokenizer.encode_source(pair)
             except UserError as error:  # a chat template refuses it
@@ -127,7 +128,9 @@ def encode_rows(
                     continue
                 if len(source) > room:
                     cuts.drop(too_long, train.sets.place(number))
-                yield pair.data_set, shortened(tokenizer, pair, source, room, limits.truncate), target
+                    yield pair.data_set, shortened(tokenizer, pair, source, room, limits.truncate), target
+                else:
+                    yield pair.data_set, source, target
     if unspelled:
         message = f"The vocabulary cannot spell {counted(unspelled, 'training target')} of {rows:,}."
         notify(warning("unknown-target-symbols", message, "The model can never write those."))
@@ -146,6 +149,12 @@ def encode_rows(
         message += " They lose their start, or their oldest turns." if limits.truncate == "left" else ""
         fix += "; or say which end may go, with --truncate"
         notify(_too_long(message, fix, stop=count > _MOST_TOO_LONG * rows and not cuts_meant))
+
+
+def _announced(train: Spool, tokenizer: Tokenizer) -> Iterator[tuple[int, Pair]]:
+    for block in in_blocks(train.numbered()):
+        tokenizer.expect([pair for _, pair in block])
+        yield from block
 
 
 def _write_rows(folder: Path, rows: Iterator[tuple[str, list[int], list[int]]], shares: Mapping[str, float]) -> None:

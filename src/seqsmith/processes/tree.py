@@ -18,6 +18,7 @@ from seqsmith.processes.streams import set_up_streams
 
 # A script gets its run's folder in this variable. Its children inherit it, even those that leave its tree.
 RUN_VARIABLE, START_VARIABLE = "SEQSMITH_RUN", "SEQSMITH_RUN_STARTED"
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def set_up_own_process() -> None:
@@ -26,6 +27,8 @@ def set_up_own_process() -> None:
     signal.signal(signal.SIGTERM, _leave)
     # Collecting PyTorch's objects at exit takes most of a second, and gains nothing.
     atexit.register(gc.freeze)
+    # Python's default would search all of those again and again, while a corpus passes through in blocks.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _leave(number: int, _frame: object) -> None:

@@ -17,7 +17,7 @@ def write_corpus(folder: Path, rows: Iterable[tuple[list[int], list[int]]]) -> N
     with (folder / "train.ids").open("wb") as file:
         for source, target in rows:
             lengths.extend((len(source), len(target)))
-            ids.extend(source + target)
+            ids.fromlist(source + target)
             if len(ids) > _BUFFER_IDS:
                 file.write(np.asarray(ids, _DTYPE).tobytes())
                 ids = array("i")

@@ -177,19 +177,33 @@ class PairReader:
         table, reader, layout = part.table, part.reader, part.reader.layout
         header_at = layout.header_at or 0
         for number, row in table.rows:
-            if number == header_at:
-                continue
-            if isinstance(row, NoPair):
-                self.tally.drop(row, table.place(number))
-            elif reason := "blank" if is_blank(row) else "it stands above the header" if number < header_at else None:
-                self.tally.drop(reason, table.place(number))
-            elif layout.is_header(row):
-                self.tally.drop("it repeats the header", table.place(number))
+            if number > header_at and (plain := reader.plain_pair(row)) and not layout.is_header(row):
+                pairs = [plain]
             else:
-                for pair in self._pairs(row, part, number):
-                    self.tally.kept += 1
-                    yield Row(offset + number, self._known.framed(pair) if self._known else pair, reader, row)
+                pairs = self._pairs(row, part, number) if self._is_data(row, part, number) else []
+            for pair in pairs:
+                self.tally.kept += 1
+                yield Row(offset + number, self._known.framed(pair) if self._known else pair, reader, row)
         table.rows = iter(())  # a folder may hold thousands of documents
+
+    def _is_data(self, row: Any, part: _Part, number: int) -> bool:
+        """If not, it is counted with the reason. The header needs none."""
+        layout = part.reader.layout
+        header_at = layout.header_at or 0
+        if number == header_at:
+            return False
+        if isinstance(row, NoPair):
+            reason: str = row
+        elif is_blank(row):
+            reason = "blank"
+        elif number < header_at:
+            reason = "it stands above the header"
+        elif layout.is_header(row):
+            reason = "it repeats the header"
+        else:
+            return True
+        self.tally.drop(reason, part.table.place(number))
+        return False
 
     def _pairs(self, row: Any, part: _Part, number: int) -> list[Pair]:
         reader, table = part.reader, part.table

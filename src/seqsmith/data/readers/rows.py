@@ -10,6 +10,7 @@ from seqsmith.data.readers.cells import Alternatives, cell_at, cell_text, filled
 from seqsmith.data.readers.columns import Selection
 from seqsmith.data.readers.contents import Kind
 from seqsmith.data.readers.layout import Layout
+from seqsmith.data.readers.lines import LONGEST_LINE, is_text
 from seqsmith.data.readers.phones import alternatives, without_empty_phones
 from seqsmith.data.readers.turns import exchanges, turn_of, turns_of, unanswered
 from seqsmith.findings import Finding, counted, warning
@@ -48,6 +49,35 @@ class RowReader:
             return [pair._replace(group=pairs[-1].source) for pair in pairs]
         references = tuple(text for index in self.selection.targets for text in self._targets(row, index, inputs[0]))
         return [Pair(pair.source, references, pair.features, pair.turns) for pair in inputs]
+
+    def plain_pair(self, row: Any) -> Pair | None:
+        """A short cut for most rows of a large corpus: two cells of text, which `pairs` would take as they are."""
+        if not (places := self._plain_places):
+            return None
+        if type(row) is dict and self.layout.keyed:
+            source, target = row.get(self.layout.names[places[0]]), row.get(self.layout.names[places[1]])
+        elif type(row) is list and not self.layout.keyed and len(row) == len(self.layout.names):
+            source, target = row[places[0]], row[places[1]]
+        else:
+            return None
+        if type(source) is str and type(target) is str and source.strip() and target.strip():
+            both = source + target
+            if len(both) <= LONGEST_LINE and (both.isascii() or is_text(both)):
+                return Pair(source, (target,), self.selection.tags)
+        return None
+
+    @cached_property
+    def _plain_places(self) -> tuple[int, int] | None:
+        chosen = self.selection
+        if (
+            chosen.is_chat
+            or chosen.template
+            or len(chosen.targets) != 1
+            or {chosen.tag_column, chosen.features} != {None}
+        ):
+            return None
+        places = chosen.source, chosen.targets[0]
+        return None if any(self.layout.kinds[at] == Kind.PHONES for at in places) else places
 
     def question(self, row: Any) -> Pair:
         """The one input of a row whose target is not needed."""

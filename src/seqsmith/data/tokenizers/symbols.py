@@ -1,9 +1,11 @@
 """Our own tokenizer: text to ids and back, through one vocabulary that both sides share."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from seqsmith.data.pairs import Pair
@@ -15,6 +17,8 @@ from seqsmith.data.tokenizers.tokenizer import Tokenizer, any_of, tidy_source
 BOS, PAD, EOS, UNK = range(4)
 SPECIAL_NAMES = ("<s>", "<pad>", "</s>", "<unk>")
 _TARGET_SYMBOLS = "target_symbols.json"
+_REMEMBERED_WORDS = 1 << 17
+_LONGEST_REMEMBERED = 40  # in a script without spaces, a whole text is one word
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,19 @@ class Side:
     units: str
     jamo: bool = False
     capped: bool = False  # only the commonest words are kept
+
+
+class _Remembered(dict[str, list[int]]):
+    """The ids of the first words to come, which are the common ones. `lru_cache` takes twice as long to find one."""
+
+    def __init__(self, ids_of: Callable[[str], list[int]]) -> None:
+        self._ids_of = ids_of
+
+    def __missing__(self, word: str) -> list[int]:
+        ids = self._ids_of(word)
+        if len(self) < _REMEMBERED_WORDS and len(word) <= _LONGEST_REMEMBERED:
+            self[word] = ids
+        return ids
 
 
 class SymbolTokenizer(Tokenizer):
@@ -49,6 +66,7 @@ class SymbolTokenizer(Tokenizer):
         self.first_symbol = len(self._names)
         self._symbol_ids: dict[str, int] = {}
         self._growing = False
+        self._by_word: dict[bool, Callable[[str], list[int]]] = {}  # for targets or not
         self._in_targets: set[str] | None = set()  # of training; None if the run did not record them
         self._add([*symbols, *whole])
 
@@ -95,20 +113,24 @@ class SymbolTokenizer(Tokenizer):
     @contextmanager
     def growing(self) -> Iterator[None]:
         self._growing = True
+        # No subword has a space but at its start, so a corpus can be cut word by word, and each word only once.
+        if not any(" " in token for token in self.whole):
+            self._by_word = {
+                is_target: _Remembered(partial(self._word_ids, is_target=is_target)).__getitem__
+                for is_target, side in ((False, self.source), (True, self.target))
+                if side.units == "subword"
+            }
         try:
             yield
         finally:
-            self._growing = False
+            self._growing, self._by_word = False, {}
 
     def encode_source(self, pair: Pair) -> list[int]:
         features = [self._feature_ids.get(name, UNK) for name in pair.features]
-        return features + self._ids(self._split_source(pair), self.source)
+        return features + self._encode(self.prefix + tidy_source(pair.source), is_target=False)
 
     def encode_target(self, text: str) -> list[int]:
-        symbols = self._split(text, self.target)
-        if self._growing and self._in_targets is not None:
-            self._in_targets.update(symbols)
-        return self._ids(symbols, self.target)
+        return self._encode(text, is_target=True)
 
     def unknown_in_source(self, pair: Pair) -> list[str]:
         features = [name for name in pair.features if name not in self._feature_ids]
@@ -156,6 +178,14 @@ class SymbolTokenizer(Tokenizer):
         tokenizer._in_targets = set(json.loads(file.read_bytes())) if file.exists() else None
         return tokenizer
 
+    def _encode(self, text: str, *, is_target: bool) -> list[int]:
+        if text and (ids_of := self._by_word.get(is_target)):
+            return [*chain.from_iterable(map(ids_of, text.split(" "))), EOS]
+        return [*self._ids(self._split(text, self.target if is_target else self.source), is_target=is_target), EOS]
+
+    def _word_ids(self, word: str, *, is_target: bool) -> list[int]:
+        return self._ids(self._split(word, Side("subword")) or [" "], is_target=is_target)
+
     def _split_source(self, pair: Pair) -> list[str]:
         return self._split(self.prefix + tidy_source(pair.source), self.source)
 
@@ -174,12 +204,14 @@ class SymbolTokenizer(Tokenizer):
                 symbols += self.subwords.split(part)
         return symbols
 
-    def _ids(self, symbols: list[str], side: Side) -> list[int]:
+    def _ids(self, symbols: list[str], *, is_target: bool) -> list[int]:
+        if self._growing and is_target and self._in_targets is not None:
+            self._in_targets.update(symbols)
         ids = [self._symbol_ids.get(symbol, UNK) for symbol in symbols]
-        if self._growing and not side.capped and UNK in ids:
+        if self._growing and UNK in ids and not (self.target if is_target else self.source).capped:
             self._add(symbols)
             ids = [self._symbol_ids[symbol] for symbol in symbols]
-        return [*ids, EOS]
+        return ids
 
     def _add(self, symbols: Iterable[str]) -> None:
         for symbol in symbols:

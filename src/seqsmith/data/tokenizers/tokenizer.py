@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -72,6 +72,10 @@ class Tokenizer(ABC):
     def growing(self) -> AbstractContextManager[None]:
         """While this lasts, a tokenizer that can do so takes each new symbol into its vocabulary."""
         return nullcontext()
+
+    def expect(self, pairs: Sequence[Pair]) -> None:
+        """These are encoded next. A tokenizer that is faster on many texts at once may do them now."""
+        return
 
     def cut_source(self, ids: list[int], most: int) -> list[int]:
         return ids if len(ids) <= most else ids[: max(0, most - self.source_tail)] + ids[len(ids) - self.source_tail :]

@@ -37,6 +37,7 @@ class FastPieces:
     """A `tokenizer.json`, used as it is written rather than rebuilt from a class."""
 
     _reading_marks: tokenizers.Tokenizer | None  # a copy that finds special tokens in text, made when first needed
+    _expected: dict[str, list[int]]
 
     def __init__(self, description: str) -> None:
         self._use(json.loads(description))
@@ -59,8 +60,13 @@ class FastPieces:
             _keep_spaces_beside_added_tokens(description)
         self._use(description)
 
+    def expect(self, texts: list[str]) -> None:
+        """Encodes them on all cores."""
+        encodings = self._backend.encode_batch_fast(texts, add_special_tokens=False)
+        self._expected = {text: each.ids for text, each in zip(texts, encodings, strict=True)}
+
     def encode(self, text: str, *, target: bool) -> list[int]:
-        return self._backend.encode(text, add_special_tokens=False).ids
+        return self._expected.pop(text, None) or self._backend.encode(text, add_special_tokens=False).ids
 
     def encode_marked(self, text: str) -> list[int]:
         self._reading_marks = self._reading_marks or self.copy()
@@ -88,6 +94,7 @@ class FastPieces:
         self._backend = tokenizers.Tokenizer.from_str(json.dumps(description | {"truncation": None, "padding": None}))
         self._backend.encode_special_tokens = True
         self._reading_marks = None
+        self._expected = {}
         self._added = {index: token.content for index, token in self._backend.get_added_tokens_decoder().items()}
         self._byte_level = "ByteLevel" in json.dumps(description["decoder"])
 

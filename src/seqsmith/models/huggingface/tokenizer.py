@@ -75,6 +75,10 @@ class PretrainedTokenizer(Tokenizer):
         """Empty unless it frames chats."""
         return self.framing.chat.messages(pair, self.framing.prefix) if self.framing.chat else []
 
+    def expect(self, pairs: Sequence[Pair]) -> None:
+        if isinstance(self.pieces, FastPieces) and not self._chat:
+            self.pieces.expect([text for pair in pairs for text in (self.source_text(pair), *pair.references)])
+
     def encode_source(self, pair: Pair) -> list[int]:
         if self._chat:
             return self._chat.of(self.messages(pair))
