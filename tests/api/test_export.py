@@ -128,7 +128,8 @@ def test_an_export_gives_the_same_outputs_in_order_when_its_batches_run_side_by_
     finally:
         torch.set_num_threads(threads)
     assert fast._loaded.predictor.engine.crew.num_translators == 2
-    assert fast.predict(words) == [fast.predict(word) for word in words]
+    alone = seqsmith.load("fast", device="cpu")
+    assert fast.predict(words) == [alone.predict(word) for word in words]
 
 
 def test_an_export_keeps_the_chat_template_and_reads_its_tokens_whole(tiny):

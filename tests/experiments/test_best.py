@@ -103,6 +103,7 @@ def test_a_member_loses_its_vote_only_by_more_than_chance(best, rows, voters):
     assert [each.path.name for each in choose_voters(members)] == ["member-2", "member-1"][:voters]
 
 
+@pytest.mark.slow
 @needs_posix("signals for one process")
 @pytest.mark.parametrize("number", [signal.SIGTERM, getattr(signal, "SIGKILL", None)])
 def test_after_a_signal_the_same_command_finishes_it_as_if_unbroken(best, number, tmp_path):

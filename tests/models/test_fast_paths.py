@@ -13,6 +13,7 @@ from seqsmith.data.batches.few_shapes import with_filler_rows
 from seqsmith.models import dropout as cheap
 from seqsmith.models.decoding.candidates import best_candidates, log_normalizers
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
+from seqsmith.models.output_layer import logits_by
 from seqsmith.models.transformer.dot_product import LONGEST_FOR_PRODUCTS, attend
 
 LONG = LONGEST_FOR_PRODUCTS + 5
@@ -156,3 +157,12 @@ def test_filling_only_the_tokens_gives_few_counts_and_wastes_little():
         assert (len(rows.ids) < 1.14 * sum(lengths), rows.lengths.max()) == (True, max(lengths))
         counts.add(len(rows.ids))
     assert len(counts) <= 8
+
+
+@pytest.mark.parametrize("rows", [1, 7, 300])
+def test_a_packed_output_layer_equals_the_product_and_its_normalizers_logsumexp(rows):
+    torch.manual_seed(0)
+    hidden, weight = torch.randn(rows, 3, 48), torch.randn(6001, 48)
+    logits = logits_by(weight)(hidden)
+    assert_close(logits, F.linear(hidden, weight), atol=1e-4, rtol=1e-5)
+    assert_close(log_normalizers(logits), logits.logsumexp(-1))

@@ -31,6 +31,25 @@ def test_more_budget_gives_a_larger_model_but_never_for_little_data(budgets):
     assert [plan(800, **{name: value})["width"] for value in values] == [64, 128, 128]
 
 
+def shape_for_subwords(rows, **settings):
+    return TRANSFORMER.plan_shape(workload(rows, **settings), 8000)
+
+
+def test_a_short_time_on_sentences_buys_rows_rather_than_layers():
+    shapes = [shape_for_subwords(30_000, time=time) for time in ("20s", "3m", "20m")]
+    assert [(each["decoder_layers"], each["width"]) for each in shapes] == [(1, 64), (1, 128), (2, 128)]
+    others = {"epochs": 1}, {"time": "1m", "model": "tiny"}, {"time": "1m", "width": 64}
+    assert [shape_for_subwords(30_000, **each)["decoder_layers"] for each in others] == [2, 2, 2]
+    assert shape_for_subwords(30_000, time="1m", activation="gelu")["decoder_layers"] == 1
+    assert shape_for_subwords(1000, time="3m")["decoder_layers"] == 2
+
+
+def test_a_shortlist_is_planned_only_against_a_cpus_clock():
+    cases = {"time": "1m"}, {"time": "1h"}, {"time": "1m", "shortlist": 0}, {"epochs": 9}, {"time": "1m", "flops": 1e13}
+    assert [shape_for_subwords(30_000, **each)["shortlist"] for each in cases] == [1280, 2560, 0, None, None]
+    assert TRANSFORMER.plan_shape(workload(30_000, time="1m"), 2000)["shortlist"] is None
+
+
 def test_rows_that_come_round_often_are_regularised():
     once, often = plan(100_000, epochs=1), plan(800, epochs=200)
     assert once["dropout"] == 0 < 0.2 == often["dropout"] < plan(800, epochs=200, join_rows=0)["dropout"]

@@ -33,6 +33,7 @@ def curve(client, record, name):
     return sorted((point.step, point.value) for point in client.get_metric_history(record.info.run_id, name))
 
 
+@pytest.mark.slow
 def test_t5_an_added_token_a_search_early_stopping_mlflow_and_unrelated_intervals_together(tiny, monkeypatch):
     pairs = [(f"#@이름# {word} {other}", "#@이름# bad") for word in "abcdefgh" for other in "abcdefgh"]
     settings = {"steps": 5000, "patience": 2, "eval_every": 7, "save_every": 5, "metric": "chrf", "beam": 1}

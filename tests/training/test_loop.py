@@ -99,6 +99,24 @@ def test_a_stall_while_scoring_does_not_cost_half_the_budget(toy_file, stalled, 
     assert 150 < train(toy_file, time="20s", eval_every=60, beam=1).step < 170
 
 
+@pytest.mark.parametrize(
+    ("seconds_a_validation", "given", "between"), [(0.1, {}, 2), (1.3, {}, 1), (1.3, {"eval_every": "10s"}, 2)]
+)
+def test_only_validations_that_nobody_asked_for_give_way_to_steps(
+    toy_file, seconds_a_validation, given, between, tenth_of_a_second_a_step, monkeypatch
+):
+    compute = validators.compute_outputs
+
+    def slowly(predictor, pairs, *arguments):
+        tenth_of_a_second_a_step[0] += seconds_a_validation * len(pairs) / 20
+        return compute(predictor, pairs, *arguments)
+
+    monkeypatch.setattr(validators, "compute_outputs", slowly)
+    run = train(toy_file, time="30s", beam=1, valid_rows=20, **given)
+    assert sum(0 < each["step"] < run.step for each in validations(run)) == between
+    assert given or 0.1 * run.step >= 0.75 * 30
+
+
 def test_a_flag_over_a_stored_config_has_the_rest_planned_again(toy_file):
     first = seqsmith.train(toy_file, steps=2, quiet=True)
     plan = seqsmith.check(config=first.path / "config.yaml", model="tiny", optimizer="adamw", quiet=True).plan

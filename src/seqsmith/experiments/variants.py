@@ -78,6 +78,7 @@ class Variants:
         if (family := native_family(settings.model)) and changes.keys() & Shape.model_fields:
             choices |= family.plan_shape(workload, profile.vocab_size)
             profile = family.profile(settings.model_copy(update=choices), profile.vocab_size)
+        profile = replace(profile, shortlist=choices.get("shortlist", before.shortlist))
         planned = template.family.plan(workload, profile)
         choices |= {name: value for name, value in planned.items() if name not in _NEVER_PLANNED_AGAIN}
         resolved = before.model_copy(update=choices | {"memo": memo, "valid_rows": valid_rows or before.valid_rows})
@@ -101,7 +102,7 @@ class Variants:
             if name in OPTIONAL_SETTINGS or name == "backwards":
                 # Any other is refused as the network is made.
                 return name in ("backwards", *family.shape_settings, *family.own_settings)
-        elif name in ("join_rows", "made_up_stems", "attention_dropout", "activation_dropout"):
+        elif name in ("join_rows", "shortlist", "made_up_stems", "attention_dropout", "activation_dropout"):
             # A Hugging Face model refuses these as it is made.
             return False
         # A bare config's first weights are drawn from the seed, and stored.

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -16,6 +17,7 @@ from seqsmith.data.batches.order import group_by_length
 from seqsmith.findings import UserError
 from seqsmith.hardware import Hardware, is_out_of_memory
 from seqsmith.inference.predictor import Ids, Predictor
+from seqsmith.lanes import in_lanes, lane_count
 from seqsmith.models.decoding.sampling import sample
 from seqsmith.models.decoding.search import Hypothesis, beam_search, beam_width
 from seqsmith.models.decoding.terms import NO_TERMS, Terms
@@ -102,20 +104,25 @@ class NetworkPredictor(Predictor, Generic[N]):
 
     def _in_batches(self, costs: np.ndarray, most_tokens: int, compute: Callable[[list[int]], list[T]]) -> list[T]:
         """One result for each row, in order. A batch that runs out of memory is halved."""
-        waiting, results = [group.tolist() for group in reversed(group_by_length(costs, most_tokens))], dict[int, T]()
+
+        def results_of(rows: list[int]) -> list[T]:
+            self.between_batches()
+            try:
+                with self._computing():
+                    return compute(rows)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            if len(rows) == 1:
+                message = "Decoding a single row does not fit in memory."
+                raise UserError("out-of-memory", message, "Lower --beam or --max-length.")
+            return results_of(rows[: len(rows) // 2]) + results_of(rows[len(rows) // 2 :])
+
+        batches = [group.tolist() for group in group_by_length(costs, most_tokens)]
+        lanes = lane_count(len(batches)) if self.network.suits_lanes and self.hardware.device.type == "cpu" else 1
         with self.inference():
-            while waiting:
-                self.between_batches()
-                rows = waiting.pop()
-                try:
-                    results.update(zip(rows, compute(rows), strict=True))
-                except (RuntimeError, MemoryError) as error:
-                    if not is_out_of_memory(error):
-                        raise
-                    if len(rows) == 1:
-                        message = "Decoding a single row does not fit in memory."
-                        raise UserError("out-of-memory", message, "Lower --beam or --max-length.") from None
-                    waiting += [rows[len(rows) // 2 :], rows[: len(rows) // 2]]
+            found = in_lanes(results_of, batches, lanes)
+        results = dict(zip(chain(*batches), chain(*found), strict=True))
         return [results[row] for row in range(len(costs))]
 
     @property
@@ -127,12 +134,18 @@ class NetworkPredictor(Predictor, Generic[N]):
         was_training = self.network.training
         self.network.eval()
         try:
-            with torch.no_grad(), self.hardware.for_predicting().autocast():
+            with self._computing():
                 yield
         finally:
             self.network.train(was_training)
             if self.hardware.device.type == "mps":
                 torch.mps.empty_cache()  # it keeps buffers for each shape, and decoding makes many
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        """What each thread must enter for itself."""
+        with torch.no_grad(), self.hardware.for_predicting().autocast():
+            yield
 
 
 def predictor_for(run: StoredRun, hardware: Hardware, weights: Path | None) -> NetworkPredictor[Network]:

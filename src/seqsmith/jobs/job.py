@@ -34,7 +34,7 @@ from seqsmith.runs.hints import quoted
 from seqsmith.runs.home import remember
 from seqsmith.runs.integrity import checksums_of
 from seqsmith.runs.journal import read_events
-from seqsmith.runs.record import GROUP, FinalScores, RunRecord, TrainingRecord
+from seqsmith.runs.record import GROUP, SEARCH, FinalScores, RunRecord, TrainingRecord
 from seqsmith.runs.trackers.tracking import tracking
 from seqsmith.settings.parsing import subset
 from seqsmith.settings.plan import Recipe
@@ -104,6 +104,13 @@ def _is_in_step_with_seeds(run: StoredRun) -> bool:
     )
 
 
+def _nobody_counts_on_validations(run: StoredRun) -> bool:
+    """A user who gave the interval does, and so do fairseq's scripts and a search's pruner."""
+    leader = run.folder.leader()
+    is_trial = leader and leader.kind() == SEARCH
+    return "eval_every" in run.folder.config()[1] and not (is_trial or run.settings.ways.data_is_encoded)
+
+
 class _Job:
     def __init__(self, session: Session, run: StoredRun, hardware: Hardware) -> None:
         self._session, self._run, self._clock = (
@@ -165,6 +172,7 @@ class _Job:
             tested,
             callbacks=call.callbacks,
             always_averages=in_step,
+            may_skip_validations=_nobody_counts_on_validations(run),
         )
         if self._clock.earlier is None and ranks.leads:
             run.record.network.weights = predictor.network.count_weights()  # a variant's differ from its template's

@@ -17,6 +17,7 @@ class Backwards(Network):
         super().__init__()
         self.inner, self.copies_unknown = inner, inner.copies_unknown
         self.end_id, self.never_generated = inner.end_id, inner.never_generated
+        self.suits_lanes = inner.suits_lanes
 
     @property
     def vocabulary_size(self) -> int:
@@ -61,4 +62,4 @@ def _reversed(rows: Rows) -> Rows:
 
 
 def _reversed_batch(batch: Batch) -> Batch:
-    return Batch(_reversed(batch.sources), _reversed(batch.targets))
+    return Batch(_reversed(batch.sources), _reversed(batch.targets), batch.shortlist)

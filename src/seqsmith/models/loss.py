@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from seqsmith.data.batches.few_shapes import rounded_up
+from seqsmith.models.output_layer import exact_logits
 
 # Logits in a block: on a CPU they should stay in cache; a GPU wants few, large kernels.
 _CPU_BLOCK, _GPU_BLOCK = 1 << 22, 1 << 27
@@ -23,15 +24,11 @@ def with_fillers(targets: np.ndarray, size: int) -> np.ndarray:
     return np.append(targets, np.full(size - len(targets), _FILLER))
 
 
-def exact_logits(hidden: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """In the weights' own precision: rounded to bf16, logits change up to a tenth of GPT-2's best tokens."""
-    with torch.autocast(hidden.device.type, enabled=False):
-        return F.linear(hidden.to(weight.dtype), weight, bias)
-
-
-def smoothed_loss(hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
-    """Summed cross-entropy of `hidden @ weight.T`, with PyTorch's label smoothing and without."""
-    return _BlockwiseLoss.apply(hidden, weight, targets, smoothing)
+def smoothed_loss(
+    hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, offsets: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Summed cross-entropy of `hidden @ weight.T + offsets`, with PyTorch's label smoothing and without."""
+    return _BlockwiseLoss.apply(hidden, weight, targets, smoothing, offsets)
 
 
 def target_log_probabilities(hidden: Tensor, weight: Tensor, targets: Tensor) -> Tensor:
@@ -57,16 +54,22 @@ class _BlockwiseLoss(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
+    def forward(
+        ctx: Any, hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, offsets: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
         kind = hidden.device.type
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
         with torch.autocast(kind, enabled=False):
             counts = (targets != _FILLER).to(weight.dtype)
             hidden, targets = hidden * counts[:, None], targets.clamp_min(0)
-            normalizers, gold, hidden_grad, weight_grad = _logit_terms(hidden, weight, targets, smoothing, dtype)
+            normalizers, gold, hidden_grad, weight_grad = _logit_terms(
+                hidden, weight, targets, smoothing, offsets, dtype
+            )
             mean_row, hidden_sum = weight.mean(0), hidden.sum(0)
             nll = ((normalizers - gold) * counts).sum()
             uniform = (normalizers * counts).sum() - hidden_sum @ mean_row
+            if offsets is not None:
+                uniform -= offsets.mean() * counts.sum()
             hidden_grad.sub_(mean_row, alpha=smoothing).mul_(counts[:, None])
             weight_grad.sub_(hidden_sum, alpha=smoothing / len(weight))
         ctx.save_for_backward(hidden_grad, weight_grad)
@@ -75,13 +78,13 @@ class _BlockwiseLoss(torch.autograd.Function):
         return objective, nll
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor | None, None, None]:
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, Tensor | None, None, None, None]:
         hidden_grad, weight_grad = ctx.saved_tensors
-        return hidden_grad * grads[0], weight_grad * grads[0] if ctx.needs_input_grad[1] else None, None, None
+        return hidden_grad * grads[0], weight_grad * grads[0] if ctx.needs_input_grad[1] else None, None, None, None
 
 
 def _logit_terms(
-    hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, dtype: torch.dtype
+    hidden: Tensor, weight: Tensor, targets: Tensor, smoothing: float, offsets: Tensor | None, dtype: torch.dtype
 ) -> tuple[Tensor, ...]:
     """Each row's log-normalizer and gold logit, and both gradients but for their last term."""
     size, trained = len(weight), weight.requires_grad
@@ -95,6 +98,8 @@ def _logit_terms(
         # In bits, since exp2 is twice as fast as exp on a CPU.
         logits, wanted = (hidden[rows] / _LN_2).to(dtype) @ cast_weight.T, targets[rows, None]
         logits[:, size:].fill_(-torch.inf)
+        if offsets is not None:
+            logits[:, :size].add_(offsets, alpha=1 / _LN_2)
         largest = logits.amax(-1, keepdim=True)
         gold[rows] = logits.gather(1, wanted).squeeze(1)
         odds = logits.sub_(largest).exp2_()

@@ -32,7 +32,8 @@ from seqsmith.settings.schema import Pretrained, TrainSettings
 # Settings that only some of these families heed.
 OPTIONAL_SETTINGS = (
     *Architecture.__dataclass_fields__,
-    *("attention_dropout", "activation_dropout", "join_rows", "label_smoothing", "activation_checkpointing"),
+    *("attention_dropout", "activation_dropout", "join_rows", "shortlist", "label_smoothing"),
+    "activation_checkpointing",
 )
 _UNITS = {
     "char": "characters",
@@ -52,7 +53,7 @@ class NativeFamily(Family):
 
     @abstractmethod
     def plan_shape(self, workload: Workload, vocab_size: int) -> dict[str, Any]:
-        """A value for each of the `shape_settings`."""
+        """A value for each of the `shape_settings`, and for any other setting that its profile depends on."""
 
     @abstractmethod
     def profile(self, settings: TrainSettings, vocab_size: int) -> Profile: ...
@@ -147,4 +148,5 @@ class _FromRun(_NativeStart):
         self.network.load_weights(weights)
         self.network = Backwards(self.network) if self.choices["backwards"] else self.network
         self.facts.pretrained = True
-        return replace(self._family.profile(self._parent.settings, size), weight_scale=self.network.weight_scale())
+        profile = self._family.profile(self._parent.settings, size)
+        return replace(profile, weight_scale=self.network.weight_scale(), shortlist=self.settings.shortlist)

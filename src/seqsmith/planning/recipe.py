@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from seqsmith.planning.workload import Workload
@@ -49,6 +49,10 @@ class Outlook:
         """It only pays once rows come round again and again."""
         return round(between(0.0, 0.07 * math.log(max(self.epochs, 1) / 3), most), 2)
 
+    @property
+    def weight_decay(self) -> float:
+        return round(between(0.1, 0.1 * (self.epochs / 8) ** 0.75, 1.0), 2)
+
     def made_up_stems(self, most: float) -> float | None:
         """The share of rows, which falls from `most` at 200 rows to none at 10,000."""
         share = most * between(0, math.log(10_000 / self.workload.rows) / math.log(50), 1)
@@ -59,7 +63,9 @@ def plan_recipe(outlook: Outlook, tuned: dict[str, Any]) -> dict[str, Any]:
     """What suits most networks, with a family's `tuned` values on top. What the user gave is not replaced."""
     workload, profile, steps = outlook.workload, outlook.profile, outlook.planned_steps
     settings = workload.settings
-    valid_rows, validation_seconds = _validation_size(workload, workload.flops_per_token(profile))
+    valid_rows, validation_seconds = _validation_size(
+        workload, workload.flops_per_token(replace(profile, shortlist=None))
+    )
     automatic: dict[str, Any] = {
         "optimizer": "muon",
         "lr": outlook.rate(settings.optimizer or "muon"),
@@ -69,7 +75,7 @@ def plan_recipe(outlook: Outlook, tuned: dict[str, Any]) -> dict[str, Any]:
         "dropout": outlook.dropout(),
         "join_rows": None,
         "label_smoothing": 0.1,
-        "weight_decay": round(between(0.1, 0.1 * (outlook.epochs / 8) ** 0.75, 1.0), 2),
+        "weight_decay": outlook.weight_decay,
         "average": profile.source_weights + profile.target_weights < 3e8,
         "patience": None if steps else 5 if profile.weight_scale is None else 3,
         "eval_every": _eval_every(workload, steps, outlook.steps_per_epoch, validation_seconds),
@@ -104,12 +110,13 @@ def _eval_every(workload: Workload, steps: float | None, steps_per_epoch: int, v
 
 
 def _validation_size(workload: Workload, cost: float) -> tuple[int, float]:
-    """Rows and seconds. Against a clock: a fiftieth of the time, or up to a tenth to reach a hundred rows."""
+    """Rows and seconds. Against a clock: a fiftieth of the time, or up to a twentieth to reach a hundred rows."""
     settings = workload.settings
-    decoded = workload.source_share + settings.beam * workload.target_share
+    # A row is read twice, for its loss and for its output, and decoding's thin products run at half the speed.
+    decoded = 2 * workload.source_share + (1 + 2 * settings.beam) * workload.target_share
     seconds_a_row = cost * workload.row_tokens * decoded / 3 / workload.flops_per_second
     affordable = parse_duration(settings.time) / seconds_a_row if settings.time else math.inf
-    rows = int(between(between(8, affordable / 10, 100), affordable / 50, _MOST_VALID_ROWS))
+    rows = int(between(between(8, affordable / 20, 100), affordable / 50, _MOST_VALID_ROWS))
     rows = settings.valid_rows or (round(rows, -2) if rows > 100 else rows)
     return rows, rows * seconds_a_row
 

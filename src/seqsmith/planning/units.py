@@ -45,7 +45,7 @@ def choose_subword_count(texts: Sequence[str], corpus_share: float, flops: float
     characters = sum(map(len, texts)) / corpus_share
     count = min(32_000, 4 * characters**0.5)
     if flops:
-        count = min(count, max(1000, flops**0.4 / 25))
+        count = min(count, max(1000, flops**0.4 / 16))
     return max(round(int(count), -2), round(1.5 * alphabet_size(texts)))
 
 

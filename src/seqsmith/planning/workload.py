@@ -54,7 +54,8 @@ class Workload:
         """To train on one token of a batch's budget."""
         layers = self.source_share * profile.source_weights + self.target_share * profile.target_weights
         attention = layers * self.row_tokens / (6 * profile.width)
-        products = 6 * (layers + attention + self.target_share * profile.vocab_size * profile.width)
+        scored = min(profile.vocab_size, profile.shortlist or profile.vocab_size)
+        products = 6 * (layers + attention + self.target_share * scored * profile.width)
         # The narrower the layers, the more of the time goes to all that is not a product.
         return products * (1 + 128 / profile.width)
 

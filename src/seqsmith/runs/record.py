@@ -58,6 +58,7 @@ class Profile:
     target_weights: int
     vocab_size: int
     weight_scale: float | None = None  # the typical size of a trained weight; None if they are random
+    shortlist: int | None = None  # how much of the vocabulary a training step scores, if not all
 
 
 @dataclass(frozen=True)

@@ -234,6 +234,9 @@ class Optimization(Settings):
     made_up_stems: Annotated[float, Field(ge=0, le=1)] | None = setting(
         None, "The share of rows, from 0 to 1, in which the part that both sides share is changed at random."
     )
+    shortlist: Natural | None = setting(
+        None, "How many tokens of the vocabulary our Transformer scores in a training step; 0 is all of them."
+    )
     label_smoothing: Share | None = setting(
         None, "Probability spread evenly over the vocabulary. It makes long outputs seem less likely than they are."
     )

@@ -25,7 +25,7 @@ from seqsmith.training.validation import Validation, Validator
 from seqsmith.user_code.functions import FunctionFailed
 
 _REPORT_STEPS, _REPORT_SECONDS = 50, 30
-_EXIT_SECONDS = 1.5
+_EXIT_SECONDS = 1.0
 _LONGEST_UNSAVED = 300  # seconds
 
 
@@ -43,10 +43,12 @@ class Trainer:
         *,
         callbacks: Callbacks,
         always_averages: bool = False,
+        may_skip_validations: bool = False,
     ) -> None:
         """The `test_rows` are scored after training by one rank, within the same budget of time.
 
         If it `always_averages`, the last checkpoint holds any average, even if that validates worse.
+        If it `may_skip_validations`, it does so where they would take too much of its time, but for the first and last.
         """
         self._validator, self._recorder, self._clock, self._ranks = validator, recorder, clock, ranks
         average = WeightAverage(updater.optimizer.parameters) if recipe.average else None
@@ -61,6 +63,7 @@ class Trainer:
         self._closing_validations = 1 + recipe.average + test_rows * ranks.size / validator.rows
         self._bests_are_interim = recipe.ways.bests_are_interim
         self._always_averages, self._callbacks = always_averages, callbacks
+        self._may_skip_validations = may_skip_validations and not (recipe.patience or callbacks.on_validation)
         self._untold: list[dict[str, Any]] = []  # validations that the callback has yet to hear of
         self._best_merit: list[float] = []
         self._saved_step, self._saved_at = 0, 0.0
@@ -98,6 +101,7 @@ class Trainer:
         progress = self._progress
         if latest:
             self._state.restore(latest)
+        progress.step_seconds = progress.step_seconds or progress.seconds  # earlier releases did not count them
         self._recorder.keep_events(progress.events)
         if self._clock.earlier is None:
             self._clock.earlier = progress.seconds
@@ -170,6 +174,10 @@ class Trainer:
         if not due or not self._validator.applies_at(progress.step):
             return None
         if not self._pacer.has_time_until(progress.seconds + 2 * self._validator.seconds):
+            return None
+        beside_steps = progress.seconds - progress.step_seconds + self._validator.seconds
+        # The first is never skipped: it shows how large the reserve must be.
+        if self._may_skip_validations and progress.validated_step and not self._pacer.can_spare(beside_steps):
             return None
         validation = self._validate(stop)
         if validation.merit:

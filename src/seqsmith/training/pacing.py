@@ -12,6 +12,7 @@ _LEAST_LOSS_GAIN = 0.01
 _WARMUP_UNTIL_TIMED = 1000  # steps; a cautious guess, for the first two
 _SLOWEST_STEP = 4  # times the usual one; more is a stall, which says little of the steps to come
 _DOUBTFUL_RESERVE, _BETWEEN_DOUBTS = 1 / 3, 1 / 5  # shares of the budget
+_SHARE_BESIDE_STEPS = 0.2
 
 
 @dataclass
@@ -115,6 +116,10 @@ class Pacer:
 
     def has_time_until(self, moment: float) -> bool:
         return self._seconds is None or moment + self.closing_seconds < self._seconds
+
+    def can_spare(self, seconds: float) -> bool:
+        """Whether the steps keep their share of the budget, if so many seconds and the reserve go to other things."""
+        return self._seconds is None or seconds + self.closing_seconds <= _SHARE_BESIDE_STEPS * self._seconds
 
     def seconds_left(self, step: int) -> float | None:
         if self._course.end is None or self._step_seconds is None:

@@ -29,6 +29,7 @@ _FILE_BYTES = 1 << 30
 class Progress:
     step: int = 0
     seconds: float = 0.0
+    step_seconds: float = 0.0  # those of `seconds` that went to steps
     rate: float = 0.0
     events: int = 0
     skipped_steps: int = 0

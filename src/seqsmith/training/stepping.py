@@ -51,6 +51,7 @@ class Stepper:
         self._gradients.add_up(sums)
 
         progress.step += 1
+        progress.step_seconds += took
         rate = progress.rate = state.schedule.next_rate(progress.step)
         update = state.updater.apply(sums, int(self._corpus.target_lengths[rows].sum()), rate)
         if progress.step % _STEPS_BETWEEN_ZEROINGS == 0:

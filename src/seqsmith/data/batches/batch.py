@@ -42,11 +42,20 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Shortlist:
+    """The tokens that a training step scores, in rising order. Every target is among them."""
+
+    ids: np.ndarray
+    log_weights: np.ndarray  # a token that was drawn by chance also stands for some that were not
+
+
+@dataclass(frozen=True)
 class Batch:
     """Each target ends with its end token."""
 
     sources: Rows
     targets: Rows
+    shortlist: Shortlist | None = None
 
 
 def positions_in(lengths: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from seqsmith.settings.parsing import subset
 from seqsmith.settings.schema import Machine, Scoring
 
 _SCORING_COST, _PROPOSING_COST = 1.2, 2.0  # of a row, in times the cost of training on it
-_EXIT_SECONDS = 2.0
+_EXIT_SECONDS = 1.5
 
 
 def seconds_to_conclude(leader: RunFolder, hardware: Hardware) -> float:

@@ -6,10 +6,16 @@ import torch
 from torch import Tensor
 
 _CHUNK = 128  # tokens
+_CPU_BLOCK = 1 << 19  # logits, which then stay in the cache from one pass to the next
 
 
 def log_normalizers(logits: Tensor) -> Tensor:
     """`logsumexp` over the vocabulary, by exp2, which is twice as fast as exp on a CPU."""
+    rows = max(1, _CPU_BLOCK // logits[0].numel()) if logits.is_cpu else len(logits)
+    return torch.cat(list(map(_log_normalizers, logits.split(rows))))
+
+
+def _log_normalizers(logits: Tensor) -> Tensor:
     largest, to_bits = logits.amax(-1, keepdim=True), 1 / math.log(2)
     return torch.add(largest * -to_bits, logits, alpha=to_bits).exp2_().sum(-1).log_().add_(largest[..., 0])
 

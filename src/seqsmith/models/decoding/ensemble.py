@@ -17,6 +17,7 @@ class Ensemble(Generator):
         self.end_id = members[0].end_id
         self.never_generated = sorted(set.intersection(*(set(member.never_generated) for member in members)))
         self.backwards, self.copies_unknown = members[0].backwards, members[0].copies_unknown
+        self.suits_lanes = all(member.suits_lanes for member in members)
 
     def log_probabilities(self, batch: Batch) -> Tensor:
         return _log_of_mean([member.log_probabilities(batch) for member in self._members])

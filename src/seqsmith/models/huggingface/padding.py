@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from seqsmith.data.batches.batch import Rows
-from seqsmith.models.loss import exact_logits
+from seqsmith.models.output_layer import exact_logits
 
 
 def padded(rows: Rows, pad_id: int, length: int, *, left: bool = False) -> list[np.ndarray]:

@@ -54,6 +54,8 @@ class _HuggingFaceStart(TextStart):
         )
         if settings.join_rows:
             self.refuse(["join_rows"], "only seqsmith's own Transformer trains on joined rows")
+        if settings.shortlist:
+            self.refuse(["shortlist"], "only seqsmith's own Transformer trains with a shortlist")
         if settings.lora:
             require_extra("lora", "peft", "--lora")
         else:

@@ -66,7 +66,8 @@ def fetch_untuned(name: str, family: Family, like: StoredRun | None, notify: Not
     sources, targets = [tokenizer.encode_source(Pair(text)) for text in _PROBES], map(tokenizer.encode_target, _PROBES)
     positions, prompt = loading.position_limit(config), len(tokenizer.framing.decoder_prompt)
     most = min(positions or _LONGEST_SOURCE, _LONGEST_SOURCE) // 2
-    network.turn_off_unequal_paths(Batch(*(Rows.of([ids[:most] for ids in side]) for side in (sources, targets))))
+    read, written = (Rows.of([ids[:most] for ids in side]) for side in (sources, targets))
+    network.turn_off_unequal_paths(Batch(read, written))
     record = ModelRecord(
         kind=EXPORT,
         network=NetworkFacts(family.name, config.model_type, pretrained=True),

@@ -38,7 +38,9 @@ class TransducerFamily(NativeFamily):
         return _profile(settings.width or 0, vocab_size)
 
     def batch_tokens(self, workload: Workload, seen: float) -> int:
-        rows = between(20, seen**0.5 / 18, 128)
+        # Against a clock each step has a fixed cost too, which a large list of words should spread over many.
+        fewest = between(20, workload.rows / 100, 72) if workload.settings.time else 20
+        rows = between(fewest, seen**0.5 / 18, 128)
         return round(min(rows, max(20, workload.rows / 20)) * workload.row_tokens)
 
     def tune(self, outlook: Outlook) -> dict[str, Any]:
@@ -47,7 +49,7 @@ class TransducerFamily(NativeFamily):
             "lr": rate if outlook.profile.weight_scale is None else rate / 2,
             "dropout": round(between(0.0, 0.08 * math.log(max(outlook.epochs, 1) / 3), 0.3), 2),
             "label_smoothing": 0.0,
-            "weight_decay": 0.2 if outlook.steps > 500 else 0.1,
+            "weight_decay": 0.2 if outlook.steps > 500 and outlook.epochs > 10 else 0.1,
             "made_up_stems": outlook.made_up_stems(most=0.8),
         }
 

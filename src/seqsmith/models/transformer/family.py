@@ -15,7 +15,7 @@ from seqsmith.models.native import NativeFamily
 from seqsmith.models.network import Network
 from seqsmith.models.transformer.layers import Dropouts
 from seqsmith.models.transformer.model import Transformer
-from seqsmith.models.transformer.sizes import SIZES, plan_architecture, profile_of
+from seqsmith.models.transformer.sizes import LARGE_VOCABULARY, SIZES, plan_architecture, plan_shortlist, profile_of
 from seqsmith.planning.recipe import Outlook, between
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.record import Profile
@@ -40,6 +40,7 @@ class TransformerFamily(NativeFamily):
         "attention_dropout",
         "activation_dropout",
         "join_rows",
+        "shortlist",
         "label_smoothing",
         "activation_checkpointing",
     )
@@ -47,10 +48,10 @@ class TransformerFamily(NativeFamily):
 
     def plan_shape(self, workload: Workload, vocab_size: int) -> dict[str, Any]:
         size, shape = plan_architecture(workload.settings, workload, vocab_size)
-        return {"model": size, **asdict(shape)}
+        return {"model": size, **asdict(shape), "shortlist": plan_shortlist(workload, vocab_size)}
 
     def profile(self, settings: TrainSettings, vocab_size: int) -> Profile:
-        return profile_of(Architecture.of(settings), vocab_size)
+        return profile_of(Architecture.of(settings), vocab_size, settings.shortlist)
 
     def tune(self, outlook: Outlook) -> dict[str, Any]:
         settings = outlook.workload.settings
@@ -60,7 +61,11 @@ class TransformerFamily(NativeFamily):
             stems = outlook.made_up_stems(most=0.9)
         joined = _joined_share(outlook) * (not stems) if settings.join_rows is None else settings.join_rows
         rate = outlook.rate(settings.optimizer or "muon")
+        has_large_random_table = outlook.profile.weight_scale is None and outlook.profile.vocab_size >= LARGE_VOCABULARY
+        # Enough to wipe out the first weights, which rare tokens would otherwise keep.
+        forgetting = min(0.35, 3 / ((settings.lr or rate) * outlook.steps)) if has_large_random_table else 0
         return {
+            "weight_decay": max(outlook.weight_decay, round(forgetting, 2)),
             "lr": rate if outlook.profile.weight_scale is None else rate / 2,
             "join_rows": joined,
             "made_up_stems": stems,

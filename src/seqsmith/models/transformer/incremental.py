@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from seqsmith.data.batches.batch import Rows
-from seqsmith.models.loss import exact_logits
+from seqsmith.models.output_layer import logits_by
 from seqsmith.models.transfer import to_device
 from seqsmith.models.transformer.dot_product import attend
 from seqsmith.models.transformer.layers import DecoderLayer, Dropouts
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 class CachedDecoder:
     def __init__(self, model: Transformer, sources: Rows) -> None:
-        self._model = model
+        self._model, self._logits = model, logits_by(model.output_weight)
         packing = Packing(to_device(side_arrays(sources, sources.longest), model.device), model.shape.heads)
         memory = model.encode(packing)
         self._layers = [_CachedLayer(layer, memory, packing) for layer in model.decoder_layers()]
@@ -37,7 +37,7 @@ class CachedDecoder:
         self._position += 1
         for layer in self._layers:
             hidden = layer.step(hidden, self._mask)
-        return exact_logits(model.decoder_norm(hidden), model.output_weight)
+        return self._logits(model.decoder_norm(hidden))
 
     def select(self, hypotheses: Tensor, rows: Tensor | None) -> None:
         for layer in self._layers:

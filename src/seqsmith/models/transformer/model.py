@@ -21,6 +21,7 @@ from seqsmith.models.transformer.packing import Packing, side_arrays
 from seqsmith.settings.plan import Architecture
 
 _NO_DROPOUT = Dropouts()
+_WIDEST_FOR_LANES = 256  # each lane needs gradients of its own, and wide products share out well as they are
 
 
 class Transformer(Network):
@@ -32,6 +33,7 @@ class Transformer(Network):
         super().__init__()
         self.shape, self.dropouts, width = shape, dropouts, shape.width
         self.end_id, self.never_generated = EOS, [BOS, PAD, UNK]
+        self.suits_lanes = width <= _WIDEST_FOR_LANES
         self.embedding = _table(vocab_size, width)
         self.source_embedding = None if shape.tie == "all" else _table(source_size or vocab_size, width)
         self.head = nn.Parameter(torch.randn(vocab_size, width) * width**-0.5) if shape.tie == "none" else None
@@ -56,12 +58,17 @@ class Transformer(Network):
         self._recomputing = True
 
     def forward(self, batch: Batch, smoothing: float = 0.0) -> Loss:
-        targets = batch.targets.ids
+        shortlist = batch.shortlist
+        targets = np.searchsorted(shortlist.ids, batch.targets.ids) if shortlist else batch.targets.ids
         # In half precision a CPU compiles a kernel for each new count of tokens, which costs several products' time.
         if self.few_shapes or torch.is_autocast_enabled("cpu"):
             batch = with_filler_rows(batch, EOS, tokens_only=not self.few_shapes)
         *sides, wanted = to_device([*self._sides(batch), with_fillers(targets, len(batch.targets.ids))], self.device)
-        return Loss(*smoothed_loss(self._states(sides), self.output_weight, wanted, smoothing))
+        head, offsets = self.output_weight, None
+        if shortlist:
+            ids, offsets = to_device([shortlist.ids, shortlist.log_weights], self.device)
+            head = head.index_select(0, ids)
+        return Loss(*smoothed_loss(self._states(sides), head, wanted, smoothing, offsets))
 
     def log_probabilities(self, batch: Batch) -> Tensor:
         *sides, targets = to_device([*self._sides(batch), batch.targets.ids], self.device)
