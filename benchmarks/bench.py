@@ -5,25 +5,32 @@ import json
 import tempfile
 from pathlib import Path
 
+import budgets
 import decoding
 import fine_tuning
 import races
+import scale
 import startup
 import throughput
-from measuring import Bench, table
+from measuring import Bench, cpu_name, table
 from peers import ROOT
 from plot import draw_races
 
 ROWS = {
     "small": throughput.small,
     "base": throughput.base,
+    "cores": budgets.cores,
+    "shares": budgets.shares,
     "korean": races.korean,
     "icelandic": races.icelandic,
     "multi30k": races.multi30k,
     "samsum": fine_tuning.samsum,
     "summaries": fine_tuning.summaries,
     "beam": decoding.beam,
+    "generate": decoding.generate,
     "startup": startup.startup,
+    "preparation": scale.preparation,
+    "scoring": scale.scoring,
 }
 KEPT = ROOT / "build" / "bench"
 
@@ -38,6 +45,7 @@ def main() -> None:
         parser.error(f"there is no row {min(unknown)}: choose from {', '.join(ROWS)}")
     if not any((options.data / name).is_dir() for name in ("g2p", "multi30k", "samsum")):
         parser.error(f"{options.data} holds none of the data: docs/benchmarks.md says where to get it")
+    print(f"On {cpu_name()}")
     KEPT.mkdir(parents=True, exist_ok=True)
     for row in options.rows or ROWS:
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,7 +1,9 @@
-"""Sentences a second with beam 5, on Multi30k's dev split. All have the same weights, which fairseq trained."""
+"""The speed of beam search, for our own Transformer and for pretrained models."""
 
+import json
 import os
 import re
+import statistics
 from functools import partial
 from pathlib import Path
 
@@ -13,9 +15,11 @@ from races import generated_lines, train_translator
 from throughput import Shape
 
 _TINY = Shape(3, 2, 128, 512, 4, 0.0)
+_DIALOGUES = 24
 
 
 def beam(bench: Bench) -> Results:
+    """Beam 5 on Multi30k's dev split. All have the same weights, which fairseq trained."""
     folder, checkpoint = multi30k_subwords(bench, 10_000), bench.kept / "translator.pt"
     if not checkpoint.exists():
         train_translator(folder, bench.scratch / "fairseq", _TINY, 2048, epochs=3)
@@ -47,4 +51,28 @@ def beam(bench: Bench) -> Results:
         "CTranslate2": by_ctranslate2,
         "CTranslate2, a worker a core": partial(by_ctranslate2, os.cpu_count()),
     }
+    return alternate(programs, bench.rounds)
+
+
+def generate(bench: Bench) -> Results:
+    """Beam 4 on SAMSum's first dev dialogues, beside transformers' own `generate` with two sizes of batch."""
+    rows = json.loads((bench.data / "samsum/val.json").read_bytes())[:_DIALOGUES]
+    texts = [f"summarize: {' '.join(row['dialogue'].split())}" for row in rows]
+    (bench.scratch / "texts.json").write_text(json.dumps(texts))
+
+    def measure(python: Path | str, arguments: str) -> Figures:
+        finished = run([python, PROGRAMS / "generate.py", "texts.json", "outputs.json"], arguments, cwd=bench.scratch)
+        outputs = json.loads((bench.scratch / "outputs.json").read_bytes())
+        return {
+            "dialogues/s": len(texts) / float(re.search(r"(?m)^took (.*)", finished.text)[1]),
+            "peak GB": finished.gigabytes,
+            "words an output": statistics.fmean(len(each.split()) for each in outputs),
+        }
+
+    programs = {}
+    for model in ("google-t5/t5-small", "facebook/bart-base"):
+        programs[f"{model}, seqsmith"] = partial(measure, SEQSMITH[0], f"seqsmith {model}")
+        for size in (4, 12):
+            by_generate = partial(measure, python_of("trainer"), f"transformers {model} {size}")
+            programs[f"{model}, generate, {size} at a time"] = by_generate
     return alternate(programs, bench.rounds)

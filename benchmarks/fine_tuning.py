@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from budgets import step_seconds
 from measuring import PROGRAMS, SEQSMITH, Bench, Figures, Finished, Results, alternate, in_each_precision, run
 from peers import python_of
 
@@ -82,5 +83,8 @@ def summaries(bench: Bench) -> Results:
     for minutes in (10, 4):
         out, flags = bench.scratch / f"{minutes}m", f"--model {_MODEL} --prefix 'summarize: ' --time {minutes}m"
         finished = run(SEQSMITH, "train", train, "--valid", valid, flags, "--device cpu --out", out)
-        results[f"seqsmith, --time {minutes}m, {seqsmith.Run(out).step} steps"] = scored(finished, out, "")
+        results[f"seqsmith, --time {minutes}m, {seqsmith.Run(out).step} steps"] = [
+            each | {"% of the budget in steps": 100 * step_seconds(out) / 60 / minutes}
+            for each in scored(finished, out, "")
+        ]
     return results

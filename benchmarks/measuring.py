@@ -2,6 +2,8 @@
 
 import math
 import os
+import platform
+import re
 import shlex
 import statistics
 import subprocess
@@ -60,6 +62,14 @@ def run(*parts: object, cwd: Path | None = None) -> Finished:
     if process.returncode:
         sys.exit(f"{finished.text[-4000:]}\nThis failed: {shlex.join(command)}")
     return finished
+
+
+def cpu_name() -> str:
+    described = file.read_text() if (file := Path("/proc/cpuinfo")).exists() else ""
+    found = dict(re.findall(r"(?m)^(model name|cpu family|model)\s*: (.*)", described))
+    name = ", ".join(f"{key} {value}" for key, value in found.items()) or platform.processor()
+    abilities = torch.backends.cpu.get_cpu_capability() + " with bf16" * has_fast_bf16(torch.device("cpu"))
+    return f"{torch.get_num_threads()} threads of {name} ({abilities})"
 
 
 def in_each_precision(name: str, measure: Callable[[str], Figures]) -> dict[str, Callable[[], Figures]]:

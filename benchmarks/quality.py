@@ -54,15 +54,12 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--steps", type=int, help="a budget that does not depend on the machine")
     parser.add_argument("--trials", type=int, help="search, and score both the automatic plan and the winner")
-    parser.add_argument("--untrained", action="store_true", help="score the model as it starts")
-    parser.add_argument("--test-beam", type=int, help="another beam than the run's own, for the test")
+    parser.add_argument("--model", help="by default, the automatic one")
     options = parser.parse_args()
     splits, flags = TASKS[options.task]
     train, valid, test = ([options.data / file for file in split.split()] for split in splits)
     budget = ["--time", options.time] if options.time else ["--steps", options.steps] if options.steps else []
-    if options.untrained:
-        budget = ["--steps=1", "--lr=1e-12", "--valid-rows=4"]
-    decoding = ["--beam", options.test_beam] if options.test_beam else []
+    flags = [*flags, f"--model={options.model}"] if options.model else flags
     results = []
     for seed in range(1, options.seeds + 1):
         with tempfile.TemporaryDirectory() as out:
@@ -74,9 +71,9 @@ def main() -> None:
                 seqsmith("train", *given)
             seconds = time.monotonic() - started
             if options.trials:
-                print(f"the automatic plan: {scores(Path(out, 'trial-000'), *test, *decoding)}")
-            on_dev = scores(out, *valid, *decoding)
-            results.append(scores(out, *test, *decoding))
+                print(f"the automatic plan: {scores(Path(out, 'trial-000'), *test)}")
+            on_dev = scores(out, *valid)
+            results.append(scores(out, *test))
         print(f"{options.task}, seed {seed}, {seconds:.1f} s: test {results[-1]}, dev {on_dev}", flush=True)
     means = {name: round(statistics.fmean(result[name] for result in results), 2) for name in results[0]}
     print(f"{options.task}, mean of {len(results)}: {means}")

@@ -31,7 +31,9 @@ def korean(bench: Bench) -> Results:
     results = _sigmorphon_recipe(bench, folder)
     (goal,) = results[f"fairseq, {_UPDATES} updates"]
     files = [[bench.data / f"g2p/kor_{split}.tsv"] for split in ("train", "dev")]
-    ours, _ = _ours_until(bench, *files, "accuracy", _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE], (30, 45, 60, 90, 135))
+    ours, _ = _ours_until(
+        bench, *files, "accuracy", _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE], (15, 20, 25, 30, 45, 60, 90), "best"
+    )
     return _with_crossings(
         results | ours | _yoyodyne_lstm(bench, folder, goal), _ACCURACY_FIGURE, goal[_ACCURACY_FIGURE]
     )
@@ -61,10 +63,10 @@ def icelandic(bench: Bench) -> Results:
 
 def multi30k(bench: Bench) -> Results:
     files = [multi30k_files(bench, split) for split in ("train", "valid")]
-    results, plan = _ours_until(bench, *files, "bleu", _BLEU_FIGURE, _BLEU, (60, 90, 120, 180, 240))
+    results, plan = _ours_until(bench, *files, "bleu", _BLEU_FIGURE, _BLEU, (40, 50, 60, 90, 120, 180))
     folder = multi30k_subwords(bench, plan["vocab_size"])
     shape = Shape(**{field.name: plan[field.name] for field in fields(Shape) if field.name in plan})
-    for epochs in (4, 6, 8, 12):
+    for epochs in (4, 6, 8, 12, 16):
         out = bench.scratch / f"fairseq-{epochs}"
         figures = train_translator(folder, out, shape, plan["batch_tokens"], epochs)
         outputs = _generate(folder, out / "checkpoint_last.pt", "--remove-bpe sentencepiece")
@@ -125,7 +127,7 @@ def _ours_until(
         rounds = results[f"seqsmith, --time {seconds}s"] = []
         for seed in range(1, bench.rounds + 1):
             out = Path(mkdtemp(dir=bench.scratch))
-            flags = f"--model {model} --time {seconds}s --seed {seed} --device cpu --out"
+            flags = f"--model {model} --time {seconds}s --seed {seed} --precision fp32 --device cpu --out"
             finished = run(SEQSMITH, "train", train, "--valid", valid, flags, out, cwd=bench.scratch)
             scores = run(SEQSMITH, "evaluate", [f"{out}@last"], valid, "--beam 5 --json").text
             score = json.loads(scores[scores.index('{"examples"') :].splitlines()[0])["metrics"][metric]
