@@ -60,9 +60,13 @@ def test_a_model_trained_with_a_shortlist_is_right_over_the_whole_vocabulary():
     run = train(rows, valid=rows, shortlist=64, batch_size=16, steps=250, dropout=0, metric="loss", **units)
     outputs = seqsmith.load(run).predict([source for source, _ in rows], beam=1)
     assert sum(output == target for output, (_, target) in zip(outputs, rows, strict=True)) > 140
-    assert "a sample of 64 tokens" in str(seqsmith.describe(run))
+    assert "a sample of at least 64 tokens" in str(seqsmith.describe(run))
     child = seqsmith.train(rows, model=run, steps=1, metric="loss", quiet=True)
     assert [record(each)["profile"].get("shortlist") for each in (run, child)] == [64, None]
+
+
+def test_one_that_holds_the_whole_vocabulary_is_not_told_as_a_method():
+    assert "softmax" not in str(seqsmith.describe(train(reversals(50), shortlist=999, steps=1, metric="loss")))
 
 
 def test_a_transducer_refuses_it():

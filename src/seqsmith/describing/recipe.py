@@ -124,8 +124,8 @@ def _regularization(runs: Runs) -> Iterator[str]:
         )
     if joined := _percent(runs, "join_rows"):
         yield f"In {joined} of the updates, the rows were joined in random twos [@nguyen2021data]."
-    if size := setting(runs, "shortlist"):
-        yield f"In training, the softmax was estimated from a sample of {size} tokens [@jean2015using]."
+    if size := span(run.shortlist for run in runs):
+        yield f"In training, the softmax was estimated from a sample of at least {size} tokens [@jean2015using]."
 
 
 def _percent(runs: Runs, name: str) -> str:

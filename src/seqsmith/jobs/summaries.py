@@ -26,7 +26,7 @@ def plan_rows(run: StoredRun, ranks: int, *, estimate: bool) -> dict[str, str]:
     dropout = "" if settings.dropout is None else f", dropout {settings.dropout:g}"
     joined = f", rows joined in {settings.join_rows:.0%} of steps" if settings.join_rows else ""
     joined += f", made-up stems in {settings.made_up_stems:.0%} of rows" if settings.made_up_stems else ""
-    joined += f", a shortlist of {settings.shortlist:,} tokens" if settings.shortlist else ""
+    joined += f", each step scoring a shortlist of {run.shortlist:,} or more" if run.shortlist else ""
     joined += f", label smoothing {settings.label_smoothing:g}" if settings.label_smoothing else ""
     schedule = ", cosine decay" * (settings.schedule == "cosine")
     patience = f", patience {settings.patience}" if settings.patience else ""

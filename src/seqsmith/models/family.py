@@ -150,6 +150,12 @@ class StoredRun:
             network.recompute_activations()
         return network
 
+    @property
+    def shortlist(self) -> int | None:
+        """One that is as large as the vocabulary is none."""
+        size = self.settings.shortlist
+        return size if size and size < len(self.tokenizer) else None
+
     def corpus(self) -> Corpus:
         with suppress(OSError, ValueError):
             corpus = Corpus(self.folder.data, decoder_only=self.record.row_limits.decoder_only)
