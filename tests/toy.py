@@ -79,7 +79,7 @@ def gradient_on(device, precision, network, batch):
     network, tokens = copy.deepcopy(network).to(device), len(batch.targets.ids)
     hardware = choose_hardware(device, precision, print)
     updater = Updater(network, Optimizer(network, Rule("muon", 0.1)), hardware, 0.1, 1.0)
-    updater.apply(updater.accumulate([[batch]], tokens), tokens, lr=0.0)
+    updater.apply(updater.accumulate([batch], tokens), tokens, lr=0.0)
     return torch.cat([parameter.grad.flatten().cpu() for parameter in network.parameters()])
 
 

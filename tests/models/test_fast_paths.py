@@ -166,3 +166,12 @@ def test_a_packed_output_layer_equals_the_product_and_its_normalizers_logsumexp(
     logits = logits_by(weight)(hidden)
     assert_close(logits, F.linear(hidden, weight), atol=1e-4, rtol=1e-5)
     assert_close(log_normalizers(logits), logits.logsumexp(-1))
+
+
+def test_the_loss_through_a_packed_output_layer_equals_cross_entropy():
+    torch.manual_seed(0)
+    inputs = [torch.randn(rows, 48, requires_grad=True) for rows in (801, 6001)]
+    targets = torch.randint(6001, (801,))
+    plain = F.cross_entropy(inputs[0] @ inputs[1].T, targets, reduction="sum", label_smoothing=0.1)
+    losses = smoothed_loss(*inputs, targets, 0.1)[0], plain
+    assert_close(*([loss, *torch.autograd.grad(loss, inputs)] for loss in losses), atol=1e-4, rtol=1e-4)

@@ -25,7 +25,7 @@ def updater(network, kind="adamw", clip_norm=0.0, precision="fp32"):
 
 
 def step(update, lr, parts=(BATCH,)):
-    return update.apply(update.accumulate([parts], 51), 51, lr)
+    return update.apply(update.accumulate(list(parts), 51), 51, lr)
 
 
 def gradients(network):

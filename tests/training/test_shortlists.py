@@ -7,7 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
-from toy import random_batch, random_network, random_rows, record, reversals, train
+from toy import random_batch, random_network, random_rows, record, reversals, train, weights
 
 import seqsmith
 from seqsmith.data.batches.corpus import Corpus, write_corpus
@@ -63,6 +63,19 @@ def test_a_model_trained_with_a_shortlist_is_right_over_the_whole_vocabulary():
     assert "a sample of at least 64 tokens" in str(seqsmith.describe(run))
     child = seqsmith.train(rows, model=run, steps=1, metric="loss", quiet=True)
     assert [record(each)["profile"].get("shortlist") for each in (run, child)] == [64, None]
+
+
+def test_a_run_with_a_shortlist_resumes_bit_for_bit(tmp_path):
+    rows, settings = reversals(600), {"source_units": "word", "steps": 6, "metric": "loss"}
+
+    def interrupt(step):
+        if step["step"] == 3:
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        train(rows, out=tmp_path / "broken", on_step=interrupt, shortlist=32, **settings)
+    resumed = seqsmith.resume(tmp_path / "broken", quiet=True)
+    assert weights(resumed) == weights(train(rows, shortlist=32, **settings)) != weights(train(rows, **settings))
 
 
 def test_one_that_holds_the_whole_vocabulary_is_not_told_as_a_method():

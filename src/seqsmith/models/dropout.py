@@ -3,9 +3,6 @@
 A mask is a window, at a random offset, into one long fixed run of independent draws.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import lru_cache
 
 import numpy as np
@@ -14,17 +11,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 _OFFSETS = 1 << 20
-_generator = ContextVar[torch.Generator | None]("generator", default=None)
-
-
-@contextmanager
-def masks_from(seed: int) -> Iterator[None]:
-    """For this thread alone. Threads that shared PyTorch's generator would draw in no fixed order."""
-    token = _generator.set(torch.Generator().manual_seed(seed))
-    try:
-        yield
-    finally:
-        _generator.reset(token)
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
@@ -41,7 +27,7 @@ def add_with_dropout(residual: Tensor, values: Tensor, rate: float) -> Tensor:
 
 def _mask(values: Tensor, rate: float) -> Tensor:
     size = values.numel()
-    offset = int(torch.randint(_OFFSETS, (), generator=_generator.get()))
+    offset = int(torch.randint(_OFFSETS, ()))
     return _draws(rate, 1 << (_OFFSETS + size).bit_length())[offset : offset + size].view(values.shape)
 
 

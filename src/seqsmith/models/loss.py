@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from seqsmith.data.batches.few_shapes import rounded_up
-from seqsmith.models.output_layer import exact_logits
+from seqsmith.models.output_layer import exact_logits, logits_by
 
 # Logits in a block: on a CPU they should stay in cache; a GPU wants few, large kernels.
 _CPU_BLOCK, _GPU_BLOCK = 1 << 22, 1 << 27
@@ -94,9 +94,10 @@ def _logit_terms(
     hidden_grad, weight_grad = torch.empty_like(hidden), weight.new_zeros(len(cast_weight) * trained, weight.shape[1])
     # A CPU would copy the block to sum it in fp32. Rounding the sum to bf16 moves a token's loss by under 0.004.
     summed_in = dtype if hidden.is_cpu and dtype == torch.bfloat16 else weight.dtype
+    logits_of = logits_by(cast_weight)
     for rows in _blocks(hidden, weight):
         # In bits, since exp2 is twice as fast as exp on a CPU.
-        logits, wanted = (hidden[rows] / _LN_2).to(dtype) @ cast_weight.T, targets[rows, None]
+        logits, wanted = logits_of(hidden[rows] / _LN_2), targets[rows, None]
         logits[:, size:].fill_(-torch.inf)
         if offsets is not None:
             logits[:, :size].add_(offsets, alpha=1 / _LN_2)

@@ -36,7 +36,7 @@ class Generator(nn.Module, ABC):
     never_generated: list[int]
     backwards = False  # whether it decodes from the end of the output
     copies_unknown = False  # whether it takes source ids beyond its vocabulary, and can write them
-    suits_lanes = False  # whether several threads may compute with it at once, and gain by that
+    suits_lanes = False  # whether several threads may decode with it at once, and gain by that
 
     @property
     def device(self) -> torch.device:

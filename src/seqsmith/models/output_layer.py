@@ -1,4 +1,4 @@
-"""The output layer outside training, which is most of what decoding computes."""
+"""The product with the output layer's table, which is most of what a small model computes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-_FEWEST_TO_PACK = 1 << 18  # weights
-_USUAL_HYPOTHESES = 256
+_SIZES_TO_PACK = range(1 << 18, 1 << 23)  # a smaller table gains nothing, and the copy of a larger one costs memory
+_USUAL_ROWS = 256
 
 
 def exact_logits(hidden: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -18,9 +18,9 @@ def exact_logits(hidden: Tensor, weight: Tensor, bias: Tensor | None = None) -> 
 
 
 def logits_by(weight: Tensor) -> Callable[[Tensor], Tensor]:
-    """`exact_logits` for many steps. PyTorch's usual product would rearrange the whole table at each of them."""
+    """`exact_logits` for many blocks of rows. PyTorch's usual product would rearrange the table for each."""
     can_pack = torch.backends.mkl.is_available() and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")  # on x86
-    if not (can_pack and weight.is_cpu) or weight.dtype != torch.float32 or weight.numel() < _FEWEST_TO_PACK:
+    if not (can_pack and weight.is_cpu) or weight.dtype != torch.float32 or weight.numel() not in _SIZES_TO_PACK:
         return partial(exact_logits, weight=weight)
-    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_HYPOTHESES)
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_ROWS)
     return lambda hidden: torch.ops.mkldnn._linear_pointwise(hidden, packed, None, "none", [], "")

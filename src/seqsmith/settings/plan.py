@@ -69,7 +69,6 @@ class Recipe(_Resolved):
     join_rows: float = 0.0
     made_up_stems: float = 0.0
     shortlist: int = 0
-    activation_checkpointing: bool = False
 
     def __post_init__(self) -> None:
         if not (self.time or self.epochs or self.steps) and (self.warmup_share or self.schedule == "cosine"):

@@ -52,7 +52,7 @@ def _results(device: torch.device) -> dict[str, Tensor]:
     matrices = [parameter for parameter in network.parameters() if parameter.ndim == 2]
     before = torch.cat([matrix.detach().flatten() for matrix in matrices])
     updater = Updater(network, Optimizer(network, Rule("muon", 0.1)), Hardware(device), 0.1, 1.0)
-    sums = updater.accumulate([[_BATCH]], 9)
+    sums = updater.accumulate([_BATCH], 9)
     updater.apply(sums, 9, lr=0.01)
     after = torch.cat([matrix.detach().flatten() for matrix in matrices])
     scores = torch.tensor([hypotheses[0].score for hypotheses in found])

@@ -1,4 +1,4 @@
-"""A batch's gradients: shared out among the ranks and the lanes, and cut into parts that fit in memory."""
+"""A batch's gradients: shared out among the ranks, and cut into parts that fit in memory."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,24 +16,15 @@ from seqsmith.data.batches.shortlists import Shortlister
 from seqsmith.data.batches.stems import StemMaker
 from seqsmith.findings import Finding, Notify, UserError
 from seqsmith.hardware import is_out_of_memory
-from seqsmith.lanes import lane_count
 from seqsmith.ranks import Ranks
 from seqsmith.settings.plan import Recipe
 from seqsmith.training.update import Updater
-
-_FEWEST_TOKENS_A_LANE = 900  # with fewer, lanes wait for the interpreter, and are slower than PyTorch's threads
 
 
 class Gradients:
     def __init__(self, updater: Updater, corpus: Corpus, recipe: Recipe, ranks: Ranks, notify: Notify) -> None:
         self._updater, self._corpus, self._ranks, self._notify = updater, corpus, ranks, notify
         self._part_tokens = recipe.micro_batch_tokens
-        # Computing activations again needs PyTorch's own generator, which lanes cannot share.
-        self._uses_lanes = (
-            updater.network.suits_lanes
-            and updater.hardware.device.type == "cpu"
-            and not recipe.activation_checkpointing
-        )
         self._stems = StemMaker(corpus, recipe.made_up_stems) if recipe.made_up_stems else None
         vocabulary = updater.network.vocabulary_size
         self._shortlister = Shortlister(corpus, vocabulary, recipe.shortlist) if recipe.shortlist else None
@@ -48,22 +39,19 @@ class Gradients:
                     dist.broadcast(weight.detach(), src=0)
 
     def compute(self, examples: np.ndarray, seed: Sequence[int]) -> Tensor:
-        """This rank's share. Dropout follows from `seed` and the lanes, so there is no random state to save."""
+        """This rank's share. Dropout follows from `seed` alone, so there is no random state to save."""
         tokens = int(self._corpus.target_lengths[examples].sum())
         own = examples[np.argsort(-self._costs(examples), kind="stable")][self._ranks.rank :: self._ranks.size]
         while True:
-            shares, begun = self._shares(own), list[np.ndarray]()
-            room = self._part_tokens // len(shares)
+            begun: list[np.ndarray] = []
             self._updater.hardware.seed(int(np.random.SeedSequence([*seed, self._ranks.rank]).generate_state(1)[0]))
             try:
-                return self._updater.accumulate([self._parts(each, room, seed, begun) for each in shares], tokens)
+                return self._updater.accumulate(self._parts(own, seed, begun), tokens)
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
             # Out here, where the exception no longer holds the failed pass's tensors.
-            self._uses_lanes = False
-            if len(shares) == 1:
-                self._use_less_memory(len(begun[-1]), int(self._costs(begun[-1])[0]))
+            self._use_less_memory(len(begun[-1]), int(self._costs(begun[-1])[0]))
 
     def add_up(self, sums: Tensor) -> None:
         """Replace this rank's `sums` and gradients by those of all the ranks together."""
@@ -81,17 +69,8 @@ class Gradients:
     def _costs(self, examples: np.ndarray) -> np.ndarray:
         return self._corpus.costs[examples].sum(axis=1)
 
-    def _shares(self, examples: np.ndarray) -> list[np.ndarray]:
-        """Of equal cost, one for each lane. The examples come longest first."""
-        costs = self._costs(examples)
-        if not self._uses_lanes or not len(costs):
-            return [examples]
-        at_once = min(int(costs.sum()), self._part_tokens)
-        lanes = lane_count(at_once // max(_FEWEST_TOKENS_A_LANE, int(costs[0])))
-        return np.split(examples, np.searchsorted(costs.cumsum(), costs.sum() * np.arange(1, lanes) / lanes, "right"))
-
-    def _parts(self, examples: np.ndarray, room: int, seed: Sequence[int], begun: list[np.ndarray]) -> Iterator[Batch]:
-        for group in group_by_length(self._costs(examples), room):
+    def _parts(self, examples: np.ndarray, seed: Sequence[int], begun: list[np.ndarray]) -> Iterator[Batch]:
+        for group in group_by_length(self._costs(examples), self._part_tokens):
             begun.append(examples[group])
             batch = self._corpus.batch(rows := examples[group].ravel())
             batch = self._stems.applied(batch, rows, seed) if self._stems else batch

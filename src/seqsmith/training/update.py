@@ -1,18 +1,15 @@
 """One update of the weights, from a batch that may be computed in several parts and on several ranks."""
 
-import copy
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from seqsmith.data.batches.batch import Batch
 from seqsmith.hardware import Hardware
-from seqsmith.lanes import in_lanes
-from seqsmith.models.dropout import masks_from
 from seqsmith.models.network import Network
 from seqsmith.settings.plan import Recipe
 from seqsmith.training.optimizer import Optimizer, Rule
@@ -55,7 +52,6 @@ class Updater:
         self.network, self.optimizer, self.hardware = network, optimizer, hardware
         self._smoothing, self._clip_norm = smoothing, clip_norm
         self.scale = LossScale()
-        self._twins = [network]  # one for each lane
 
     @classmethod
     def of(cls, network: Network, recipe: Recipe, hardware: Hardware) -> Self:
@@ -63,31 +59,13 @@ class Updater:
         optimizer = Optimizer(network, Rule.of(recipe), hardware.precision)
         return cls(network, optimizer, hardware, recipe.label_smoothing, recipe.clip_norm)
 
-    def accumulate(self, shares: Sequence[Iterable[Batch]], tokens: int) -> Tensor:
-        """Make the gradients of the parts' summed loss, divided once by `tokens`. Gives summed NLL and objective.
-
-        Each share of the parts has a lane.
-        """
+    def accumulate(self, parts: Iterable[Batch], tokens: int) -> Tensor:
+        """Make the gradients of the parts' summed loss, divided once by `tokens`. Gives summed NLL and objective."""
         self.clear_gradients()
-        if len(shares) == 1:
-            return self._accumulate_in(self.network, shares[0], tokens)
-        self._twins += [_twin_of(self.network) for _ in range(len(self._twins), len(shares))]
-        seeds = torch.randint(1 << 32, (len(shares),)).tolist()
-
-        def compute(lane: int) -> Tensor:
-            with masks_from(seeds[lane]):
-                return self._accumulate_in(self._twins[lane], shares[lane], tokens)
-
-        sums = in_lanes(compute, range(len(shares)), len(shares))
-        for twin in self._twins[1 : len(shares)]:
-            torch._foreach_add_(self._gradients, [each.grad for each in twin.parameters() if each.grad is not None])
-        return torch.stack(sums).sum(0)
-
-    def _accumulate_in(self, network: Network, parts: Iterable[Batch], tokens: int) -> Tensor:
         sums = torch.zeros(2, device=self.hardware.device)
         for part in parts:
             with self.hardware.autocast():
-                loss = network(part, self._smoothing)
+                loss = self.network(part, self._smoothing)
             (loss.objective * (self._scale / tokens)).backward()
             sums += torch.stack([loss.nll, loss.objective.detach()])
         return sums
@@ -95,8 +73,6 @@ class Updater:
     def clear_gradients(self) -> None:
         for parameter in self.optimizer.parameters.values():
             parameter.grad = None
-        for twin in self._twins[1:]:
-            twin.zero_grad()
 
     def apply(self, sums: Tensor, tokens: int, lr: float) -> Update:
         """Unscale and clip the gradients, and step unless they or the loss are not finite."""
@@ -122,9 +98,3 @@ class Updater:
     @property
     def _scale(self) -> float:
         return self.scale.value if self.hardware.precision == "fp16" else 1.0
-
-
-def _twin_of(network: Network) -> Network:
-    """The very same weights, with gradients of their own. Added up in one place, those would come in any order."""
-    shared = {id(each): nn.Parameter(each.detach(), each.requires_grad) for each in network.parameters()}
-    return copy.deepcopy(network, shared)

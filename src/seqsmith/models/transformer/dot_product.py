@@ -9,7 +9,6 @@ from torch import Tensor
 from seqsmith.models.dropout import dropout
 
 # Up to this many keys, two batched products beat PyTorch's fused CPU kernel, by twice on rows of words.
-# With dropout they always do, since that kernel has none.
 LONGEST_FOR_PRODUCTS = 192
 
 
@@ -19,7 +18,7 @@ def attend(
     """On (rows, heads, length, head width). `mask` is added to the scores."""
     rows, heads, length, width = queries.shape
     with torch.autocast("cpu", enabled=False) if torch.is_autocast_enabled("cpu") else nullcontext():
-        if queries.device.type != "cpu" or (keys.shape[2] > LONGEST_FOR_PRODUCTS and not rate):
+        if queries.device.type != "cpu" or keys.shape[2] > LONGEST_FOR_PRODUCTS:
             mask = None if mask is None else mask.to(queries.dtype)
             return F.scaled_dot_product_attention(queries, keys, values, mask, rate, is_causal=causal)
         if causal:

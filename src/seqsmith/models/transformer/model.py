@@ -21,7 +21,7 @@ from seqsmith.models.transformer.packing import Packing, side_arrays
 from seqsmith.settings.plan import Architecture
 
 _NO_DROPOUT = Dropouts()
-_WIDEST_FOR_LANES = 256  # each lane needs gradients of its own, and wide products share out well as they are
+_WIDEST_FOR_LANES = 256  # wider products share out well among PyTorch's own threads
 
 
 class Transformer(Network):
