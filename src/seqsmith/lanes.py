@@ -1,7 +1,7 @@
 """Lanes: threads that each compute a batch of their own, on their own share of the cores.
 
-The operations of decoding with a narrow network are too short for PyTorch to share out well, and each makes all its threads wait
-for the slowest. Lanes wait for each other only at the end.
+In decoding, a narrow network's operations are too short for PyTorch to share out well, and each makes all its threads
+wait for the slowest. Lanes wait for each other only at the end.
 """
 
 import threading

@@ -118,8 +118,9 @@ class NetworkPredictor(Predictor, Generic[N]):
                 raise UserError("out-of-memory", message, "Lower --beam or --max-length.")
             return results_of(rows[: len(rows) // 2]) + results_of(rows[len(rows) // 2 :])
 
-        batches = [group.tolist() for group in group_by_length(costs, most_tokens)]
-        lanes = lane_count(len(batches)) if self.network.suits_lanes and self.hardware.device.type == "cpu" else 1
+        uses_lanes = self.network.suits_lanes and self.hardware.device.type == "cpu"
+        lanes = lane_count(1 + int(costs.sum()) // most_tokens) if uses_lanes else 1
+        batches = [group.tolist() for group in group_by_length(costs, most_tokens // lanes)]
         with self.inference():
             found = in_lanes(results_of, batches, lanes)
         results = dict(zip(chain(*batches), chain(*found), strict=True))
