@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -103,28 +104,29 @@ class NetworkPredictor(Predictor, Generic[N]):
         )
 
     def _in_batches(self, costs: np.ndarray, most_tokens: int, compute: Callable[[list[int]], list[T]]) -> list[T]:
-        """One result for each row, in order. A batch that runs out of memory is halved."""
-
-        def results_of(rows: list[int]) -> list[T]:
-            self.between_batches()
-            try:
-                with self._computing():
-                    return compute(rows)
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-            if len(rows) == 1:
-                message = "Decoding a single row does not fit in memory."
-                raise UserError("out-of-memory", message, "Lower --beam or --max-length.")
-            return results_of(rows[: len(rows) // 2]) + results_of(rows[len(rows) // 2 :])
-
+        """One result for each row, in order."""
         uses_lanes = self.network.suits_lanes and self.hardware.device.type == "cpu"
         lanes = lane_count(1 + int(costs.sum()) // most_tokens) if uses_lanes else 1
         batches = [group.tolist() for group in group_by_length(costs, most_tokens // lanes)]
         with self.inference():
-            found = in_lanes(results_of, batches, lanes)
+            found = in_lanes(partial(self._of_batch, compute), batches, lanes)
         results = dict(zip(chain(*batches), chain(*found), strict=True))
         return [results[row] for row in range(len(costs))]
+
+    def _of_batch(self, compute: Callable[[list[int]], list[T]], rows: list[int]) -> list[T]:
+        """A batch that runs out of memory is halved."""
+        self.between_batches()
+        try:
+            with self._computing():
+                return compute(rows)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+        if len(rows) == 1:
+            message = "Decoding a single row does not fit in memory."
+            raise UserError("out-of-memory", message, "Lower --beam or --max-length.")
+        half = len(rows) // 2
+        return self._of_batch(compute, rows[:half]) + self._of_batch(compute, rows[half:])
 
     @property
     def _batch_tokens(self) -> int:
