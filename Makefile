@@ -36,8 +36,8 @@ demo: $(VENV)/.demo
 	$(BIN)/python examples/pronounce.py
 
 docs: $(VENV)/.dev
-	$(BIN)/python -m seqsmith.settings.reference > docs/settings.md
-	$(BIN)/python -m seqsmith.explaining.telling > docs/troubleshooting.md
+	$(BIN)/python -m seqsmith.settings.reference > docs/reference/settings.md
+	$(BIN)/python -m seqsmith.explaining.telling > docs/reference/troubleshooting.md
 
 surface: $(VENV)/.dev
 	cd tests && $(abspath $(BIN))/python -m released.surface

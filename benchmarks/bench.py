@@ -44,7 +44,7 @@ def main() -> None:
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"there is no row {min(unknown)}: choose from {', '.join(ROWS)}")
     if not any((options.data / name).is_dir() for name in ("g2p", "multi30k", "samsum")):
-        parser.error(f"{options.data} holds none of the data: docs/benchmarks.md says where to get it")
+        parser.error(f"{options.data} holds none of the data: docs/reference/benchmarks.md says where to get it")
     print(f"On {cpu_name()}")
     KEPT.mkdir(parents=True, exist_ok=True)
     for row in options.rows or ROWS:

@@ -55,11 +55,12 @@ def main() -> None:
     parser.add_argument("--steps", type=int, help="a budget that does not depend on the machine")
     parser.add_argument("--trials", type=int, help="search, and score both the automatic plan and the winner")
     parser.add_argument("--model", help="by default, the automatic one")
+    parser.add_argument("--precision", help="by default, the fastest that the machine has")
     options = parser.parse_args()
     splits, flags = TASKS[options.task]
     train, valid, test = ([options.data / file for file in split.split()] for split in splits)
     budget = ["--time", options.time] if options.time else ["--steps", options.steps] if options.steps else []
-    flags = [*flags, f"--model={options.model}"] if options.model else flags
+    flags = [*flags, *(f"--{name}={value}" for name in ("model", "precision") if (value := getattr(options, name)))]
     results = []
     for seed in range(1, options.seeds + 1):
         with tempfile.TemporaryDirectory() as out:

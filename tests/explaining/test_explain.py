@@ -258,4 +258,4 @@ def test_the_catalogue_has_exactly_the_codes_in_use_and_its_page_is_current():
     used = set(re.findall(r'(?:UserError|Finding|warning)\(\s*"([a-z-]+)",', source))
     assert (used - codes().keys(), [code for code in codes() if f'"{code}"' not in source]) == (set(), [])
     assert not codes().keys() & errors().keys()
-    assert (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8") == troubleshooting_page()
+    assert (ROOT / "docs/reference/troubleshooting.md").read_text(encoding="utf-8") == troubleshooting_page()

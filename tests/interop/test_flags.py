@@ -66,7 +66,7 @@ def test_a_flag_may_be_cut_short_where_no_other_begins_so():
 
 
 def test_every_flag_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/fairseq.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/fairseq.md").read_text(encoding="utf-8")
     manual += manual.replace("{encoder,decoder}", "encoder") + manual.replace("{encoder,decoder}", "decoder")
     flags = {name for table in (*COMMANDS.values(), NO_EFFECT) for names in table for name in names.split()}
     assert {flag for flag in flags if flag.startswith("--")} - set(re.findall(r"--[\w-]+", manual)) == set()

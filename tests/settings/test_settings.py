@@ -80,4 +80,4 @@ def test_every_planned_value_is_a_setting():
 
 
 def test_the_reference_page_is_current():
-    assert (Path(__file__).parents[2] / "docs/settings.md").read_text(encoding="utf-8") == reference_page()
+    assert (Path(__file__).parents[2] / "docs/reference/settings.md").read_text(encoding="utf-8") == reference_page()

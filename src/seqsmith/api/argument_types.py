@@ -65,5 +65,5 @@ def _refusal(function: Callable[..., Any], name: str, value: Any, hint: Any) -> 
     shown = text if len(text := repr(value)) <= 60 and text.isprintable() and text[0] != "<" else "this"
     called = function.__qualname__.removesuffix(".__init__")
     message = f"{called} cannot take {shown} ({type(value).__name__}) as its `{name}`."
-    fix = "docs/settings.md says what it takes." if hint is _Setting else f"Give {', or '.join(wanted)}."
+    fix = "docs/reference/settings.md says what it takes." if hint is _Setting else f"Give {', or '.join(wanted)}."
     return UserError("bad-setting", message, fix)

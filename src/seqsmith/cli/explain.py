@@ -46,5 +46,5 @@ def _log_of_run_or_text(name: str, catalogue: Iterable[str]) -> Iterable[str]:
     except UserError:
         if " " in name and not name.endswith((".log", ".txt")):
             return name.splitlines()
-        fix = suggestion(name, catalogue) + "docs/troubleshooting.md lists the codes."
+        fix = suggestion(name, catalogue) + "docs/reference/troubleshooting.md lists the codes."
         raise UserError("unreadable-file", f"{name!r} is no code, no file and no run.", fix) from None

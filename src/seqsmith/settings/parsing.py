@@ -84,7 +84,7 @@ def parse_groups(values: Mapping[str, Any], *kinds: type[Settings]) -> list[dict
 def _require_known(values: Mapping[str, Any], known: list[str], place: str) -> None:
     for name in values:
         if name not in known:
-            fix = suggestion(_ELSEWHERE.get(name, name), known) + "docs/settings.md lists the settings."
+            fix = suggestion(_ELSEWHERE.get(name, name), known) + "docs/reference/settings.md lists the settings."
             raise UserError("unknown-setting", f"Unknown setting {name!r}{place}.", fix)
 
 

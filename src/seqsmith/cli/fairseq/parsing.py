@@ -17,13 +17,13 @@ _SHORTEST_TO_MEND = 7  # --tpu is no slip for --cpu
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, command: str, *, add_help: bool = True) -> None:
-        description = "docs/fairseq.md says more."
+        description = "docs/reference/fairseq.md says more."
         super().__init__(f"seqsmith fairseq {command}", description=description, allow_abbrev=False, add_help=add_help)
 
     def error(self, message: str) -> NoReturn:
         code = "fairseq-unsupported" if "invalid choice" in message else "bad-command"
         message = message.replace("invalid choice:", "not supported:").removeprefix("argument ")
-        raise UserError(code, f"{message}.", f"See `{self.prog} --help`, and docs/fairseq.md.")
+        raise UserError(code, f"{message}.", f"See `{self.prog} --help`, and docs/reference/fairseq.md.")
 
 
 def parse_flags(command: str, arguments: Sequence[str]) -> argparse.Namespace:
@@ -39,7 +39,7 @@ def parse_flags(command: str, arguments: Sequence[str]) -> argparse.Namespace:
     if unknown := [typed[at] for at, name in meant.items() if not name]:
         message = f"`fairseq {command}` here does not support {', '.join(unknown)}."
         raise UserError(
-            "fairseq-unsupported", message, _mended(unknown[0], groups) + "docs/fairseq.md lists what it does."
+            "fairseq-unsupported", message, _mended(unknown[0], groups) + "docs/reference/fairseq.md lists what it does."
         )
     parser = _Parser(command)
     for names, options in own.items():

@@ -24,4 +24,4 @@ def tie_options(tie: str) -> dict[str, bool]:
 
 
 def unsupported(what: str) -> UserError:
-    return UserError("fairseq-unsupported", f"{what} is not supported.", "docs/fairseq.md lists what is.")
+    return UserError("fairseq-unsupported", f"{what} is not supported.", "docs/reference/fairseq.md lists what is.")
