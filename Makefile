@@ -5,7 +5,7 @@ CONSTRAINTS ?= constraints.txt
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint $(CONSTRAINTS)
 
-.PHONY: test test-slow test-oldest test-colab test-windows lint demo docs surface bench gpu-check
+.PHONY: test test-slow test-oldest test-colab test-windows lint demo docs site surface bench gpu-check
 
 # The tests start many processes, each of which would otherwise compile the source again.
 PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
@@ -38,6 +38,9 @@ demo: $(VENV)/.demo
 docs: $(VENV)/.dev
 	$(BIN)/python -m seqsmith.settings.reference > docs/reference/settings.md
 	$(BIN)/python -m seqsmith.explaining.telling > docs/reference/troubleshooting.md
+
+site: $(VENV)/.dev
+	$(BIN)/mkdocs build --strict
 
 surface: $(VENV)/.dev
 	cd tests && $(abspath $(BIN))/python -m released.surface

@@ -13,6 +13,7 @@ class Caller:
     keywords: Mapping[str, bool] = field(default_factory=dict)  # beside the settings; true for a switch
     texts: tuple[str, ...] = ()  # that the user gave, and that a message may repeat
     metrics: dict[str, Any] = field(default_factory=dict)  # the functions that the user handed over in this call
+    arguments: tuple[str, ...] = ()  # of the command line
 
 
 _current: ContextVar[Caller | None] = ContextVar("caller", default=None)

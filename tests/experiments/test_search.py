@@ -1,6 +1,5 @@
 """Search, with real Optuna, real trial processes and a real PostgreSQL."""
 
-import os
 import shutil
 import uuid
 from contextlib import ExitStack
@@ -10,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from optuna.trial import TrialState
 from processes import ended, training, wait_until
+from servers import POSTGRESQL, needs_postgresql
 from toy import SMALL, SMALL_FLAGS, weights
 
 import seqsmith
@@ -20,8 +20,6 @@ from seqsmith.experiments.search.storage import open_journal, open_postgresql
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import TrainSettings
 
-POSTGRESQL = os.environ.get("SEQSMITH_TEST_POSTGRESQL")
-needs_postgresql = pytest.mark.skipif(not POSTGRESQL, reason="no PostgreSQL: run `.ci/with-postgresql make test`")
 PLAN = TrainSettings(metric=["ser"])
 SPACE = parse_space(["lr=1e-4..1e-1:log"], TrainSettings())
 

@@ -1,20 +1,42 @@
 """`seqsmith serve`, as a real process on loopback."""
 
+import json
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from servers import serving
+from browsing import PHONE, ask, needs_chromium, unreadable_parts, visiting
+from playwright.sync_api import expect
+from processes import DEADLINE_SECONDS, wait_for
+from servers import behind_nginx, needs_nginx, serving
 from toy import reversals
 
 import seqsmith
 from seqsmith.data.pairs import Pair
-from seqsmith.settings.schema import Decoding
+from seqsmith.inference.loaded import LoadedModel
+from seqsmith.settings.schema import Decoding, Machine
 from seqsmith.web import batching, hosting
 
 JSON = {"Content-Type": "application/json"}
+HEAD = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+
+
+def connected(address, sent=b""):
+    client = socket.create_connection(("127.0.0.1", urlsplit(str(address)).port), DEADLINE_SECONDS)
+    client.sendall(sent)
+    return client
+
+
+def is_closed(client):
+    with suppress(ConnectionError):
+        return client.recv(1) == b""
+    return True
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +50,8 @@ def test_predictions_health_and_docs(client, trained):
     expected = seqsmith.load(trained).nbest("abc", 3)
     assert [(each["prediction"], pytest.approx(each["score"], abs=1e-4)) for each in answers[0]["nbest"]] == expected
     assert (answers[0]["prediction"], answers[1]["prediction"]) == ("C B A", "")
+    warnings = client.post("predict", json={"inputs": ["abc", "ab한"]}).json()["warnings"]
+    assert "number 2" in {each["code"]: each["message"] for each in warnings}["unknown-source-symbols"]
     assert (client.get("health").json(), list(client.get("openapi.json").json()["paths"])) == (
         {"status": "ok"},
         ["/predict", "/health"],
@@ -85,7 +109,7 @@ def test_each_of_32_clients_gets_its_own_answer_or_is_told_to_wait(client, train
 def test_waiting_requests_are_one_batch_the_queue_is_bounded_and_a_fault_stays_with_its_request():
     batches, busy, go = [], threading.Event(), threading.Event()
 
-    def predict(inputs, _):
+    def predict(inputs, *_):
         busy.set()
         go.wait()
         batches.append([pair.source for pair in inputs])
@@ -111,7 +135,7 @@ def test_a_token_is_asked_of_every_request_but_for_health():
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer secret"})
         ]
         assert [each.status_code for each in (*attempts, client.get("health"))] == [401, 401, 200, 200]
-        assert client.get("boards?token=secret").headers["Location"] == "/boards"
+        assert client.get("boards?token=secret").headers["Location"] == "./boards"
         assert client.get("boards").status_code == 200
 
 
@@ -130,3 +154,101 @@ def test_any_other_address_gets_a_token_and_a_busy_port_one_message(cli):
 @pytest.mark.parametrize("name", ["beam", "nbest"])
 def test_a_default_over_the_servers_limit_is_refused_by_its_own_name(cli, trained, name):
     assert cli("serve", trained, f"--{name}=20").is_refusal("16 at most, not 20", f"Lower --{name}")
+
+
+def test_600_stalled_clients_shut_nobody_out(client):
+    with ExitStack() as stack:
+        stalled = [stack.enter_context(connected(client.base_url, HEAD % 99 + b'{"inp')) for _ in range(600)]
+        newcomer = stack.enter_context(httpx.Client(base_url=client.base_url, timeout=120, trust_env=False))
+        wait_for(lambda: newcomer.get("health").status_code == 200)
+        assert newcomer.post("predict", json={"inputs": "abc"}).json()["predictions"][0]["prediction"] == "C B A"
+        # It was the oldest that made room, before the others' time ran out.
+        stalled[399].sendall(b'uts": "abc"}'.ljust(94))
+        assert (is_closed(stalled[0]), stalled[399].recv(12)) == (True, b"HTTP/1.1 200")
+
+
+def test_a_client_that_stalls_anywhere_in_its_request_is_dropped():
+    def impatient(*arguments):
+        setting = "from seqsmith.web import connections; connections.PATIENCE_SECONDS = 0.2"
+        return [sys.executable, "-c", f"{setting}; import seqsmith.__main__", *arguments]
+
+    with serving("ui", program=impatient) as address:
+        for sent in (b"", HEAD[:30], HEAD % 99 + b"{"):
+            with connected(address, sent) as client:
+                assert is_closed(client)
+
+
+def test_work_that_has_begun_is_abandoned_and_those_who_stay_get_their_answers():
+    batches, turns = [], threading.Semaphore(0)
+
+    def predict(inputs, _, may_stop):
+        batches.append([pair.source for pair in inputs])
+        turns.acquire()
+        may_stop()
+        return batches[-1]
+
+    batcher = batching.Batcher(predict)
+    first = batcher.submit([Pair("first")], Decoding())
+    wait_for(lambda: batches)
+    waiting, long, short = (batcher.submit([Pair(text)], Decoding()) for text in ("waiting", "a long one", "a"))
+    first.cancel(), waiting.cancel(), turns.release()
+    wait_for(lambda: len(batches) == 2)
+    long.cancel(), turns.release(2)
+    assert (short.result(), batches) == (["a"], [["first"], ["a long one", "a"], ["a"]])
+
+
+def test_a_request_whose_client_has_left_is_never_decoded(trained):
+    Path("gate.py").write_text(
+        "import pathlib, time\n"
+        "def hold(text):\n"
+        "    pathlib.Path('decoded ' + text).touch()\n"
+        "    while text == 'B A' and not pathlib.Path('open').exists(): time.sleep(0.01)\n"
+        "    return text\n"
+    )
+    held, left = (HEAD % len(body) + body for body in (b'{"inputs": "ab"}', b'{"inputs": "abc"}'))
+    with (
+        serving("serve", trained, "--postprocess=gate.py:hold") as address,
+        httpx.Client(base_url=address, timeout=120, trust_env=False) as client,
+        connected(address, held),
+    ):
+        wait_for(Path("decoded B A").exists)
+        with connected(address, left) as leaving:
+            client.get("health")
+            leaving.shutdown(socket.SHUT_WR)
+            assert is_closed(leaving)
+        client.get("health")
+        Path("open").touch()
+        assert client.post("predict", json={"inputs": "cab"}).status_code == 200
+    assert (Path("decoded B A C").exists(), Path("decoded C B A").exists()) == (True, False)
+
+
+def test_beam_search_asks_at_every_step_whether_to_stop(trained):
+    asked, model = [], LoadedModel(trained, Machine(device="cpu"))
+    model.predictor.stoppable_by(lambda: asked.append(1)).predict([Pair("abc")], Decoding(min_length=9))
+    assert len(asked) > 9
+
+
+@needs_chromium
+@needs_nginx
+def test_the_servers_page_names_the_model_and_tries_it_on_a_phone_behind_a_proxy(browser, tagged):
+    with (
+        serving("serve", tagged, "--token=secret") as direct,
+        behind_nginx(direct) as address,
+        httpx.Client(base_url=address, timeout=120, trust_env=False) as client,
+        visiting(browser, f"{address}?token=secret", **PHONE) as page,
+    ):
+        expect(page.locator("h1")).to_contain_text("tagged@")
+        ask(page, "ab한")
+        tags = page.get_by_label("Tags").input_value()
+        expect(page.locator("#nbest .text")).to_have_text(seqsmith.load(tagged).predict("ab한", features=tags))
+        expect(page.locator("#notes")).to_contain_text("never saw")
+        assert unreadable_parts(page) == []
+        example = json.loads(page.locator("#example").inner_text())
+        bearer, foreign = {"Authorization": "Bearer secret"}, {"Origin": "http://example.org"}
+        cookie = {"Cookie": "{name}={value}".format(**page.context.cookies()[0])}
+        attempts = [
+            client.post("predict", json=example, headers=each) for each in ({}, cookie | foreign, bearer | foreign)
+        ]
+        assert [each.status_code for each in attempts] == [401, 403, 200]
+        two_sets = client.post("predict", json={"inputs": "ab", "features": ["V;PST", "V;PRS"]}, headers=bearer)
+        assert (two_sets.status_code, "2 sets of features" in two_sets.text) == (422, True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from seqsmith.data.pairs import Data
 from seqsmith.data.readers.inputs import Input, read_inputs
 from seqsmith.display.reporter import Reporter
+from seqsmith.display.text import told_apart
 from seqsmith.findings import Notify, UserError
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.metrics.scoring import comparable
@@ -57,6 +58,9 @@ def snapshots(references: Sequence[Reference], machine: Machine, reporter: Repor
     """One is in memory at a time."""
     require_runs(references)
     runs = list(map(find_run, references))
+    places = {folder.path.resolve(): folder for folder, _ in runs}
+    shown = told_apart([each.name for each in places.values()], [each.path for each in places.values()])
+    names = dict(zip(places, shown, strict=True))
     found = [
         (folder, member, checkpoint, selector)
         for folder, selector in runs
@@ -67,8 +71,7 @@ def snapshots(references: Sequence[Reference], machine: Machine, reporter: Repor
         reporter.show_progress(f"{member.name}@{checkpoint}", done, len(found))
         model = LoadedModel(f"{member.path}@{checkpoint}", machine, reporter.notice)
         step = int(model.origins[0].checkpoint.removeprefix("step-"))
-        has_namesake = len({each.path.resolve() for each, _ in runs if each.name == folder.name}) > 1
-        name = (str(folder.path) if has_namesake else folder.name) + member.name.removeprefix(folder.name)
+        name = names[folder.path.resolve()] + member.name.removeprefix(folder.name)
         alike = name if member is folder else _SEED_OR_FOLD.sub("", name)
         stage = (alike, step) if selector == "all" else (f"{alike}@{selector}".removesuffix("@best"), None)
         settings = member.config()[0] if member.kind() == BEST else model.settings

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from seqsmith.api.comparing.entrants import Entrant, Scored, UntunedEntrant
 from seqsmith.api.comparing.stored import scores_on_test_rows, validation_scores
 from seqsmith.data.pairs import Data
+from seqsmith.display.text import told_apart
 from seqsmith.findings import UserError, counted
 from seqsmith.runs.home import require_runs, spread_out
 from seqsmith.runs.record import BEST, GROUP
@@ -57,13 +59,24 @@ def _described(entrants: Sequence[Entrant | UntunedEntrant]) -> list[dict[str, A
     names = dict.fromkeys(name for own in settings.values() for name in own)
     values = {name: [own.get(name) for own in settings.values()] for name in names}
     differing = [name for name, (first, *others) in values.items() if any(each != first for each in others)]
+    shown = told_apart([each.name for each in entrants], [each.reference for each in entrants])
     return [
-        {"name": each.name, "status": each.folder.status(), "memo": each.folder.memo()}
-        | {"settings": {name: settings[each].get(name) for name in differing}}
+        {"name": name, "status": each.folder.status(), "memo": each.folder.memo()}
+        | {"settings": _with_file_names(each, {setting: settings[each].get(setting) for setting in differing})}
         if isinstance(each, Entrant)
-        else {"name": each.name, "status": "untuned", "memo": "", "settings": dict.fromkeys(differing)}
-        for each in entrants
+        else {"name": name, "status": "untuned", "memo": "", "settings": dict.fromkeys(differing)}
+        for each, name in zip(entrants, shown, strict=True)
     ]
+
+
+def _with_file_names(entrant: Entrant, settings: dict[str, Any]) -> dict[str, Any]:
+    """Before the hashes of the data."""
+    stored = entrant.first.shown_settings()
+    return settings | {
+        split: " ".join([*(Path(file).name for file in stored.get(split, ())), settings[split]])
+        for split in entrant.folder.record().data
+        if settings.get(split)
+    }
 
 
 def _settings_of(entrant: Entrant) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from seqsmith.jobs.job import resume_run
 from seqsmith.metrics.own import require_at_hand, with_own_metrics
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_run
-from seqsmith.runs.record import BEST, GROUP, SEARCH, TRAINING
+from seqsmith.runs.record import BEST, GROUP, SEARCH, TRAINING, LeaderRecord
 from seqsmith.runs.trackers.tracking import require_trackers
 from seqsmith.settings.parsing import flag, parse
 from seqsmith.settings.schema import Budget, Resumable, Scoring, TrainSettings
@@ -76,9 +76,10 @@ def _require_its_metrics(folder: RunFolder, given: list[str], budget: Budget, ru
 def _require_resumable(folder: RunFolder) -> None:
     if (kind := folder.kind()) not in (TRAINING, BEST):
         winner = folder.winner()
-        fix = ("Type its command again." if kind == SEARCH else "Run it again, as a new run.") + (
-            f" To train its winner further, resume {winner.path}." if winner else ""
-        )
+        typed = folder.record_as(LeaderRecord).typed if kind == SEARCH else ""
+        fix = f"To train its winner further, resume {winner.path}. " if winner else ""
+        fix += "Type its command again" if kind == SEARCH else "Run it again, as a new run"
+        fix += f": {typed}" if typed else "."
         raise UserError("bad-setting", f"{folder.name} is a {kind}, which `resume` cannot go on with.", fix)
     if not folder.config_file.exists():
         message = f"{folder.path} was cut short before it was set up."

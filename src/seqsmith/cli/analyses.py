@@ -1,5 +1,6 @@
 """The commands that look at what a model has learned."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from seqsmith.cli.arguments import Json, Quiet, Table, print_json, say
 from seqsmith.cli.flags import takes
 from seqsmith.cli.predict import load_model
 from seqsmith.display.tables import records_text
+from seqsmith.display.text import told_apart
 from seqsmith.findings import UserError, counted
 from seqsmith.runs.home import require_runs
 from seqsmith.settings.parsing import flag, parse_groups
@@ -53,7 +55,7 @@ def rank(
         print(*shown, sep="\n\n")
 
 
-@takes(Picture, Contrast, Columns, Beam, Machine, defaults_from_run=True)
+@takes(Picture, Contrast, Columns, Beam, Machine, defaults_from_run=True, first="text out features data layer head")
 def attention(
     *runs: Models,
     out: Annotated[Path, Parameter(help="For --text, a .html, .png, .svg, .pdf or .json file. For --data, a table.")],
@@ -87,7 +89,8 @@ def _draw_one(
     picture, search, machine = parse_groups(settings, Picture, Beam, Machine)
     file = AttentionFile(out, Picture(**picture))
     attentions = [load_model(run, dict(machine)).attention(text, output, features, search) for run in runs]
-    file.write(attentions)
+    names = told_apart([each.model for each in attentions], runs)
+    file.write([replace(each, model=name) for each, name in zip(attentions, names, strict=True)])
     if len({each.output for each in attentions}) > 1:
         say("The models' outputs differ. --output TEXT forces one, so that their rows line up.")
     print(out)

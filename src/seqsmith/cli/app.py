@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, takewhile
 
 from cyclopts import App, CycloptsError, Group, UnknownOptionError
 
@@ -88,7 +89,7 @@ def main() -> None:
 
 def run(arguments: list[str]) -> int:
     try:
-        with answering(Caller(is_python=False)):
+        with answering(Caller(is_python=False, arguments=tuple(arguments))):
             _dispatch(arguments)
         flush_results()
     except CycloptsError as error:
@@ -98,9 +99,9 @@ def run(arguments: list[str]) -> int:
             fix += " The script's own arguments go after --."
         if command == "seqsmith resume" and isinstance(error, UnknownOptionError):
             fix += " To go on with other settings, start a new run from this one with `train --model RUN`."
-        return _fail(UserError("bad-command", without_passwords(" ".join(str(error).split())), fix))
+        return _fail(UserError("bad-command", without_passwords(" ".join(str(error).split())), fix), arguments)
     except UserError as error:
-        return _fail(error)
+        return _fail(error, arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     except KeyboardInterrupt:
@@ -136,8 +137,11 @@ def _with_standard_input(arguments: list[str]) -> list[str]:
     return [arguments[0], *after]
 
 
-def _fail(error: UserError) -> int:
+def _fail(error: UserError, arguments: list[str]) -> int:
+    from seqsmith.cli.slips import hint_for
     from seqsmith.display.reporter import Reporter
 
-    Reporter().notice(finding_of(error))
+    # What follows -- belongs to a user's script.
+    hint = hint_for(list(takewhile("--".__ne__, arguments)))
+    Reporter().notice(replace(finding_of(error), fix=hint or error.fix))
     return 2

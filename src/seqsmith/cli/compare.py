@@ -11,7 +11,7 @@ from seqsmith.display import listings
 from seqsmith.settings.schema import Columns, Decoding, Machine, Scoring
 
 
-@takes(Scoring, Decoding, Columns, Machine, without=("nbest",), defaults_from_run=True)
+@takes(Scoring, Decoding, Columns, Machine, without=("nbest",), defaults_from_run=True, first="data metric out json")
 def compare(
     *runs: Annotated[
         str, Parameter(help="Runs, checkpoints, exports or Hugging Face models. Each is tested against the first.")

@@ -12,6 +12,7 @@ from seqsmith.settings.schema import Settings
 
 Command = Callable[..., None]
 
+_FIRST, _OWN = "Most used", "Options"
 _SPECIAL: dict[str, dict[str, Any]] = {
     "memo": {"alias": "-m", "allow_leading_hyphen": True},
     "add_tokens": {"allow_leading_hyphen": True, "json_list": False},
@@ -23,15 +24,22 @@ _SPECIAL: dict[str, dict[str, Any]] = {
 
 
 def takes(
-    *groups: type[Settings], without: tuple[str, ...] = (), defaults_from_run: bool = False
+    *groups: type[Settings], without: tuple[str, ...] = (), defaults_from_run: bool = False, first: str = ""
 ) -> Callable[[Command], Command]:
-    """The flags that are typed reach the command's `**settings` as text, to be checked like a file's or Python's."""
+    """The flags that are typed reach the command's `**settings` as text, to be checked like a file's or Python's.
+
+    The help begins with the flags that `first` names, with spaces between them.
+    """
 
     def add_flags(command: Command) -> Command:
         signature = inspect.signature(command)
         own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
         entries = [entry for group in groups for entry in describe(group) if entry.name not in without]
-        parameters = own + [_parameter(entry, defaults_from_run) for entry in entries]
+        flags = {each.name: (each, _OWN) for each in own if each.kind is each.KEYWORD_ONLY}
+        flags |= {entry.name: (_parameter(entry, defaults_from_run), entry.group) for entry in entries}
+        parameters = [each for each in own if each.name not in flags]
+        parameters += [_under(flags.pop(name)[0], _FIRST) for name in first.split()]
+        parameters += [_under(each, heading) for each, heading in flags.values()]
         command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {each.name: each.annotation for each in parameters}
         return command
@@ -47,7 +55,6 @@ def _parameter(entry: Description, defaults_from_run: bool) -> inspect.Parameter
     )
     options = Parameter(
         help=f"{entry.help} Default: {default}.",
-        group=_group(entry.group),
         negative_iterable="",
         show_default=False,
         metavar="",
@@ -59,6 +66,10 @@ def _parameter(entry: Description, defaults_from_run: bool) -> inspect.Parameter
     )
 
 
+def _under(flag: inspect.Parameter, heading: str) -> inspect.Parameter:
+    return flag.replace(annotation=Annotated[flag.annotation, Parameter(group=_group(heading))])
+
+
 @cache
 def _group(name: str) -> Group:
-    return Group.create_ordered(name)
+    return Group.create_ordered(name, sort_key={_FIRST: 0, _OWN: 1}.get(name))

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from seqsmith.cli.arguments import Data, Json, ModelName, print_json, required_data, say, switch
 from seqsmith.cli.flags import takes
 from seqsmith.data.readers.lines import STDIN
-from seqsmith.display.text import metric_value, metrics_line, set_rows
+from seqsmith.display.text import metric_title, metric_value, metrics_line, set_rows
 from seqsmith.findings import UserError, counted
 from seqsmith.settings.parsing import parse, parse_groups
 from seqsmith.settings.schema import Answering, Columns, Decoding, Machine, Scoring
@@ -26,9 +26,18 @@ InputFile = Annotated[
         allow_leading_hyphen=False,
     ),
 ]
+Signatures = Annotated[bool, switch("Also print how each score was computed, as a paper should say.")]
 
 
-@takes(Answering, Decoding, Columns, Machine, without=("target",), defaults_from_run=True)
+@takes(
+    Answering,
+    Decoding,
+    Columns,
+    Machine,
+    without=("target",),
+    defaults_from_run=True,
+    first="out nbest keep_columns source features beam json",
+)
 def predict(
     run: ModelName,
     file: InputFile = STDIN,
@@ -57,7 +66,15 @@ def predict(
     )
 
 
-@takes(Scoring, Decoding, Columns, Machine, without=("nbest",), defaults_from_run=True)
+@takes(
+    Scoring,
+    Decoding,
+    Columns,
+    Machine,
+    without=("nbest",),
+    defaults_from_run=True,
+    first="metric report per_example source target beam json",
+)
 def evaluate(
     run: ModelName,
     /,
@@ -67,6 +84,7 @@ def evaluate(
     ] = None,
     report: Annotated[Path | None, Parameter(help="Write a .html page of intervals, breakdowns and errors.")] = None,
     by: Annotated[list[str] | None, Parameter(help="Break the report down by this column too.", negative="")] = None,
+    signatures: Signatures = False,
     json: Json = False,
     **settings: Any,
 ) -> None:
@@ -74,7 +92,8 @@ def evaluate(
 
     files = required_data(data)
     parse_groups(settings, Scoring, Decoding, Columns, Machine)  # before the model loads
-    _print_scores(evaluate_with_files(load_model(run, settings), files, settings, per_example, report, by or []), json)
+    scores = evaluate_with_files(load_model(run, settings), files, settings, per_example, report, by or [])
+    print_json(asdict(scores)) if json else _print_scores(scores, signatures=signatures)
 
 
 @takes(Scoring)
@@ -83,13 +102,15 @@ def score(
     /,
     *ref: Annotated[Path, Parameter(help="References, one a line; several files for several references.")],
     sources: Annotated[Path | None, Parameter(help="The inputs, one a line, for a metric of your own.")] = None,
+    signatures: Signatures = False,
     json: Json = False,
     **settings: Any,
 ) -> None:
     from seqsmith.api.score import score_files
     from seqsmith.display.reporter import Reporter
 
-    _print_scores(score_files(hyp, ref, sources, settings, Reporter().notice), json)
+    scores = score_files(hyp, ref, sources, settings, Reporter().notice)
+    print_json(asdict(scores)) if json else _print_scores(scores, signatures=signatures)
 
 
 def export(
@@ -120,18 +141,16 @@ def load_model(run: str, settings: dict[str, Any]) -> "LoadedModel":
     return LoadedModel(run, parse(Machine, {name: settings.pop(name, None) for name in Machine.model_fields}))
 
 
-def _print_scores(scores: "Scores", json: bool) -> None:
-    if json:
-        print_json(asdict(scores))
-        return
-    width = max(8, *map(len, scores.metrics)) + 2
+def _print_scores(scores: "Scores", *, signatures: bool) -> None:
+    titles = {name: metric_title(name, scores.symbols) for name in scores.metrics}
+    width = max(8, *map(len, titles.values())) + 2
     print(f"{'examples':{width}}{scores.examples:>8,}")
     for name, value in scores.metrics.items():
-        print(f"{name:{width}}{metric_value(name, value):>8}  {scores.signatures[name]}")
+        print(f"{titles[name]:{width}}{metric_value(name, value):>8}" + f"  {scores.signatures[name]}" * signatures)
     if found := getattr(scores, "calibration", None):
-        means = "the outputs' mean probability is {mean_probability:.3f}, and the share that is right {share_right:.3f}"
-        say(f"The expected calibration error is {found['error']:.3f}: {means.format(**found)}.")
-    for name, line in set_rows(getattr(scores, "sets", {})).items():
+        means = "On average the model was {mean_probability:.0%} sure, and it was right {share_right:.0%} of the time"
+        say(f"{means.format(**found)} (expected calibration error {found['error']:.3f}).")
+    for name, line in set_rows(getattr(scores, "sets", {}), scores.symbols).items():
         print(f"{name.strip()}: {line}")
     if baseline := getattr(scores, "baseline", None):
-        say(f"For comparison, {baseline['name']} gets {metrics_line(baseline['metrics'])}.")
+        say(f"For comparison, {baseline['name']} gets {metrics_line(baseline['metrics'], scores.symbols)}.")

@@ -1,11 +1,14 @@
 """The commands that list and manage runs. They import neither PyTorch nor the settings, to start at once."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from seqsmith.cli.arguments import Json, Table, WholeRun, print_json, say, switch, table_writer
 from seqsmith.display import listings
+from seqsmith.display.text import visible
 from seqsmith.findings import UserError, counted
 from seqsmith.runs import managing
 from seqsmith.runs.folder import RunFolder
@@ -55,6 +58,7 @@ def logs(
     print("".join(so_far if lines is None else so_far[max(0, len(so_far) - lines) :]), end="", flush=True)
     for text in managing.follow_log(folder, log) if follow else ():
         print(text, end="", flush=True)
+    _say_what_next(folder)
 
 
 def stop(
@@ -69,6 +73,7 @@ def stop(
         outcome = managing.stop(folder, seconds)
         row = family_rows(folder, folder.name)[0]
         say(_STOP_OUTCOMES[outcome].format(**vars(row)))
+        _say_what_next(folder, with_cause=outcome == "idle")
 
 
 def memo(
@@ -94,7 +99,9 @@ def checkpoints(run: WholeRun, /, *, json: Json = False, out: Table = None) -> N
     if json:
         print_json(rows)
     elif rows:
-        print(listings.checkpoints_table(rows))
+        from seqsmith.outcomes.scores import symbols_scored
+
+        print(listings.checkpoints_table(rows, symbols_scored(folder)))
     else:
         say(f"{folder.name} has no checkpoint.")
 
@@ -103,6 +110,16 @@ def rm(*runs: WholeRun) -> None:
     folders = _whole_runs(runs)
     managing.remove(folders)
     say(f"Deleted {', '.join(str(folder.path) for folder in folders)}.")
+
+
+def _say_what_next(folder: RunFolder, *, with_cause: bool = True) -> None:
+    """For a run that has ended early."""
+    with suppress(UserError):  # a damaged run's log is still worth reading
+        if folder.status() not in ("running", "finished"):
+            from seqsmith.outcomes.standing import standing_of
+
+            standing = standing_of(folder)
+            say(visible(str(standing if with_cause else replace(standing, cause=""))))
 
 
 def _whole_runs(runs: tuple[str, ...]) -> list[RunFolder]:

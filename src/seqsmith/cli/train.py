@@ -21,6 +21,8 @@ from seqsmith.runs.hints import quoted
 from seqsmith.runs.record import LeaderRecord
 from seqsmith.settings.schema import Resumable, ScriptSettings, Searching, TrainSettings
 
+_MOST_USED = "time out model valid source target features detach"
+
 Seeds = Annotated[str | None, Parameter(help="Such as 1,2,3: a group of runs, each with the whole budget.")]
 Folds = Annotated[
     str | None, Parameter(help="Cross-validate: this many runs, each scored on rows that it did not see.")
@@ -28,7 +30,7 @@ Folds = Annotated[
 Sizes = Annotated[str | None, Parameter(help="Such as 25,50,100: a learning curve, from runs on that many pairs.")]
 
 
-@takes(TrainSettings, without=("data",))
+@takes(TrainSettings, without=("data",), first=_MOST_USED)
 def check(
     *data: Data,
     config: Config = None,
@@ -51,7 +53,7 @@ def check(
         sys.exit(2)
 
 
-@takes(TrainSettings, without=("data",))
+@takes(TrainSettings, without=("data",), first=_MOST_USED)
 def train(
     *data: Data,
     config: Config = None,
@@ -79,7 +81,7 @@ def _train(
     return train_from(call, {"data": data}, config, settings, Repeats(*repeats))
 
 
-@takes(Resumable, defaults_from_run=True)
+@takes(Resumable, defaults_from_run=True, first="time epochs steps detach")
 def resume(
     run: WholeRun, /, *, metric: OwnMetrics = None, detach: Detach = False, quiet: Quiet = False, **settings: Any
 ) -> None:
@@ -89,7 +91,7 @@ def resume(
     print_run(resume_from(call, run, settings | {"metric": metric}))
 
 
-@takes(Searching, TrainSettings, without=("data",))
+@takes(Searching, TrainSettings, without=("data",), first=f"trials space {_MOST_USED}")
 def search(
     *data: Data,
     config: Config = None,
@@ -99,18 +101,19 @@ def search(
     **settings: Any,
 ) -> None:
     from seqsmith.api.search import search
-    from seqsmith.display.listings import search_table
+    from seqsmith.display.listings import importances_line, search_table
+    from seqsmith.runs.listing import interrupted_trials
 
     _refuse_piped_data(data, detach=detach)
     run = search(list(data) or None, config=config, detach=detach, quiet=quiet, **settings)
-    results = run.search or {"best": None, "trials": []}
+    folder, results = RunFolder(run.path), run.search or {"best": None, "trials": []}
     if json:
         print_json(results)
     elif run.status == "running":
         print_run(run)
     else:
-        print(search_table(results))
-        if winner := RunFolder(run.path).winner():
+        print(search_table(results, interrupted_trials(folder)), importances_line(results), sep="\n\n")
+        if winner := folder.winner():
             say(f"{run.name} loads as {winner.path.name}, and `train --config` with its config.yaml repeats that.")
 
 

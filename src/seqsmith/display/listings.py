@@ -1,10 +1,11 @@
 """The tables of `ps`, `checkpoints`, `compare`, `search` and `board show`, from what their `--json` prints."""
 
 from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 from typing import Any
 
-from seqsmith.display.tables import table_text
-from seqsmith.display.text import mean_line, metric_value, setting_value, settings_line
+from seqsmith.display.tables import Listing
+from seqsmith.display.text import mean_line, metric_title, metric_value, setting_value, settings_line, told_apart
 from seqsmith.metrics.table import metric_named
 from seqsmith.settings.schema import Decoding
 from seqsmith.settings.values import format_bytes, format_duration
@@ -12,27 +13,33 @@ from seqsmith.settings.values import format_bytes, format_duration
 Rows = Sequence[Mapping[str, Any]]
 
 
-def runs_table(runs: Rows) -> str:
+def runs_table(runs: Rows) -> Listing:
+    names = told_apart([run["name"] for run in runs], [run["path"] for run in runs])
     rows = [
         [
-            run["name"],
+            name,
             run["status"],
             f"{run['step']:,}",
             "" if run["progress"] is None else f"{run['progress']:.0%}",
             format_duration(run["seconds"]),
-            "" if run["best"] is None else f"{run['metric']} {mean_line(run['metric'], run['best'], run['spread'])}",
+            best_score(run),
             run["device"] or "",
             "  ".join(filter(None, (run["memo"], run["error"] and f"({run['error'][:100]})"))),
         ]
-        for run in runs
+        for run, name in zip(runs, names, strict=True)
     ]
-    return table_text(
-        ["name", "status", "step", "done", "time", "best", "device", "memo"], rows, {"step", "done", "time"}
-    )
+    return Listing(["name", "status", "step", "done", "time", "best", "device", "memo"], rows, {"step", "done", "time"})
 
 
-def checkpoints_table(checkpoints: Rows) -> str:
+def best_score(run: Mapping[str, Any]) -> str:
+    if run["best"] is None:
+        return ""
+    return f"{metric_title(run['metric'])} {mean_line(run['metric'], run['best'], run['spread'])}"
+
+
+def checkpoints_table(checkpoints: Rows, symbols: str) -> Listing:
     metrics = _keys(checkpoints, "metrics")
+    titles = [metric_title(name, symbols) for name in metrics]
     rows = [
         [
             f"@step-{each['step']}",
@@ -43,10 +50,11 @@ def checkpoints_table(checkpoints: Rows) -> str:
         ]
         for each in checkpoints
     ]
-    return table_text(["checkpoint", "epoch", *metrics, "size", ""], rows, {"epoch", *metrics, "size"})
+    best = [at for at, each in enumerate(checkpoints) if each["best"]]
+    return Listing(["checkpoint", "epoch", *titles, "size", ""], rows, {"epoch", *titles, "size"}, best)
 
 
-def compared_scores(runs: Rows) -> list[list[str]]:
+def _compared_scores(runs: Rows) -> list[list[str]]:
     """A label, and then a cell for each run. A metric has a line for each unit that it was measured in."""
     unscored: dict[str, Any] = {"examples": None, "metrics": {}, "units": {}}
     return _score_lines(runs, "") + _score_lines([run.get("test") or unscored for run in runs], "test ")
@@ -62,45 +70,58 @@ def _score_lines(scores: Rows, kind: str) -> list[list[str]]:
                 mean_line(name, each["metrics"][name], each["spread"].get(name)) if own == unit else ""
                 for each, own in zip(scores, units, strict=True)
             ]
-            lines.append([kind + name + f" ({unit})" * (len(distinct) > 1), *cells])
+            lines.append([kind + metric_title(name) + f" ({unit})" * (len(distinct) > 1), *cells])
     return [line for line in lines if any(line[1:])]
 
 
-def comparison_table(runs: Rows) -> str:
+def comparison_table(runs: Rows) -> Listing:
     """A column for each run, since few runs differ in many settings."""
-    rows = compared_scores(runs)
+    rows = _compared_scores(runs)
+    scores = range(len(rows))
     tests = [run.get("against_first") for run in runs]
     if any(tests):
         metric = runs[1]["against_first"]["metric"]
         signed = f"{{:+.{metric_named(metric).shown_digits}f}}".format
         rows += [
-            [f"{metric} gain", *(signed(test["difference"]) if test else "" for test in tests)],
+            [f"{metric_title(metric)} gain", *(signed(test["difference"]) if test else "" for test in tests)],
             ["95% interval", *(" to ".join(map(signed, test["interval"])) if test else "" for test in tests)],
             ["p", *(f"{test['p']:.3f}" if test else "" for test in tests)],
         ]
-    rows += [[name, *(setting_value(run["settings"][name])[:60] for run in runs)] for name in _keys(runs, "settings")]
+    for name in _keys(runs, "settings"):
+        rows.append([name, *_differing_ends([setting_value(run["settings"][name], digits=15) for run in runs])])
     rows += [[name, *(run[name][:60] for run in runs)] for name in ("status", "memo") if any(run[name] for run in runs)]
-    return table_text(["", *(run["name"] for run in runs)], rows)
+    return Listing(["", *(run["name"] for run in runs)], rows, best=scores)
 
 
-def search_table(results: Mapping[str, Any]) -> str:
+def _differing_ends(texts: list[str], most: int = 60) -> list[str]:
+    """Long texts are cut, but not before they begin to differ."""
+    start = max(0, len(commonprefix(texts)) - most // 2) if max(map(len, texts)) > most else 0  # noqa: RUF071
+    return ["…" * bool(start) + text[start : start + most] for text in texts]
+
+
+def search_table(results: Mapping[str, Any], unfinished: Mapping[int, str]) -> Listing:
+    """`unfinished` holds the true state of trials that the study still calls running."""
     metric, best, names = results["metric"], results["best"], list(results["space"])
     rows = [
         [
             str(trial["number"]),
-            trial["state"].lower(),
+            unfinished.get(trial["number"], trial["state"].lower()),
             "" if trial["value"] is None else metric_value(metric, trial["value"]),
             *(setting_value(trial["params"].get(name)) for name in names),
             ", ".join(filter(None, ("best" * (trial == best), "automatic" * (not trial["number"]), trial["error"]))),
         ]
         for trial in results["trials"]
     ]
-    text = table_text(["trial", "state", metric, *names, ""], rows, {"trial", metric, *names})
+    title, winner = metric_title(metric), [at for at, trial in enumerate(results["trials"]) if trial == best]
+    return Listing(["trial", "state", title, *names, ""], rows, {"trial", title, *names}, winner)
+
+
+def importances_line(results: Mapping[str, Any]) -> str:
     shares = ", ".join(f"{name} {share:.0%}" for name, share in results["importances"].items())
-    return f"{text}\n\nWhat mattered: {shares or 'too few trials have finished with different scores to tell'}."
+    return f"What mattered: {shares or 'too few trials have finished with different scores to tell'}."
 
 
-def ranking_table(entries: Rows) -> str:
+def ranking_table(entries: Rows) -> Listing:
     metrics = _keys(entries, "metrics")
     # An earlier release's entries lack the settings that came later.
     decodings = [Decoding().model_dump() | each["decoding"] for each in entries]
@@ -123,9 +144,9 @@ def ranking_table(entries: Rows) -> str:
         ]
         for entry in entries
     ]
-    return table_text(
-        ["rank", *metrics, "run", "checkpoint", "decoding", "submitted (UTC)", "memo"], rows, {"rank", *metrics}
-    )
+    titles, best = list(map(metric_title, metrics)), [at for at, entry in enumerate(entries) if entry["rank"] == 1]
+    header = ["rank", *titles, "run", "checkpoint", "decoding", "submitted (UTC)", "memo"]
+    return Listing(header, rows, {"rank", *titles}, best)
 
 
 def _keys(rows: Rows, part: str) -> list[str]:

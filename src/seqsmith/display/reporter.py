@@ -110,7 +110,9 @@ class Reporter:
         line, now = event_line(event), time.monotonic()
         if event["event"] != "train":
             self.say(line, "bold green" if event.get("best") else "")
-            for name, scores in set_rows(event.get("sets", {}) if event["step"] else {}).items():
+            for name, scores in set_rows(
+                event.get("sets", {}) if event["step"] else {}, event.get("symbols", "")
+            ).items():
                 self.say(f"     {name}  {scores}", "dim")
         elif not self.shows_progress and now - self._last_plain_line > _SECONDS_BETWEEN_PLAIN_LINES:
             self._last_plain_line = now

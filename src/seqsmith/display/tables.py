@@ -1,11 +1,29 @@
 """Columns of plain text for a terminal. rich's own tables take a second for a thousand rows."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from rich.cells import cell_len
 
 from seqsmith.display.text import visible
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table that a command prints, and that the dashboard shows."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numbers: Collection[str] = ()  # the columns that hold those
+    best: Collection[int] = ()  # the rows that a page stresses
+
+    @property
+    def filled_columns(self) -> list[int]:
+        return [at for at in range(len(self.header)) if any(row[at] for row in self.rows)]
+
+    def __str__(self) -> str:
+        return table_text(self.header, self.rows, self.numbers)
 
 
 def table_text(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collection[str] = ()) -> str:

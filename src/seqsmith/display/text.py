@@ -1,7 +1,8 @@
 """Events and scores as short lines of plain text."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from seqsmith.findings import counted
@@ -34,37 +35,45 @@ def metric_value(name: str, value: float | None) -> str:
     return "not finite" if value is None else f"{value:.{metric_named(name).shown_digits}f}"
 
 
+def metric_title(name: str, symbols: str = "") -> str:
+    """Flags and JSON keep the short name."""
+    return f"{symbols or 'symbol'} error rate" if name == "ser" else name
+
+
 def mean_line(name: str, mean: float, spread: float | None) -> str:
     return metric_value(name, mean) + ("" if spread is None else f" ± {metric_value(name, spread)}")
 
 
-def setting_value(value: Any) -> str:
+def setting_value(value: Any, digits: int = 6) -> str:
     if isinstance(value, list):
         return " ".join(map(str, value)) or "-"
-    return "-" if value is None else f"{value:.3g}" if isinstance(value, float) else str(value)
+    return "-" if value is None else f"{value:.{digits}g}" if isinstance(value, float) else str(value)
 
 
 def settings_line(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} {setting_value(value)}" for name, value in settings.items())
 
 
-def metrics_line(values: Mapping[str, Any]) -> str:
-    return "  ".join(f"{name} {metric_value(name, value)}" for name, value in values.items() if name != "objective")
+def metrics_line(values: Mapping[str, Any], symbols: str = "") -> str:
+    shown = (name for name in values if name != "objective")
+    return "  ".join(f"{metric_title(name, symbols)} {metric_value(name, values[name])}" for name in shown)
 
 
 def baseline_text(baseline: Mapping[str, Any]) -> str:
     return f"{baseline['name']} gets {metric_value(*next(iter(baseline['metrics'].items())))}"
 
 
-def scores_line(metrics: Mapping[str, Any], baseline: Mapping[str, Any] | None, *notes: str) -> str:
+def scores_line(metrics: Mapping[str, Any], baseline: Mapping[str, Any] | None, symbols: str, *notes: str) -> str:
     shown = "; ".join(filter(None, [", ".join(notes), baseline_text(baseline) if baseline else ""]))
-    return metrics_line(metrics) + (f"  ({shown})" if shown else "")
+    return metrics_line(metrics, symbols) + (f"  ({shown})" if shown else "")
 
 
-def set_rows(sets: Mapping[str, Mapping[str, Any]], under: str = "") -> dict[str, str]:
+def set_rows(sets: Mapping[str, Mapping[str, Any]], symbols: str, under: str = "") -> dict[str, str]:
     """Each data set's scores, as rows of a summary."""
     return {
-        f"{under}  {visible(name)}": f"{metrics_line(each['metrics'])}  (on {counted(each['examples'], 'row')})"
+        f"{under}  {visible(name)}": scores_line(
+            each["metrics"], None, symbols, "on " + counted(each["examples"], "row")
+        )
         for name, each in sets.items()
     }
 
@@ -90,7 +99,7 @@ def event_line(event: Mapping[str, Any]) -> str:
         "best": event.get("best"),
     }
     shown = [note for note, applies in notes.items() if applies]
-    return f"{event['event']:5}  {when}  {scores_line(scores, event.get('baseline'), *shown)}"
+    return f"{event['event']:5}  {when}  {scores_line(scores, event.get('baseline'), event.get('symbols', ''), *shown)}"
 
 
 def sample_line(sample: Mapping[str, Any], most: int = 70) -> str:
@@ -101,3 +110,9 @@ def sample_line(sample: Mapping[str, Any], most: int = 70) -> str:
     if sample["prediction"] in sample.get("references", [sample["target"]]):
         return f"       = {source} → {short(sample['prediction'])}"
     return f"       ≠ {source} → {short(sample['prediction'])}  (reference: {short(sample['target'])})"
+
+
+def told_apart(names: Sequence[str], places: Sequence[object]) -> list[str]:
+    """A name that stands for several places gives way to each of them."""
+    meanings = Counter(name for name, _ in set(zip(names, places, strict=True)))
+    return [name if meanings[name] == 1 else str(place) for name, place in zip(names, places, strict=True)]

@@ -11,7 +11,7 @@ _INTRODUCTION = """\
 
 <!-- Made by `make docs` from the catalogue in src/seqsmith/explaining. -->
 
-```sh
+```shell
 seqsmith explain rows-too-long            # the code in brackets after one of seqsmith's messages
 seqsmith explain train.log                # a log of Hugging Face, fairseq, Optuna, MLflow or PyTorch; or a run's name
 python train.py 2>&1 | seqsmith explain

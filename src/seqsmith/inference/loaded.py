@@ -172,6 +172,9 @@ class LoadedModel:
         if features is None and self.known.features:
             raise no_features("the input", fix="Give its features too, as in --features 'V;PST'.")
         if is_one and features is not None and not isinstance(features, str):
+            if len(features) > 1 and any(len(split_features(each)) > 1 for each in features):
+                message = f"There is one input, but {len(features)} sets of features."
+                raise UserError("missing-features", message, "Give the input once for each set.")
             features = ";".join(features)
         tags = [features or ""] * len(texts) if features is None or isinstance(features, str) else features
         if len(tags) != len(texts):

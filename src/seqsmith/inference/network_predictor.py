@@ -38,7 +38,7 @@ N = TypeVar("N", bound=Generator, covariant=True)
 class NetworkPredictor(Predictor, Generic[N]):
     network: N
     hardware: Hardware
-    between_batches: Callable[[], None] = lambda: None
+    may_stop: Callable[[], None] = lambda: None  # called between batches and steps, to raise if the work is unwanted
     draws: Counter[int] | None = None  # by a hash of the source
 
     @property
@@ -47,6 +47,9 @@ class NetworkPredictor(Predictor, Generic[N]):
 
     def counting_draws(self) -> "NetworkPredictor[N]":
         return replace(self, draws=Counter())
+
+    def stoppable_by(self, may_stop: Callable[[], None]) -> "NetworkPredictor[N]":
+        return replace(self, may_stop=may_stop)
 
     def generate(
         self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms = NO_TERMS
@@ -77,7 +80,7 @@ class NetworkPredictor(Predictor, Generic[N]):
     def _search(self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms) -> list[list[Hypothesis]]:
         def compute(rows: list[int]) -> list[list[Hypothesis]]:
             batch, its_caps = Rows.of([sources[row] for row in rows]), [caps[row] for row in rows]
-            return beam_search(self.network, batch, its_caps, decoding, terms.of_rows(rows))
+            return beam_search(self.network, batch, its_caps, decoding, terms.of_rows(rows), self.may_stop)
 
         return self._in_batches(self._costs(sources, caps), self._batch_tokens // beam_width(decoding), compute)
 
@@ -115,7 +118,7 @@ class NetworkPredictor(Predictor, Generic[N]):
 
     def _of_batch(self, compute: Callable[[list[int]], list[T]], rows: list[int]) -> list[T]:
         """A batch that runs out of memory is halved."""
-        self.between_batches()
+        self.may_stop()
         try:
             with self._computing():
                 return compute(rows)

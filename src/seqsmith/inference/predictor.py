@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -75,6 +75,10 @@ class Predictor(ABC):
 
     def counting_draws(self) -> "Predictor":
         """One that remembers, from call to call, how often it has sampled for each source."""
+        return self
+
+    def stoppable_by(self, may_stop: Callable[[], None]) -> "Predictor":
+        """One that often calls `may_stop`, which raises to end the work. CTranslate2 cannot, and always finishes."""
         return self
 
     def tokenizer_for(self, pair: Pair) -> Tokenizer:

@@ -52,13 +52,19 @@ def evaluate_with_files(
     if examples:
         examples.write(list(_examples(model, rows, result, as_records=examples.suffix == ".jsonl")), model.notify)
     if page:
-        sources, outputs = [pair.source for pair in pairs], [each.text for each in result.predictions]
-        labels = _seen_or_unseen(model, pairs) | groups
-        found = analyse(sources, outputs, [pair.references for pair in pairs], result.measures, labels)
-        used = settings_line(model.decoding(decoding).model_dump(include={"beam", *decoding}))
-        facts = {"model": model.name, "data": reader.name, "decoding": used, "signatures": result.scores.signatures}
-        page.write(render("report.html", report=found, **facts))
+        page.write(report_page(model, reader.name, result, decoding, groups))
     return result.scores
+
+
+def report_page(
+    model: LoadedModel, data: str, result: Evaluation, decoding: dict[str, Any], groups: dict[str, list[str]]
+) -> str:
+    pairs, outputs = result.pairs, [each.text for each in result.predictions]
+    sources, references = [pair.source for pair in pairs], [pair.references for pair in pairs]
+    found = analyse(sources, outputs, references, result.measures, _seen_or_unseen(model, pairs) | groups)
+    used = settings_line(model.decoding(decoding).model_dump(include={"beam", *decoding}))
+    facts = {"model": model.name, "data": data, "decoding": used, "scores": result.scores}
+    return render("report.html", report=found, pairs=pairs, **facts)
 
 
 def _examples(

@@ -13,6 +13,7 @@ from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.evaluation import Outputs, compute_outputs, score_outputs
 from seqsmith.inference.network_predictor import NetworkPredictor
 from seqsmith.inference.notices import quality_notices
+from seqsmith.metrics.measures import name_of_symbols
 from seqsmith.metrics.own import is_own, score_name
 from seqsmith.metrics.table import metric_named
 from seqsmith.models.family import StoredRun
@@ -36,11 +37,11 @@ class SharedValidator(Validator):
     def shared_out(
         self, rows: int, compute: Callable[[NetworkPredictor[Network], slice], Sequence[T]], stop: StopRequest
     ) -> list[T]:
-        """Row `i` is rank `i % size`'s, so each counts once. A stop is heard between two batches."""
+        """Row `i` is rank `i % size`'s, so each counts once. A stop is heard between two steps of decoding."""
         ranks = self.ranks
         own: list[T] | int
         try:
-            predictor = replace(self.predictor, between_batches=stop.raise_if_made)
+            predictor = self.predictor.stoppable_by(stop.raise_if_made)
             own = list(compute(predictor, slice(ranks.rank, None, ranks.size)))
         except Stopped as stopped:
             own = stopped.number
@@ -99,6 +100,8 @@ class TextValidator(SharedValidator):
         }
         if scores.sets:
             details["sets"] = scores.sets
+        if scores.symbols:  # named from all the rows, since a probe's few may not show what they are
+            details["symbols"] = name_of_symbols([pair.references for pair in self._pairs])
         if own := list(filter(is_own, names)):
             details["own_metrics"] = own
         ordered: dict[str, float] = {name: metrics[name] for name in (*names, "loss")}

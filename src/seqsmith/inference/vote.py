@@ -1,6 +1,6 @@
 """Models that cannot agree token by token, since they differ in family or direction, vote on whole outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import add
 
@@ -29,6 +29,10 @@ class Vote(Predictor):
 
     def counting_draws(self) -> "Vote":
         return replace(self, proposers=[each.counting_draws() for each in self.proposers])
+
+    def stoppable_by(self, may_stop: Callable[[], None]) -> "Vote":
+        members, proposers = ([each.stoppable_by(may_stop) for each in some] for some in (self.members, self.proposers))
+        return replace(self, members=members, proposers=proposers)
 
     def generate(
         self, sources: Ids, caps: list[int], decoding: Decoding, terms: Terms = NO_TERMS

@@ -132,18 +132,20 @@ class _Job:
                 while (predictor := self._train_or_roll_back(stop)) is None:
                     gc.collect()  # the diverged network must go before the next is built
                 if self._ranks.leads:
-                    self._finish(replace(predictor, between_batches=stop.raise_if_made))
+                    self._finish(predictor.stoppable_by(stop.raise_if_made))
             except Stopped as stopped:
                 record_ending(folder, ownership, stopped)
                 step, resume = folder.record().step, f"seqsmith resume {quoted(folder.path)}"
                 self._reporter.say(f"Stopped and saved at step {step:,}. To go on: {resume}", "bold")
                 raise stopped.as_exit() from None
             except BaseException as error:
-                record_ending(folder, ownership, error)
                 if not is_out_of_memory(error):
+                    record_ending(folder, ownership, error)
                     raise
                 fix = "Free the device and resume, or start anew with --lora, --no-average or a smaller model."
-                raise UserError("out-of-memory", "The weights and their state do not fit in memory.", fix) from error
+                fault = UserError("out-of-memory", "The weights and their state do not fit in memory.", fix)
+                record_ending(folder, ownership, fault)
+                raise fault from error
 
     def _train_or_roll_back(self, stop: StopRequest) -> NetworkPredictor[Network] | None:
         """A rollback takes the same path as any other start: all is built anew from the folder."""

@@ -1,55 +1,68 @@
 """The plan before a run, and the summary after it."""
 
 from seqsmith.data.pairs import REVERSE
-from seqsmith.data.stored import stored_pairs
-from seqsmith.display.text import scores_line, set_rows
+from seqsmith.display.text import metric_title
 from seqsmith.findings import counted
 from seqsmith.metrics.own import shortened
 from seqsmith.models.family import StoredRun
+from seqsmith.outcomes.scores import score_rows, symbols_scored, validation_pairs
+from seqsmith.outcomes.standing import command_to_try
+from seqsmith.phones import name_of_spaced_symbols
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.hints import given_input, quoted
 from seqsmith.runs.record import Estimate, TrainingRecord
 from seqsmith.settings.schema import TrainSettings
-from seqsmith.settings.values import format_bytes, format_duration
+from seqsmith.settings.values import Interval, format_bytes, format_duration
+
+_ROWS_TO_NAME = 500
 
 
 def plan_rows(run: StoredRun, ranks: int, *, estimate: bool) -> dict[str, str]:
-    record, settings = run.training, run.settings
-    units, hardware = record.vocabulary, record.hardware
+    record, settings, hardware = run.training, run.settings, run.training.hardware
     budgets = [settings.time, settings.epochs and counted(settings.epochs, "epoch")]
     budgets.append(settings.steps and counted(settings.steps, "step"))
-    sizes = {"token": settings.batch_tokens, "row": settings.batch_size}
-    batch = " or ".join(counted(size, unit) for unit, size in sizes.items() if size)
-    if settings.ways.batches_per_update > 1:
-        batch = f"{settings.ways.batches_per_update} × {batch}"
     unbudgeted = "until validation stops improving" if settings.patience else "until it is stopped"
-    dropout = "" if settings.dropout is None else f", dropout {settings.dropout:g}"
-    joined = f", rows joined in {settings.join_rows:.0%} of steps" if settings.join_rows else ""
-    joined += f", made-up stems in {settings.made_up_stems:.0%} of rows" if settings.made_up_stems else ""
-    joined += f", each step scoring a shortlist of {run.shortlist:,} or more" if run.shortlist else ""
-    joined += f", label smoothing {settings.label_smoothing:g}" if settings.label_smoothing else ""
-    schedule = ", cosine decay" * (settings.schedule == "cosine")
-    patience = f", patience {settings.patience}" if settings.patience else ""
-    every = f"{settings.eval_every} steps" if str(settings.eval_every).isdecimal() else settings.eval_every
-    metrics, valid_rows = ", ".join(map(shortened, settings.metric)), min(record.rows.valid, settings.valid_rows or 0)
     processes = f", {ranks} ranks" if ranks > 1 else ""
     rows = {
         "data": _data_row(record),
         "sets": _sets_row(run),
         "columns": _columns_row(settings),
-        "units": f"{units.source} → {units.target}, vocabulary {units.size:,}" if units else "",
+        "units": _units_row(run),
         "model": _model_row(run),
         "budget": " or ".join(str(budget) for budget in budgets if budget) or unbudgeted,
-        "training": f"{settings.optimizer}, lr {settings.lr:g}, warm-up {settings.warmup}{schedule}, batch {batch}"
-        + dropout
-        + joined,
-        "validation": f"{metrics} on {valid_rows:,} rows every {every}, beam {settings.beam}{patience}"
-        if valid_rows
-        else "none",
+        "training": _training_row(run),
+        "validation": _validation_row(run),
         "device": f"{hardware.device} ({hardware.name}), {settings.precision}{processes}" if hardware else "",
         "estimate": _estimate_row(record.estimate) if estimate and record.estimate else "",
     }
     return {label: value for label, value in rows.items() if value}
+
+
+def _training_row(run: StoredRun) -> str:
+    settings = run.settings
+    sizes = {"token": settings.batch_tokens, "row": settings.batch_size}
+    batch = " or ".join(counted(size, unit) for unit, size in sizes.items() if size)
+    if settings.ways.batches_per_update > 1:
+        batch = f"{settings.ways.batches_per_update} × {batch}"
+    parts = [
+        f"optimizer {settings.optimizer}, learning rate {settings.lr:g}, warm-up {settings.warmup}",
+        settings.schedule == "cosine" and "cosine decay",
+        f"batch {batch}",
+        settings.dropout is not None and f"dropout {settings.dropout:g}",
+        settings.join_rows and f"rows joined in {settings.join_rows:.0%} of steps",
+        settings.made_up_stems and f"made-up stems in {settings.made_up_stems:.0%} of rows",
+        run.shortlist and f"each step scoring a shortlist of {run.shortlist:,} or more",
+        settings.label_smoothing and f"label smoothing {settings.label_smoothing:g}",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _validation_row(run: StoredRun) -> str:
+    settings, symbols = run.settings, symbols_scored(run.folder)
+    if not (rows := min(run.training.rows.valid, settings.valid_rows or 0)):
+        return "none"
+    metrics = ", ".join(metric_title(shortened(name), symbols) for name in settings.metric)
+    row = f"{metrics} on {rows:,} rows every {_interval_text(str(settings.eval_every))}, beam {settings.beam}"
+    return row + (f", patience {settings.patience}" if settings.patience else "")
 
 
 def _data_row(record: TrainingRecord) -> str:
@@ -97,39 +110,34 @@ def _estimate_row(estimate: Estimate) -> str:
 
 
 def _columns_row(settings: TrainSettings) -> str:
-    if not (source := settings.template or settings.source):
+    if not (settings.template or settings.source):
         return ""
-    features = f" with features {settings.features}" if settings.features else ""
-    return f"{source}{features} → {', '.join(settings.target) or 'each answer'}" + (
-        ", under a header" if settings.header else ""
-    )
+    parts = {
+        "inputs": settings.template or f"column {settings.source}",
+        "tags": settings.features and f"column {settings.features}",
+        "outputs": " and ".join(f"column {each}" for each in settings.target) or "each answer",
+    }
+    row = ", ".join(f"{part} from {place}" for part, place in parts.items() if place)
+    return row + ("; the first row is a header" if settings.header else "")
+
+
+def _units_row(run: StoredRun) -> str:
+    if not (units := run.training.vocabulary):
+        return ""
+    pairs = validation_pairs(run.folder)[:_ROWS_TO_NAME]
+    sides = (units.source, [pair.source for pair in pairs]), (units.target, [pair.target for pair in pairs])
+    names = [name_of_spaced_symbols(texts) if unit == "word" and texts else unit for unit, texts in sides]
+    source, target = ("letter" if name == "char" else name for name in names)
+    return f"{source}s → {target}s, with a vocabulary of {units.size:,}"
+
+
+def _interval_text(text: str) -> str:
+    every = Interval.parse(text)
+    parts = [*(counted(each, "step") for each in every.steps), *(counted(each, "epoch") for each in every.epochs)]
+    return " and ".join([*parts, format_duration(max(1, every.seconds))] if every.seconds else parts)
 
 
 def summary_rows(folder: RunFolder) -> dict[str, str]:
-    record, best = folder.record(), folder.checkpoints.best()
-    rows = {"trained": f"{counted(record.step, 'step')} in {format_duration(record.seconds)}"}
-    if best and best.metrics:
-        rows["best"] = scores_line(
-            best.metrics, record.baseline, f"step {best.step:,}", *["averaged weights"] * best.averaged
-        )
-    return rows | closing_rows(folder, "best")
-
-
-def closing_rows(folder: RunFolder, label: str) -> dict[str, str]:
-    """What follows the validation scores, which stand under `label`."""
     record = folder.record()
-    rows = set_rows(record.sets, label)
-    if record.test:
-        rows |= {"test": scores_line(record.test.metrics, record.test.baseline)} | set_rows(record.test.sets, "test")
-    return rows | {"next": command_to_try(folder)}
-
-
-def command_to_try(folder: RunFolder) -> str:
-    if folder.trained_runs()[0].record_as(TrainingRecord).columns.get("speakers"):
-        return f"seqsmith chat {quoted(folder.path)}"
-    predict = f"seqsmith predict {quoted(folder.path)}"
-    example = stored_pairs(folder.chosen().data / "valid.jsonl")[0]
-    cells = [example.source, ";".join(example.features)]
-    if len(example.source) > 100 or not "".join(cells).isprintable() or "\\" in example.source:
-        return f"{predict} FILE"
-    return given_input(predict, cells if example.features else [example.source])
+    trained = f"{counted(record.step, 'step')} in {format_duration(record.seconds)}"
+    return {"trained": trained} | score_rows(folder) | {"next": command_to_try(folder)}

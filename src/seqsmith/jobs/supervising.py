@@ -7,7 +7,7 @@ from dataclasses import replace
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
 from seqsmith.processes.stopping import Stopped, StopRequest, stop_requests
-from seqsmith.runs.drives import reporting_disk_faults
+from seqsmith.runs.drives import disk_fault, reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import remember
 from seqsmith.runs.owner import Ownership, owning
@@ -42,6 +42,8 @@ def supervising(
 
 
 def record_ending(folder: RunFolder, ownership: Ownership | None, error: BaseException) -> None:
+    if isinstance(error, OSError) and error.errno and not isinstance(error, BrokenPipeError):
+        error = disk_fault(folder.path, error)
     # The disk may be what failed, or the run may be another's by now. Unmarked, it shows as lost.
     with suppress(OSError, UserError):
         if ownership:
@@ -49,6 +51,7 @@ def record_ending(folder: RunFolder, ownership: Ownership | None, error: BaseExc
             with folder.editing(RunRecord) as record:
                 if isinstance(error, Stopped) or not isinstance(error, Exception):
                     record.status = "stopped"
+                elif isinstance(error, UserError):
+                    record.status, record.error, record.cure = "failed", error.message[:500], error.fix
                 else:
-                    cause = error.message if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-                    record.status, record.error = "failed", cause[:500]
+                    record.status, record.error, record.cure = "failed", f"{type(error).__name__}: {error}"[:500], ""

@@ -28,7 +28,6 @@ class Group:
 @dataclass(frozen=True)
 class Mistake:
     number: int
-    source: str
     reference: Marked
     output: Marked
     edits: int
@@ -59,7 +58,7 @@ def analyse(
     }
     unit, split = symbol_splitter(references)
     confusions, mistakes = Counter[tuple[str, str]](), []
-    for number, (source, output, texts) in enumerate(zip(sources, outputs, references, strict=True), 1):
+    for number, (output, texts) in enumerate(zip(outputs, references, strict=True), 1):
         written = split(comparable(output))
         wanted = min(
             (split(comparable(text)) for text in texts or [""]), key=lambda each: Levenshtein.distance(each, written)
@@ -73,7 +72,7 @@ def analyse(
                 {at for kind, at, _ in edits if kind != "insert"},
                 {to for kind, _, to in edits if kind != "delete"},
             )
-            mistakes.append(Mistake(number, source, _marked(wanted, missed), _marked(written, wrong), len(edits)))
+            mistakes.append(Mistake(number, _marked(wanted, missed), _marked(written, wrong), len(edits)))
     mistakes.sort(key=lambda each: (-each.edits / max(1, len(each.reference)), -each.edits))
     return ErrorReport(
         len(outputs),
@@ -112,7 +111,7 @@ def _by_length(sources: Sequence[str]) -> dict[str, list[int]]:
 def _by_label(labels: Sequence[str]) -> dict[str, list[int]]:
     groups = defaultdict[str, list[int]](list)
     for row, label in enumerate(labels):
-        groups[label or "(empty)"].append(row)
+        groups[comparable(label.strip()) or "(empty)"].append(row)
     largest = sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
     rest = sorted(row for _, rows in largest[_MOST_GROUPS:] for row in rows)
     return dict(largest[:_MOST_GROUPS]) | ({f"({len(largest) - _MOST_GROUPS:,} others)": rest} if rest else {})

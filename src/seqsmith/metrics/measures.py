@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from itertools import islice
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 Outputs = Sequence[str]
 References = Sequence[Sequence[str]]  # for each example, one or more
 
-
+_ROWS_TO_NAME = 500
 _HAN = re.compile("[\u3400-\u9fff]")
 _OTHER_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]")  # Thai to Khmer, kana
 
@@ -30,6 +31,8 @@ class Measure(ABC):
     _: KW_ONLY
     signature: str
     digits: int = 4
+    is_percentage: bool = False
+    symbols: str = ""  # what an error rate counts
     rounds: ClassVar[int] = 1000  # of a bootstrap
 
     @property
@@ -86,13 +89,25 @@ def symbol_splitter(references: References) -> tuple[str, Callable[[str], list[s
     return "char", list
 
 
-def _percentage(sums: list[float]) -> float:
-    return 100 * sums[0] / max(1, sums[1])
+def name_of_symbols(references: References) -> str:
+    """What `symbol_splitter` cuts them into, as a reader would say it."""
+    from seqsmith.phones import name_of_spaced_symbols
+
+    sample = list(islice(filter(None, references), _ROWS_TO_NAME))
+    if not sample:
+        return "symbol"
+    return "letter" if symbol_splitter(references)[0] == "char" else name_of_spaced_symbols([row[0] for row in sample])
+
+
+def _percentage(rows: Sequence[tuple[float, int]], signature: str, symbols: str = "") -> Measure:
+    return Counted(
+        rows, lambda sums: 100 * sums[0] / max(1, sums[1]), signature=signature, is_percentage=True, symbols=symbols
+    )
 
 
 def accuracy(outputs: Outputs, references: References, _units: str) -> Measure:
     rows = Spilled((int(output in texts), 1) for output, texts in zip(outputs, references, strict=True))
-    return Counted(rows, _percentage, signature=f"nrefs:{_count(references)}|case:mixed|norm:nfc")
+    return _percentage(rows, f"nrefs:{_count(references)}|case:mixed|norm:nfc")
 
 
 def symbol_error_rate(outputs: Outputs, references: References, _units: str) -> Measure:
@@ -104,14 +119,14 @@ def symbol_error_rate(outputs: Outputs, references: References, _units: str) -> 
         min((Levenshtein.distance(symbols, gold), len(gold)) for gold in map(split, texts))
         for symbols, texts in zip(map(split, outputs), references, strict=True)
     )
-    return Counted(rows, _percentage, signature=f"nrefs:{_count(references)}|case:mixed|norm:nfc|unit:{unit}")
+    return _percentage(rows, f"nrefs:{_count(references)}|case:mixed|norm:nfc|unit:{unit}", name_of_symbols(references))
 
 
 def rouge(kind: str, outputs: Outputs, references: References, units: str) -> Measure:
     from seqsmith.metrics.rouge import rouge_f1s
 
     rows = Spilled((value, 1) for value in rouge_f1s(kind, outputs, references, units))
-    return Counted(rows, _percentage, signature=f"nrefs:{_count(references)}|case:lc|unit:{units}|mean-f1")
+    return _percentage(rows, f"nrefs:{_count(references)}|case:lc|unit:{units}|mean-f1")
 
 
 def bleu(outputs: Outputs, references: References, _units: str) -> Measure:
@@ -143,7 +158,9 @@ def _by_sacrebleu(metric: Any, outputs: Outputs, references: References) -> Meas
     rows = Spilled(metric._extract_corpus_statistics([text], [[each] for each in gold])[0] for text, gold in examples)
     metric.num_refs = -1 if _count(references) == "var" else len(references[0])
     signature = str(metric.get_signature())
-    return Counted(rows, lambda sums: metric._compute_score_from_stats(sums).score, signature=signature)
+    return Counted(
+        rows, lambda sums: metric._compute_score_from_stats(sums).score, signature=signature, is_percentage=True
+    )
 
 
 def bleu_tokenizer(texts: Iterable[str]) -> str:

@@ -17,7 +17,13 @@ class Difference:
 
 def confidence_interval(measure: Measure, keys: Sequence[int] | None = None) -> tuple[float, float]:
     """Examples with the same key are drawn together, as the forms of one lemma are right or wrong together."""
-    return _middle(_resampled([measure], keys))
+    low, high = _middle(_resampled([measure], keys))
+    if low < high or not measure.is_percentage:
+        return low, high
+    # The examples all fared alike, so no draw from them shows the doubt. This share of others could still differ
+    # (Clopper and Pearson, 1934).
+    share = 1 - 0.025 ** (1 / (len(measure.rows) if keys is None else len(set(keys))))
+    return round(low * (1 - share), 4), round(high + max(0, 100 - high) * share, 4)
 
 
 def paired_test(baseline: Sequence[Measure], other: Sequence[Measure]) -> Difference:

@@ -16,6 +16,7 @@ class Scores:
     examples: int
     metrics: dict[str, float] = field(default_factory=dict)
     signatures: dict[str, str] = field(default_factory=dict)
+    symbols: str = ""  # what `ser` counts, if it is measured
 
 
 def score(
@@ -30,7 +31,8 @@ def score(
 
 def scores_of(examples: int, measures: Mapping[str, Measure]) -> Scores:
     metrics = {name: round(each.value, each.digits) for name, each in measures.items()}
-    return Scores(examples, metrics, {name: each.signature for name, each in measures.items()})
+    signatures = {name: each.signature for name, each in measures.items()}
+    return Scores(examples, metrics, signatures, measures["ser"].symbols if "ser" in measures else "")
 
 
 def measure(

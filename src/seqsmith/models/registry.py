@@ -12,6 +12,7 @@ from seqsmith.models.start import TextStart
 from seqsmith.models.transducer.family import TRANSDUCER
 from seqsmith.models.transformer.family import TRANSFORMER
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.hints import published_model
 from seqsmith.runs.home import find_model, find_run, run_names
 from seqsmith.runs.record import BEST, ModelRecord, TrainingRecord
 from seqsmith.settings.schema import TrainSettings
@@ -87,4 +88,6 @@ def choose_start(settings: TrainSettings, notify: Notify) -> TextStart:
         fix = f"Make a run of it first: seqsmith fairseq import {name} --data BIN"
         raise UserError("model-unreadable", f"{name} is a checkpoint without its dictionaries.", fix)
     presets = [preset for family in _NATIVE for preset in family.presets if preset and ":" not in preset]
-    return _HUGGING_FACE.start(settings, notify, suggestion(name, [*presets, BEST, *run_names()]))
+    return _HUGGING_FACE.start(
+        settings, notify, published_model(name) or suggestion(name, [*presets, BEST, *run_names()])
+    )

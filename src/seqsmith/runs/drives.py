@@ -35,15 +35,19 @@ def reporting_disk_faults(run: Path, *, starting: bool = False) -> Iterator[None
     except BrokenPipeError:
         raise
     except OSError as error:
-        denied = isinstance(error, PermissionError)
-        if starting:
-            cure = DENIED_FIX if denied else "Free some space."
-            fix = f"{cure} Or choose another place with --out (for temporary files, with TMPDIR)."
-            raise UserError("unwritable", f"Cannot write to {run}: {error.strerror}.", fix) from error
-        cause = error.strerror if run.exists() else "the folder has vanished"
-        cure = DENIED_FIX if denied else "Free some space or bring the drive back."
-        fix = f"{cure} The last checkpoint is intact: `seqsmith resume {quoted(run)}` goes on."
-        raise UserError("disk-failed", f"Cannot write to {run}: {cause}.", fix) from error
+        if not starting:
+            fault = disk_fault(run, error)
+            fix = f"{fault.fix} Then `seqsmith resume {quoted(run)}` goes on from whatever was saved."
+            raise UserError(fault.code, fault.message, fix) from error
+        cure = DENIED_FIX if isinstance(error, PermissionError) else "Free some space."
+        fix = f"{cure} Or choose another place with --out (for temporary files, with TMPDIR)."
+        raise UserError("unwritable", f"Cannot write to {run}: {error.strerror}.", fix) from error
+
+
+def disk_fault(run: Path, error: OSError) -> UserError:
+    cause = error.strerror if run.exists() else "the folder has vanished"
+    cure = DENIED_FIX if isinstance(error, PermissionError) else "Free some space or bring the drive back."
+    return UserError("disk-failed", f"Cannot write to {run}: {cause}.", cure)
 
 
 def empty_if_trashed(file: Path) -> None:

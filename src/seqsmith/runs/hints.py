@@ -7,6 +7,12 @@ import sys
 from collections.abc import Sequence
 
 _WINDOWS = sys.platform == "win32"
+_WELL_KNOWN = (
+    *("google-t5/t5-small", "google-t5/t5-base", "google/flan-t5-small", "google/flan-t5-base"),
+    *("google/mt5-small", "google/byt5-small", "facebook/bart-base", "facebook/bart-large"),
+    *("openai-community/gpt2", "distilbert/distilgpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"),
+    *("gogamza/kobart-base-v2", "skt/kogpt2-base-v2"),
+)
 
 
 def quoted(argument: str | os.PathLike[str]) -> str:
@@ -27,3 +33,16 @@ def given_input(command: str, cells: Sequence[str]) -> str:
 
 def end_of_input() -> str:
     return "Ctrl-Z and Enter" if _WINDOWS else "Ctrl-D"
+
+
+def published_model(typed: str) -> str:
+    """'Did you mean ...? ' for a well-known Hugging Face model that was typed without its owner or its hyphens."""
+
+    def bare(name: str) -> str:
+        return re.sub(r"[\W_]", "", name.rpartition("/")[2]).lower()
+
+    # A size or a version may have been left out too.
+    meant = (
+        name for name in _WELL_KNOWN if re.fullmatch(rf"{bare(typed)}(small|base|basev2|135minstruct)?", bare(name))
+    )
+    return next((f"Did you mean {name}? " for name in meant if name != typed), "")

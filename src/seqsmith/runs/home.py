@@ -10,6 +10,7 @@ from typing import Any
 
 from seqsmith.findings import UserError, suggestion
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.hints import published_model, quoted
 from seqsmith.runs.integrity import require_intact
 from seqsmith.runs.record import BEST, SCRIPT, SEARCH
 
@@ -85,9 +86,11 @@ def find_run(reference: Reference, default: str = "best") -> tuple[RunFolder, st
     for run, checkpoint in [(text, default), (name, selector)] if name else [(text, default)]:
         if folder := _named(run):
             return folder, checkpoint
-    fix = suggestion(name or text, run_names()) + "`seqsmith ps -a` lists the runs."
+    fix = (suggestion(name or text, run_names()) or published_model(text)) + "`seqsmith ps -a` lists the runs."
     if os.path.isfile(text):  # noqa: PTH113 (pathlib raises on a name that cannot be looked up)
         fix = "That is a file: the run comes first, and the data after it."
+        if text.endswith(".pt"):
+            fix = f"Make a run of that checkpoint first: seqsmith fairseq import {quoted(text)} --data BIN"
     elif os.path.isfile(Path(text, "config.json")):  # noqa: PTH113
         fix = "`predict`, `evaluate`, `compare`, `chat` and `serve` take one, though not within an ensemble."
         raise UserError("no-such-run", f"{text} is an exported model, not a run.", fix)

@@ -60,6 +60,17 @@ def family_rows(folder: RunFolder, name: str) -> list[Row]:
     return [row, *members]
 
 
+def interrupted_trials(search: RunFolder) -> dict[int, str]:
+    """How its unfinished trials stand. The study calls them running, so that a worker takes them up again."""
+    results, status = search.search_results() or {"trials": []}, search.status()
+    here = {int(member.path.name.removeprefix("trial-")): member for member in search.members()}
+    return {
+        number: _row(here[number], "").status if number in here else "on another machine"
+        for number in (trial["number"] for trial in results["trials"] if trial["state"] == "RUNNING")
+        if status != "running" or number not in here
+    }
+
+
 def mean_and_spread(values: list[float]) -> tuple[float, float | None]:
     return round(statistics.fmean(values), 4), round(statistics.stdev(values), 4) if len(values) > 1 else None
 

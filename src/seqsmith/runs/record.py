@@ -115,6 +115,7 @@ class FinalScores:
     baseline: dict[str, Any] | None = None
     sets: SetScores = field(default_factory=dict)
     calibration: dict[str, float] | None = None
+    symbols: str = ""
 
 
 @dataclass(kw_only=True)
@@ -124,6 +125,7 @@ class RunRecord:
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
     status: Literal["running", "finished", "stopped", "failed"] = "running"
     error: str | None = None
+    cure: str = ""  # of that error, if seqsmith knows one
     step: int = 0
     seconds: float = 0.0
     budget: Limits = Limits()
@@ -154,6 +156,7 @@ class LeaderRecord(RunRecord):
     folded: bool = False  # each member holds out other rows, so `best` is their mean and not the vote's score
     voters: list[str] = field(default_factory=list)
     exit_status: int | None = None
+    typed: str = ""  # the command line that began a search. It is only ever shown
     study: list[dict[str, Any]] = field(default_factory=list)  # each size's scores, from --folds or --sizes
 
 

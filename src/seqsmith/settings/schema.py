@@ -56,7 +56,7 @@ class Reading(Settings):
 
     header: bool | None = setting(None, "Whether a table has a row that names its columns.")
     encoding: Annotated[str, parsable_by(text_encoding)] | None = setting(
-        None, "Of files that are not UTF-8, such as cp949."
+        None, "The encoding of files that are not UTF-8, such as cp949."
     )
     delimiter: Annotated[str, Field(pattern=r'^[^"\r\n]+$')] | None = setting(
         None, "What separates cells: tab, or any text."
@@ -76,7 +76,9 @@ class Reading(Settings):
 class Columns(Reading):
     """Columns"""
 
-    source: str | None = setting(None, "The input column: a name, a number from 1, or a dotted path in JSON.")
+    source: str | None = setting(
+        None, "The column of inputs. Give its name, its number from 1, or a dotted path in JSON."
+    )
     target: Texts = setting([], "The output column. Repeat it for several references.")
     features: str | None = setting(None, "A column of tags such as V;PST, one symbol each.", unset="none")
     template: str | None = setting(
@@ -133,7 +135,9 @@ class Vocabulary(Settings):
     source_units: Units | None = setting(None, "What a source is cut into. Words are split at spaces.")
     target_units: Units | None = setting(None, "What a target is cut into.")
     vocab_size: Count | None = setting(None, "The most subwords to learn, or the most words to keep.")
-    max_row_tokens: Count = setting(1024, "A longer training row is dropped; a Hugging Face model's source is cut.")
+    max_row_tokens: Count = setting(
+        1024, "The most tokens in a training row. A longer one is left out, or for a Hugging Face model, cut."
+    )
     truncate: Literal["left", "right"] | None = setting(
         None, "Cut a source that is too long, at its start or its end.", unset="left for conversations"
     )
@@ -148,8 +152,8 @@ class Shape(Settings):
 
     model: PathText | None = setting(
         None,
-        "best; transducer; lstm; a Transformer's size (tiny, small, base, big); a Hugging Face name or folder; "
-        "a config.json; or a run.",
+        "What to train. For a list of words, give best. The other choices are transducer, lstm, a Transformer's size "
+        "(tiny, small, base, big), a Hugging Face model's name or folder, a config.json, and a run to start from.",
     )
     encoder_layers: Count | None = setting(None, "Layers in the encoder.")
     decoder_layers: Count | None = setting(None, "Layers in the decoder.")
@@ -162,7 +166,9 @@ class Shape(Settings):
     tie: Literal["all", "decoder", "none"] | None = setting(
         None, "Which of the source, target and output embeddings are one table.", unset="all"
     )
-    activation: Literal["relu", "gelu"] | None = setting(None, "In the feed-forward blocks.", unset="relu")
+    activation: Literal["relu", "gelu"] | None = setting(
+        None, "The activation function of the feed-forward blocks.", unset="relu"
+    )
     backwards: bool | None = setting(None, "Read and write each row from its end.", unset="off")
 
 
@@ -202,7 +208,9 @@ class Pretrained(Settings):
 class Budget(Settings):
     """Budget"""
 
-    time: DurationText | None = setting(None, "Wall clock for the whole command, such as 2m.", unset="none")
+    time: DurationText | None = setting(
+        None, "How long the whole command may take, such as 90s, 2m or 1h.", unset="none"
+    )
     epochs: Count | None = setting(None, "Passes over the training data.", unset="none")
     steps: Count | None = setting(None, "Updates of the weights.", unset="none")
 
@@ -211,10 +219,10 @@ class Optimization(Settings):
     """Optimization"""
 
     optimizer: Literal["muon", "adamw", "fairseq-adam", "sgd", "nag", "adadelta"] | None = setting(
-        None, "Muon leaves embeddings and biases to AdamW. The last four are fairseq's, and decay every weight."
+        None, "The rule that updates the weights. The last four choices work as fairseq's do."
     )
     momentum: Share | None = setting(
-        None, "Of sgd and nag; for adadelta, the decay of its averages.", unset="0, 0.99 and 0.9"
+        None, "The momentum of sgd and nag. For adadelta, it is the decay of its averages.", unset="0, 0.99 and 0.9"
     )
     adam_betas: Annotated[list[Share], Field(min_length=2, max_length=2), BeforeValidator(numbers)] = setting(
         [0.9, 0.98], "Adam's two rates of decay."
@@ -222,7 +230,7 @@ class Optimization(Settings):
     adam_eps: Positive = setting(1e-8, "What keeps the divisor of Adam or Adadelta above zero.")
     lr: Positive | None = setting(None, "The peak learning rate.")
     schedule: Literal["wsd", "cosine", "inverse-sqrt", "constant"] = setting(
-        "wsd", "After warm-up. wsd is constant, and then decays in a straight line."
+        "wsd", "How the rate changes after warm-up. With wsd it stays constant, and then falls in a straight line."
     )
     warmup: Natural | PercentText | None = setting(
         None, "Steps over which the rate rises to its peak, or a share of the budget, such as 10%."
@@ -245,7 +253,9 @@ class Optimization(Settings):
     label_smoothing: Share | None = setting(
         None, "Probability spread evenly over the vocabulary. It makes long outputs seem less likely than they are."
     )
-    weight_decay: NonNegative | None = setting(None, "Decoupled decay of the matrices.")
+    weight_decay: NonNegative | None = setting(
+        None, "How strongly the weight matrices shrink towards zero, as in AdamW."
+    )
     clip_norm: NonNegative = setting(1.0, "The largest gradient norm; 0 turns clipping off.")
     average: bool | None = setting(None, "Average recent weights, and keep them if they validate better.")
     seed: Seed = setting(1, "Seeds the first weights, the order of batches, and dropout.")
@@ -264,10 +274,11 @@ class Validation(Settings):
         [], "What validation measures, or your own FILE:FUNCTION. Repeat it; the first selects the best checkpoint."
     )
     patience: Count | None = setting(
-        None, "Validations with no better score and no lower loss before training ends. With a budget, only if given."
+        None,
+        "End after this many validations with no better score and no lower loss. With a budget, it is off by default.",
     )
     eval_every: IntervalText | None = setting(
-        None, "Steps (200), time (5m) or epochs (1epoch); or several, with commas."
+        None, "How often to validate, in steps (200), time (5m) or epochs (1epoch). Commas join several."
     )
     valid_rows: Count | None = setting(None, "The most validation rows to use each time.")
 
@@ -275,7 +286,9 @@ class Validation(Settings):
 class Saving(Settings):
     """Saving"""
 
-    save_every: IntervalText = setting("5m", "Steps, time or epochs. A new best is always saved at once.")
+    save_every: IntervalText = setting(
+        "5m", "How often to save, in steps, time or epochs. A new best is saved at once."
+    )
     keep: Count | Literal["all"] = setting(2, "How many recent checkpoints stay, beside the best.")
     keep_best: Count = setting(1, "How many of the best stay.")
     keep_steps: Count | Literal["all"] | None = setting(
@@ -286,10 +299,12 @@ class Saving(Settings):
 class Beam(Settings):
     """Decoding"""
 
-    beam: Annotated[int, Field(ge=1, le=1000)] = setting(4, "Beam width; 1 is greedy.")
+    beam: Annotated[int, Field(ge=1, le=1000)] = setting(
+        4, "How many partial outputs the search keeps at each step. 1 is greedy."
+    )
     max_length: Count | None = setting(None, "The most tokens in an output.", unset="from the data")
     length_penalty: Annotated[float, Field(ge=-10, le=10)] = setting(
-        1.0, "A score is the log-probability divided by the length to this power."
+        1.0, "Higher values favour longer outputs. With 0, the likeliest output wins, whatever its length."
     )
     no_repeat_ngram: Natural = setting(0, "Never repeat a run of this many tokens; 0 allows all.")
     min_length: Natural = setting(0, "The fewest tokens in an output.")
@@ -380,7 +395,9 @@ class Machine(Settings):
     """Hardware"""
 
     device: str | None = setting(None, "cpu, cuda, cuda:N or mps.")
-    precision: Literal["fp32", "bf16", "fp16"] | None = setting(None, "The arithmetic; weights stay fp32.")
+    precision: Literal["fp32", "bf16", "fp16"] | None = setting(
+        None, "The precision of the arithmetic. The weights stay in fp32."
+    )
 
 
 class Scale(Settings):
@@ -425,7 +442,9 @@ class Searching(Settings):
 
     trials: Count = setting(12, "How many runs to try, in all. A larger number goes on with a finished search.")
     space: Texts = setting(
-        [], "What to vary: lr=1e-4..1e-2:log, or dropout=0.1,0.3. Repeat it for several.", unset="round the plan"
+        [],
+        "What to vary: lr=1e-4..1e-2:log, or dropout=0.1,0.3. Repeat it for several.",
+        unset="values near the automatic ones",
     )
     prune: bool = setting(True, "Stop a trial that is behind the median of the finished ones.")
     storage: str | None = setting(None, "A postgresql:// address, to share the study.", unset="a file in --out")

@@ -2,18 +2,22 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import islice
 
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import UserError
 from seqsmith.inference.predictor import Prediction
 from seqsmith.settings.schema import Decoding
+from seqsmith.web.messages import MOST_INPUTS
 
-MOST_INPUTS, MOST_WAITING = 256, 1024
+MOST_WAITING = 1024
 
-Predict = Callable[[Sequence[Pair], Decoding], list[Prediction]]
+# Its third argument raises if the work is no longer wanted.
+Predict = Callable[[Sequence[Pair], Decoding, Callable[[], None]], list[Prediction]]
 
 
 @dataclass(eq=False)
@@ -22,6 +26,24 @@ class _Request:
     decoding: Decoding
     answer: Future[list[Prediction]] = field(default_factory=Future)
 
+    @cached_property
+    def size(self) -> int:
+        return sum(len(pair.source) + 1 for pair in self.inputs)
+
+
+class _Abandoned(Exception):
+    pass
+
+
+def _wanted(requests: list[_Request]) -> list[_Request]:
+    return [each for each in requests if not each.answer.cancelled()]
+
+
+def _stop_if_mostly_unwanted(batch: list[_Request]) -> None:
+    """Beginning again with the rest is then the faster way."""
+    if 2 * sum(each.size for each in _wanted(batch)) < sum(each.size for each in batch):
+        raise _Abandoned
+
 
 class Batcher:
     def __init__(self, predict: Predict) -> None:
@@ -29,7 +51,9 @@ class Batcher:
         threading.Thread(target=self._work, daemon=True).start()
 
     def submit(self, inputs: Sequence[Pair], decoding: Decoding) -> Future[list[Prediction]]:
+        """Cancelling the future abandons the work, even if it has begun."""
         with self._changed:
+            self._waiting = _wanted(self._waiting)
             if sum(len(each.inputs) for each in self._waiting) + len(inputs) > MOST_WAITING:
                 raise UserError("server-busy", "Too many inputs are waiting.", "Try again in a moment.")
             self._waiting.append(request := _Request(inputs, decoding))
@@ -38,8 +62,7 @@ class Batcher:
 
     def _work(self) -> None:
         while True:
-            if batch := [each for each in self._next_batch() if each.answer.set_running_or_notify_cancel()]:
-                self._answer(batch)
+            self._answer(self._next_batch())
 
     def _next_batch(self) -> list[_Request]:
         """The oldest request, and those that decode as it does."""
@@ -53,15 +76,22 @@ class Batcher:
             self._waiting = [each for each in self._waiting if each not in batch]
         return batch
 
-    def _answer(self, batch: list[_Request]) -> None:
+    def _answer(self, requests: list[_Request]) -> None:
+        if not (batch := _wanted(requests)):
+            return
+        inputs = [pair for each in batch for pair in each.inputs]
         try:
-            predictions = iter(self._predict([pair for each in batch for pair in each.inputs], batch[0].decoding))
+            predictions = iter(self._predict(inputs, batch[0].decoding, partial(_stop_if_mostly_unwanted, batch)))
+        except _Abandoned:
+            self._answer(batch)
         except Exception as error:
             if len(batch) == 1:
-                batch[0].answer.set_exception(error)
+                with suppress(InvalidStateError):  # it was cancelled meanwhile
+                    batch[0].answer.set_exception(error)
             # One client's fault must not be another's.
             for request in batch if len(batch) > 1 else ():
                 self._answer([request])
         else:
             for request in batch:
-                request.answer.set_result(list(islice(predictions, len(request.inputs))))
+                with suppress(InvalidStateError):
+                    request.answer.set_result(list(islice(predictions, len(request.inputs))))

@@ -12,12 +12,12 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from starlette.staticfiles import StaticFiles
 
 from seqsmith._version import __version__
 from seqsmith.findings import UserError
+from seqsmith.web.connections import MOST_CONNECTIONS, Connection
 from seqsmith.web.guard import Guard, refusal
-
-_MOST_CONNECTIONS = 512
 
 
 def new_app(**options: Any) -> FastAPI:
@@ -39,6 +39,11 @@ def new_app(**options: Any) -> FastAPI:
         return refusal(503 if error.code == "server-busy" else 422, str(error))
 
     return app
+
+
+def add_assets(app: FastAPI) -> None:
+    """The pages' styles and scripts. It comes after any other route under /private."""
+    app.mount("/private", StaticFiles(packages=[("seqsmith.web", "assets"), ("seqsmith.display", "assets")]))
 
 
 def host(
@@ -67,7 +72,15 @@ def host(
         app = Guard(make_app(), token, address)
         name = socket.gethostname() if ip.is_unspecified else f"[{address}]" if ":" in address else address
         announce(f"http://{name}:{port}/{f'?token={token}' * is_made_up}")
-        # With a log_config, uvicorn would close the log handlers of every other library in the process.
-        options = {"lifespan": "off", "ws": "none", "log_config": None, "log_level": "error", "server_header": False}
-        config = uvicorn.Config(app, limit_concurrency=_MOST_CONNECTIONS, timeout_graceful_shutdown=10, **options)  # type: ignore[arg-type]
+        config = uvicorn.Config(
+            app,
+            http=Connection,
+            ws="none",
+            lifespan="off",
+            limit_concurrency=MOST_CONNECTIONS,
+            timeout_graceful_shutdown=10,
+            server_header=False,
+            log_level="error",
+            log_config=None,  # with one, uvicorn would close the log handlers of every other library in the process
+        )
         uvicorn.Server(config).run([listener])

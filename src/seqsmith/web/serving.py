@@ -1,72 +1,23 @@
-"""`seqsmith serve`: one model behind a JSON route."""
+"""`seqsmith serve`: one model behind a JSON route, and a page for trying it."""
 
 import asyncio
-from functools import partial
-from typing import Annotated, Any
+from concurrent.futures import Future
+from typing import Any, TypeVar
 
-from fastapi import Depends, FastAPI
-from fastapi.responses import RedirectResponse
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field
+from starlette.requests import ClientDisconnect
 
+from seqsmith.data.stored import stored_pairs
 from seqsmith.findings import UserError
 from seqsmith.inference.aids import Aids
 from seqsmith.inference.loaded import LoadedModel
-from seqsmith.web.batching import MOST_INPUTS, Batcher
-from seqsmith.web.hosting import new_app
+from seqsmith.web.batching import Batcher
+from seqsmith.web.hosting import add_assets, new_app
+from seqsmith.web.messages import MOST_BEAM, Answers, PredictionRequest, Refusal
+from seqsmith.web.responses import page
 
-MOST_BEAM, MOST_LENGTH = 16, 1024
-
-_Tags = Annotated[str, Field(max_length=1000)]
-_Beam = Annotated[int, Field(ge=1, le=MOST_BEAM)]
-
-
-class Turn(BaseModel):
-    role: str = Field(description="system, user or assistant; or a speaker's name.")
-    content: str
-
-
-_Chat = Annotated[list[Turn], Field(min_length=1)]
-_Inputs = str | Annotated[list[str | _Chat], Field(min_length=1, max_length=MOST_INPUTS)] | _Chat
-
-
-class PredictionRequest(BaseModel):
-    """Decoding settings that are left out are the server's."""
-
-    model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, json_schema_extra={"examples": [{"inputs": ["한국어"]}]}
-    )
-
-    inputs: _Inputs = Field(description=f"One text or one list of turns, or up to {MOST_INPUTS} of those.")
-    features: _Tags | Annotated[list[_Tags], Field(max_length=MOST_INPUTS)] | None = Field(
-        None, description="Tags such as V;PST: one string for all, or one for each input."
-    )
-    beam: _Beam | None = None
-    nbest: _Beam | None = None
-    max_length: Annotated[int, Field(ge=1, le=MOST_LENGTH)] | None = None
-    length_penalty: Annotated[float, Field(ge=-10, le=10)] | None = None
-    no_repeat_ngram: Annotated[int, Field(ge=0, le=MOST_LENGTH)] | None = None
-    min_length: Annotated[int, Field(ge=0, le=MOST_LENGTH // 2)] | None = None
-    repetition_penalty: Annotated[float, Field(ge=1, le=100)] | None = None
-
-
-class Candidate(BaseModel):
-    prediction: str
-    score: float | None = Field(description="A log-probability by length. Label smoothing in training lowers it.")
-
-
-class Answer(Candidate):
-    nbest: list[Candidate]
-    cut: bool = Field(description="Whether the input or the output was cut short at a limit.")
-
-
-class Answers(BaseModel):
-    model: str
-    predictions: list[Answer] = Field(description="One for each input, in order.")
-
-
-class Refusal(BaseModel):
-    detail: str
+T = TypeVar("T")
 
 
 def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
@@ -77,21 +28,27 @@ def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
                 "bad-setting", f"A server's {name} is {MOST_BEAM} at most, not {value}.", f"Lower --{name}."
             )
     model.mention_smoothing()
-    # The user's files are read once, and a fault in them shows now.
-    batcher = Batcher(partial(model.predictor.predict, aids=Aids.of(own, model.notify)))
-    app = new_app(title="seqsmith", summary="Predictions of one model.")
-    refusals: dict[int | str, dict[str, Any]] = {status: {"model": Refusal} for status in (401, 403, 413, 422, 503)}
+    aids = Aids.of(own, model.notify)  # the user's files are read once, and a fault in them shows now
+    batcher = Batcher(lambda inputs, decoding, stop: model.predictor.stoppable_by(stop).predict(inputs, decoding, aids))
+    app, tags = new_app(title="seqsmith", summary="Predictions of one model."), _example_tags(model)
+    example = {"inputs": ["text"]} | ({"features": tags} if tags else {})
 
-    @app.post("/predict", responses=refusals, dependencies=[Depends(HTTPBearer(auto_error=False))])
-    async def predict(request: PredictionRequest) -> Answers:
+    @app.post(
+        "/predict",
+        responses={status: {"model": Refusal} for status in (401, 403, 413, 422, 503)},
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        openapi_extra={"requestBody": {"content": {"application/json": {"example": example}}}},
+    )
+    async def predict(request: PredictionRequest, client: Request) -> Answers:
         """Requests that arrive together are decoded together. 503 means that the queue is full."""
         inputs = model.inputs(request.model_dump()["inputs"], request.features)
         decoding = model.decoding(defaults | request.model_dump(exclude={"inputs", "features"}, exclude_none=True))
-        answers = []
-        for each in await asyncio.wrap_future(batcher.submit(inputs, decoding)):
-            nbest = [Candidate(prediction=text, score=round(score, 6)) for text, score in each.nbest]
-            answers.append(Answer(**nbest[0].model_dump(), nbest=nbest, cut=each.hit_cap or each.source_cut))
-        return Answers(model=model.name, predictions=answers)
+        predictions = await _unless_left(client, batcher.submit(inputs, decoding))
+        return Answers.of(model.name, predictions, model.oddities().add(inputs, predictions).findings())
+
+    @app.exception_handler(ClientDisconnect)
+    async def left(_request: Request, _error: ClientDisconnect) -> Response:
+        return Response()  # which nobody receives
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -99,7 +56,30 @@ def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
         return {"status": "ok"}
 
     @app.get("/", include_in_schema=False)
-    async def front() -> RedirectResponse:
-        return RedirectResponse("docs")
+    async def front() -> Response:
+        is_chat = bool(model.known.speakers) or model.predictor.tokenizer.frames_chats
+        return page("serve", name=model.name, example=example, tags=tags, known=model.known, is_chat=is_chat)
 
+    add_assets(app)
     return app
+
+
+async def _unless_left(client: Request, work: Future[T]) -> T:
+    # The body has been read, so the next message can only say that the client is gone.
+    answer, leaving = asyncio.wrap_future(work), asyncio.ensure_future(client.receive())
+    try:
+        either: list[asyncio.Future[Any]] = [answer, leaving]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise ClientDisconnect
+        return answer.result()
+    finally:
+        answer.cancel()
+        leaving.cancel()
+
+
+def _example_tags(model: LoadedModel) -> str:
+    """Only tags are taken from the run's data, since its text may be private."""
+    known, file = model.known, model.folder.data / "valid.jsonl"
+    pairs = stored_pairs(file) if known.takes_features and file.exists() else []
+    return ";".join(pairs[0].features if pairs else [*known.tags[:1], *["V;PST"] * bool(known.features)])

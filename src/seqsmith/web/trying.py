@@ -1,19 +1,26 @@
-"""The dashboard's box for trying a model. PyTorch is imported when it is first used."""
+"""What the dashboard needs a model for: trying an input, and the error report. Only these import PyTorch."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from seqsmith.findings import UserError
+from seqsmith.data.pairs import Pair
+from seqsmith.findings import UserError, finding_of
+from seqsmith.outcomes.scores import validation_pairs
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models
+from seqsmith.runs.record import LeaderRecord
+from seqsmith.web.messages import Answers, Chat, Tags
 
 if TYPE_CHECKING:
     from seqsmith.inference.loaded import LoadedModel
 
-_MOST_WAITING = 4
+_MOST_WAITING, _CANDIDATES = 4, 5
 
 
 class Attempt(BaseModel):
@@ -21,9 +28,8 @@ class Attempt(BaseModel):
 
     run: str
     checkpoint: Annotated[str, Field(pattern=r"^(best|last|step-\d{1,12})$")] = "best"
-    text: Annotated[str, Field(max_length=20_000)]
-    features: Annotated[str, Field(max_length=1000)] = ""
-    nbest: Annotated[int, Field(ge=1, le=16)] = 5
+    inputs: Annotated[str, Field(max_length=20_000)] | Chat
+    features: Tags = ""
 
 
 class Trying:
@@ -31,40 +37,57 @@ class Trying:
         self._room, self._turn = threading.BoundedSemaphore(_MOST_WAITING), threading.Lock()
         self._load = lru_cache(maxsize=1)(_load)
 
-    def __call__(self, folder: RunFolder, attempt: Attempt) -> dict[str, Any]:
+    def answer(self, folder: RunFolder, attempt: Attempt) -> dict[str, Any]:
+        from seqsmith.display.attention import record_of, within_budget
+        from seqsmith.inference.attention import attention_of
+        from seqsmith.inference.notices import smoothing_caveats
+
+        with self._model(folder, attempt.checkpoint) as model:
+            inputs = model.inputs(attempt.model_dump()["inputs"], attempt.features or None)
+            (found,) = model.predict(inputs, {})
+            findings, attention = [*model.oddities().add(inputs, [found]).findings()], []
+            if isinstance(attempt.inputs, str):
+                # Asking for candidates can widen the beam, and so change the answer that `predict` gives.
+                (wider,) = model.predict(inputs, {"nbest": _CANDIDATES})
+                others = [each for each in wider.nbest if each[0] != found.text]
+                found = replace(found, nbest=[*found.nbest, *others][:_CANDIDATES])
+                findings += smoothing_caveats(model.smoothing)
+                try:
+                    seen = attention_of(model.predictor, model.name, inputs[0], model.decoding({}))
+                    attention = [record_of(within_budget(seen), 3, for_reading=True)]
+                except UserError as error:
+                    findings.append(finding_of(error))
+            return Answers.of(model.name, [found], findings).model_dump() | {"attention": attention}
+
+    def report(self, folder: RunFolder) -> str:
+        from seqsmith.inference.reports import report_page
+
+        with self._model(folder, "best") as model:
+            if not (pairs := rows_to_report(folder)[: model.settings.valid_rows or None]):
+                message = f"{folder.name} holds no rows that all of its models have yet to see."
+                raise UserError("no-data", message, "`seqsmith evaluate RUN DATA --report errors.html` takes any rows.")
+            result = model.evaluate_pairs(pairs, model.scoring(pairs, {}), {}, decode=True)
+            return report_page(model, "the validation rows", result, {}, {})
+
+    @contextmanager
+    def _model(self, folder: RunFolder, checkpoint: str) -> Iterator["LoadedModel"]:
+        """One request has it at a time."""
         if not self._room.acquire(blocking=False):
-            raise UserError("server-busy", "Other inputs are still being tried.", "Try again in a moment.")
+            raise UserError("server-busy", "The dashboard is still busy with other inputs.", "Try again in a moment.")
         try:
             with self._turn:
-                return self._answer(folder, attempt)
+                # By step and id, so that a live run's newer checkpoint, or a new run of the same name, is loaded anew.
+                found = find_models(f"{folder.path}@{checkpoint}")
+                steps = (f"{each.path}@step-{each.checkpoints.find(selector).step}" for each, selector in found)
+                yield self._load(tuple(steps), folder.record().id)
         finally:
             self._room.release()
 
-    def _answer(self, folder: RunFolder, attempt: Attempt) -> dict[str, Any]:
-        from seqsmith.display.attention import record_of, within_budget
-        from seqsmith.inference.attention import attention_of
-        from seqsmith.inference.notices import Oddities, smoothing_caveats
 
-        # By step and id, so that a live run's newer checkpoint, or a new run of the same name, is loaded anew.
-        found = find_models(f"{folder.path}@{attempt.checkpoint}")
-        model = self._load(
-            tuple(f"{each.path}@step-{each.checkpoints.find(selector).step}" for each, selector in found),
-            folder.record().id,
-        )
-        inputs = model.inputs(attempt.text, attempt.features or None)
-        decoding = model.decoding({"nbest": attempt.nbest, "beam": min(16, model.settings.beam)})
-        (prediction,) = model.predictor.predict(inputs, decoding)
-        findings = *Oddities(model.predictor).add(inputs, [prediction]).findings(), *smoothing_caveats(model.smoothing)
-        notes, attention = list(map(str, findings)), []
-        try:
-            attention = [
-                record_of(
-                    within_budget(attention_of(model.predictor, model.name, inputs[0], decoding)), 3, for_reading=True
-                )
-            ]
-        except UserError as error:
-            notes.append(str(error))
-        return {"nbest": prediction.nbest, "attention": attention, "notes": notes}
+def rows_to_report(folder: RunFolder) -> list[Pair]:
+    """If each member of a vote held out other rows, the other members have trained on those."""
+    records = (each.record() for each in (folder, *folder.members()[:1]))
+    return [] if any(isinstance(each, LeaderRecord) and each.folded for each in records) else validation_pairs(folder)
 
 
 def _load(references: tuple[str, ...], _identity: str) -> "LoadedModel":
@@ -72,4 +95,4 @@ def _load(references: tuple[str, ...], _identity: str) -> "LoadedModel":
     from seqsmith.settings.schema import Machine
 
     # On the CPU, so that looking at a run never takes memory from one that trains.
-    return LoadedModel(references, Machine(device="cpu"))
+    return LoadedModel(references, Machine(device="cpu"), notify=lambda _: None)

@@ -39,7 +39,9 @@ def parse_flags(command: str, arguments: Sequence[str]) -> argparse.Namespace:
     if unknown := [typed[at] for at, name in meant.items() if not name]:
         message = f"`fairseq {command}` here does not support {', '.join(unknown)}."
         raise UserError(
-            "fairseq-unsupported", message, _mended(unknown[0], groups) + "docs/reference/fairseq.md lists what it does."
+            "fairseq-unsupported",
+            message,
+            _mended(unknown[0], groups) + "docs/reference/fairseq.md lists what it does.",
         )
     parser = _Parser(command)
     for names, options in own.items():

@@ -10,8 +10,8 @@ from typing import Any
 
 from seqsmith.data.pairs import split_features
 from seqsmith.data.readers.cells import cell_text
-from seqsmith.data.readers.phones import are_phones
 from seqsmith.data.readers.turns import is_chat, is_turn
+from seqsmith.phones import are_phones
 
 
 class Kind(StrEnum):

@@ -62,6 +62,7 @@ _COLUMN_NAMES = {name for pair in USUAL_PAIRS for name in pair} | {
         "용어",
     ),
     *("instruction", "item", "stimulus", "condition", "gloss", "frequency", "pos"),
+    *("stem", "root", "past", "present", "singular", "plural", "underlying", "surface"),
     *("headword", "spelling", "lexeme", "wordform", "term"),
     *("id", "label", "translation", "reference", "sentence"),
     *("english", "korean", "german", "french", "spanish", "japanese", "chinese", "한국어", "영어"),

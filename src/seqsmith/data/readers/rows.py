@@ -11,9 +11,9 @@ from seqsmith.data.readers.columns import Selection
 from seqsmith.data.readers.contents import Kind
 from seqsmith.data.readers.layout import Layout
 from seqsmith.data.readers.lines import LONGEST_LINE, is_text
-from seqsmith.data.readers.phones import alternatives, without_empty_phones
 from seqsmith.data.readers.turns import exchanges, turn_of, turns_of, unanswered
 from seqsmith.findings import Finding, counted, warning
+from seqsmith.phones import alternatives, without_empty_phones
 
 _SEVERAL = Finding(
     "several-targets", "repaired", "has several pronunciations in one cell. Here and elsewhere, each is a right answer."

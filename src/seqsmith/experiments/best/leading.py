@@ -7,7 +7,7 @@ from pathlib import Path
 from seqsmith.display.reporter import Reporter
 from seqsmith.experiments.best.crew import Turn, has_steps_left, train_members
 from seqsmith.experiments.best.lineup import Lineup, processes_for
-from seqsmith.experiments.best.summaries import member_line, plan_of, summary_of
+from seqsmith.experiments.best.summaries import plan_of, summary_of
 from seqsmith.experiments.best.verdict import conclude, seconds_to_conclude
 from seqsmith.findings import UserError, counted
 from seqsmith.inference.baseline import baseline_notice
@@ -15,6 +15,7 @@ from seqsmith.jobs.call import Call, refuse_torchrun
 from seqsmith.jobs.supervising import supervising
 from seqsmith.models.family import StoredRun
 from seqsmith.models.registry import open_run
+from seqsmith.outcomes.scores import member_line
 from seqsmith.preparation.encoding import TextSplits
 from seqsmith.preparation.identity import destination, leader_record, require_same_leader
 from seqsmith.preparation.prepare import planned_hardware

@@ -1,10 +1,10 @@
 """What `--model best` chose, and what came of it."""
 
-from seqsmith.display.text import metrics_line, scores_line
 from seqsmith.findings import counted
-from seqsmith.jobs.summaries import closing_rows, plan_rows
-from seqsmith.models.family import StoredRun
+from seqsmith.jobs.summaries import plan_rows
 from seqsmith.models.registry import open_run
+from seqsmith.outcomes.scores import member_kind, member_rows, score_rows
+from seqsmith.outcomes.standing import command_to_try
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.record import LeaderRecord
 from seqsmith.settings.values import format_duration
@@ -19,29 +19,12 @@ def plan_of(leader: RunFolder, processes: int) -> dict[str, str]:
         rows["data"] = f"{total:,} to train; each member holds out about {runs[0].training.rows.valid:,} other ones"
     rows["model"] = f"best: a vote of {len(runs)} members, trained {min(processes, len(runs))} at a time"
     for run in runs:
-        rows[run.folder.path.name] = f"{_kind(run)}, for up to {plan_rows(run, 1, estimate=False)['budget']}"
+        rows[run.folder.path.name] = (
+            f"{member_kind(run.folder)}, for up to {plan_rows(run, 1, estimate=False)['budget']}"
+        )
     return rows
 
 
-def member_line(member: RunFolder) -> str:
-    run = open_run(member)
-    scores = member.checkpoints.find("last").metrics
-    scored = counted(min(run.training.rows.valid, run.settings.valid_rows or 0), "row")
-    return f"{_kind(run)}, {counted(run.record.step, 'step')}: {metrics_line(scores)}  (on {scored})"
-
-
 def summary_of(leader: RunFolder) -> dict[str, str]:
-    record = leader.record_as(LeaderRecord)
-    rows = {"trained": f"{counted(len(leader.members()), 'member')} in {format_duration(record.seconds)}"}
-    for member in leader.members():
-        left_out = "" if member.path.name in record.voters else "; far behind the best, so it has no vote"
-        rows[member.path.name] = member_line(member) + left_out
-    if record.folded:
-        rows["mean"] = scores_line(record.best, record.baseline, "rough, and the vote is usually better")
-    else:
-        rows["vote"] = scores_line(record.best, record.baseline)
-    return rows | closing_rows(leader, "mean" if record.folded else "vote")
-
-
-def _kind(run: StoredRun) -> str:
-    return f"{run.family.name} of width {run.settings.width}, {'backwards' if run.settings.backwards else 'forwards'}"
+    trained = f"{counted(len(leader.members()), 'member')} in {format_duration(leader.record().seconds)}"
+    return {"trained": trained} | member_rows(leader) | score_rows(leader) | {"next": command_to_try(leader)}

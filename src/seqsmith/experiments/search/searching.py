@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from seqsmith.caller import current_caller
 from seqsmith.data.pairs import Data
 from seqsmith.data.stored import stored_pairs
 from seqsmith.display.reporter import Reporter
@@ -13,7 +14,7 @@ from seqsmith.experiments.search.storage import open_journal, open_postgresql, r
 from seqsmith.experiments.search.study import Study, quiet_optuna
 from seqsmith.experiments.search.trials import TrialRunner
 from seqsmith.experiments.variants import Variants, refuse_best
-from seqsmith.findings import UserError
+from seqsmith.findings import UserError, without_passwords
 from seqsmith.jobs.call import Call, detachable
 from seqsmith.jobs.supervising import supervising
 from seqsmith.metrics.own import units_of
@@ -25,6 +26,7 @@ from seqsmith.preparation.splits import read_splits
 from seqsmith.processes.stopping import Stopped, stop_requests
 from seqsmith.processes.tree import wait_until
 from seqsmith.runs.folder import RunFolder
+from seqsmith.runs.hints import quoted
 from seqsmith.runs.owner import live_owner
 from seqsmith.runs.record import SEARCH, LeaderRecord
 from seqsmith.settings.parsing import parse
@@ -49,6 +51,7 @@ def run_search(call: Call, settings: TrainSettings, in_memory: dict[str, Data], 
         variants = Variants(for_a_trial, splits, scratch, reporter.notice)
         facts = {"space": sorted(searching.space), "study": searching.study, "storage": shared and "PostgreSQL"}
         record = leader_record(SEARCH, settings, variants.splits.digests, facts)
+        record.typed = _typed_command()
         folder = destination(settings, variants.splits.digests, SEARCH, facts)
         require_same_leader(folder, record)
 
@@ -100,6 +103,12 @@ def _help_its_owner(folder: RunFolder, record: LeaderRecord, runner: TrialRunner
     except Stopped as stopped:
         raise stopped.as_exit() from None
     wait_until(lambda: not live_owner(folder.path), None)
+
+
+def _typed_command() -> str:
+    caller = current_caller()
+    words = ["seqsmith", *caller.arguments] if caller and caller.arguments else []
+    return " ".join(quoted(without_passwords(word)) for word in words)
 
 
 def _unit(template: StoredRun) -> str:

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from seqsmith.data.pairs import Pair
 from seqsmith.display.plots import Plot, Series, plot_bytes
 from seqsmith.display.reporter import Reporter
-from seqsmith.display.text import metric_value
+from seqsmith.display.text import metric_title
 from seqsmith.experiments.studies.design import Part, Study
 from seqsmith.findings import counted
 from seqsmith.inference.loaded import LoadedModel
 from seqsmith.inference.notices import smoothing_caveats
 from seqsmith.metrics.resampling import confidence_interval
 from seqsmith.metrics.scoring import is_right, measure, scores_of, suitable_metrics
+from seqsmith.outcomes.scores import study_rows, symbols_scored
 from seqsmith.outputs.cells import beside
 from seqsmith.outputs.files import OutputFile
 from seqsmith.outputs.tables import TableFile
@@ -45,7 +46,7 @@ def conclude(leader: RunFolder, reporter: Reporter) -> None:
     (study, pairs), settings = Study.stored(leader), leader.members()[-1].trained_runs()[0].config()[0]
     references = [each.references for each in pairs]
     names = [name for name in settings.metric if name != "loss"] or suitable_metrics(references)
-    table, curve, shown = list[dict[str, Any]](), list[dict[str, Any]](), dict[str, str]()
+    table, curve = list[dict[str, Any]](), list[dict[str, Any]]()
     for size in dict.fromkeys(part.size for part in study.parts):
         found = sorted(each for part in study.parts if part.size == size for each in _held_out(leader, part))
         table += [_row(study.cells[each.row], pairs[each.row], size, each) for each in found]
@@ -55,17 +56,13 @@ def conclude(leader: RunFolder, reporter: Reporter) -> None:
         scores = scores_of(len(found), measures)
         intervals = {name: confidence_interval(each, keys) for name, each in measures.items()}
         curve.append({"size": size, "examples": len(found), "metrics": scores.metrics, "intervals": intervals})
-        shown[counted(size, "pair") if size else "all folds"] = "  ".join(
-            f"{name} {metric_value(name, value)} ({' to '.join(metric_value(name, end) for end in intervals[name])})"
-            for name, value in scores.metrics.items()
-        )
     for finding in smoothing_caveats(settings.label_smoothing):
         reporter.notice(finding)
     with leader.editing(LeaderRecord) as record:
         record.study, record.best = curve, curve[-1]["metrics"]
     reporter.table(
         f"On {counted(len(pairs), 'row')} that the models did not train on, with 95% intervals",
-        shown | _write_files(leader, table, curve, reporter),
+        study_rows(leader) | _write_files(leader, table, curve, reporter),
     )
 
 
@@ -102,6 +99,6 @@ def _draw_curve(leader: RunFolder, curve: list[dict[str, Any]], reporter: Report
     name, file = next(iter(curve[0]["metrics"])), leader.path / "curve.png"
     values, intervals = ([each[part][name] for each in curve] for part in ("metrics", "intervals"))
     line = Series(name, [each["size"] for each in curve], values, intervals)
-    plot = Plot(leader.name, "pairs to learn from", name, [line], log_x=True)
+    plot = Plot(leader.name, "pairs to learn from", metric_title(name, symbols_scored(leader)), [line], log_x=True)
     OutputFile(file, is_the_runs_own=True).write(plot_bytes([plot], "png", reporter.notice))
     return str(file)

@@ -1,5 +1,6 @@
 """Beam search, of which greedy search is the case of one. No row's result depends on the other rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -32,7 +33,12 @@ def beam_width(decoding: Decoding) -> int:
 
 
 def beam_search(
-    network: Generator, sources: Rows, caps: list[int], decoding: Decoding, terms: Terms = NO_TERMS
+    network: Generator,
+    sources: Rows,
+    caps: list[int],
+    decoding: Decoding,
+    terms: Terms = NO_TERMS,
+    may_stop: Callable[[], None] = lambda: None,
 ) -> list[list[Hypothesis]]:
     """Each row's best hypotheses, best first, none with more tokens than the row's cap, and all with its `terms`.
 
@@ -45,6 +51,7 @@ def beam_search(
     history = np.empty((len(rows), 1, 0), dtype=np.int64)
     newest, reached = None, torch.zeros(len(rows), 1, device=network.device)
     while True:
+        may_stop()
         logits = decoder.step(newest).float()
         normalizers = log_normalizers(logits)
         # As in transformers, whose beam search penalizes log-probabilities, and whose greedy search logits.

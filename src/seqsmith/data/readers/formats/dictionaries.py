@@ -9,7 +9,7 @@ from typing import Any
 from seqsmith.data.readers.cells import Alternatives
 from seqsmith.data.readers.header import could_be_header
 from seqsmith.data.readers.lines import NumberedLines
-from seqsmith.data.readers.phones import alternatives, are_phones
+from seqsmith.phones import alternatives, are_phones
 
 # CMUdict has words such as #HASH-MARK and ;SEMI-COLON, and some alphabets have # as a phone.
 _COMMENT_LINE = re.compile(r";;;|#(\s|$)|##|;\s*+$|; .*[a-z]{4}")

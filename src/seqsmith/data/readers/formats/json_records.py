@@ -10,8 +10,8 @@ from seqsmith.data.readers.formats.dictionaries import entry
 from seqsmith.data.readers.formats.frames import rows_of_columns
 from seqsmith.data.readers.header import USUAL_PAIRS, plain_name
 from seqsmith.data.readers.lines import NumberedLines, whole_text
-from seqsmith.data.readers.phones import are_phones
 from seqsmith.findings import UserError
+from seqsmith.phones import are_phones
 from seqsmith.settings.schema import Columns
 
 _DEEPEST = 100

@@ -14,6 +14,7 @@ _SYLLABIC = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}가-힣]")
 # Diacritics, stress and tone numbers, and Kaldi's marks of a phone's place in its word.
 _NOT_A_LETTER = regex.compile(r"[\p{M}\p{Lm}\p{Sk}]|(?<=\p{L})\d|_[BIES]$")
 _MOST_LETTERS = 2.2
+_ONLY_IN_PHONES = regex.compile(r"[\p{Block=IPA_Extensions}\p{Lm}]|\p{L}[\p{L}\d]")
 # Three spaces are a space among letters that were spaced out.
 _DOUBLED_SPACE = re.compile("(?<! )  (?! )")
 
@@ -28,6 +29,13 @@ def are_phones(texts: Sequence[str]) -> bool:
     if len(symbols) < 1.5 * len(texts) or _SYLLABIC.search(joined) or sum(map(str.isalpha, joined)) <= len(joined) / 3:
         return False
     return fmean(len(_NOT_A_LETTER.sub("", symbol)) for symbol in symbols) <= _MOST_LETTERS
+
+
+def name_of_spaced_symbols(texts: Sequence[str]) -> str:
+    """What stands between the spaces. Single ordinary letters may be phones or a spelling, so they are only symbols."""
+    if not are_phones(texts):
+        return "word"
+    return "phone" if any(map(_ONLY_IN_PHONES.search, texts)) else "symbol"
 
 
 def without_empty_phones(text: str) -> str:
