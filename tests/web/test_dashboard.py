@@ -179,7 +179,9 @@ def test_a_board_shows_what_the_command_does_and_links_only_to_the_run_that_was_
 
 
 def test_a_vote_shows_its_members_and_each_data_sets_score(browser, dashboard, cli):
-    one, other = write_tsv(Path("one.tsv"), reversals(60)), write_tsv(Path("other.tsv"), reversals(60, seed=5))
+    one, other = (
+        write_tsv(Path(name), [(word, f"{word}s") for word, _ in reversals(60)]) for name in ("one.tsv", "other.tsv")
+    )
     flags = ["--model=best", "--steps=2", "--width=16", "--devices=1", "--out=vote"]
     said = " ".join(cli("train", one, "--mix", other, "--tag-by-file", *flags).err.split())
     with visiting(browser, dashboard) as page:

@@ -158,12 +158,15 @@ def test_a_default_over_the_servers_limit_is_refused_by_its_own_name(cli, traine
 
 def test_600_stalled_clients_shut_nobody_out(client):
     with ExitStack() as stack:
-        stalled = [stack.enter_context(connected(client.base_url, HEAD % 99 + b'{"inp')) for _ in range(600)]
+        stalled, head = [], HEAD.replace(b"Host", b"Expect: 100-continue\r\nHost") % 99
+        for _ in range(600):
+            stalled.append(stack.enter_context(connected(client.base_url, head)))
+            stalled[-1].recv(999)  # so the server has taken it in, before the next comes
         newcomer = stack.enter_context(httpx.Client(base_url=client.base_url, timeout=120, trust_env=False))
         wait_for(lambda: newcomer.get("health").status_code == 200)
         assert newcomer.post("predict", json={"inputs": "abc"}).json()["predictions"][0]["prediction"] == "C B A"
         # It was the oldest that made room, before the others' time ran out.
-        stalled[399].sendall(b'uts": "abc"}'.ljust(94))
+        stalled[399].sendall(b'{"inputs": "abc"}'.ljust(99))
         assert (is_closed(stalled[0]), stalled[399].recv(12)) == (True, b"HTTP/1.1 200")
 
 
