@@ -71,3 +71,7 @@ def test_thirteen_right_of_thirteen_leaves_room_for_doubt():
     measures = measure(["a"] * 13, [["a"]] * 13, ["accuracy", "ser"], "word", ["a"] * 13)
     intervals = [confidence_interval(each) for each in measures.values()]
     assert intervals == [pytest.approx((75.29, 100), abs=0.01), pytest.approx((0, 24.71), abs=0.01)]
+
+
+def test_a_suffix_with_a_dash_is_no_slip(cli):
+    assert "mean" not in cli("attention", "nope", "--text", "\N{EN DASH}ing", "--out=a.html").err

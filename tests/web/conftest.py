@@ -21,7 +21,9 @@ def marked(tmp_path_factory):
     """A run with markup in every text."""
     pairs = [(f"{source} {MARKUP}", f"{MARKUP} {target}") for source, target in reversals(60)]
     out = tmp_path_factory.mktemp("marked") / "<b>&marked"
-    return train(pairs, source_units="word", target_units="word", steps=60, lr=0.02, memo=MARKUP, out=out).path
+    return train(
+        pairs, source_units="word", target_units="word", steps=60, lr=0.02, valid_rows=3, memo=MARKUP, out=out
+    ).path
 
 
 @pytest.fixture(scope="session")

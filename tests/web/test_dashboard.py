@@ -99,7 +99,7 @@ def test_a_model_is_tried_its_report_opens_and_no_run_changes(browser, dashboard
         expect(page.locator("#nbest .best")).to_contain_text(MARKUP)
         expect(page.locator("#attention th[scope=col]", has_text=MARKUP)).to_have_count(1)
         page.get_by_role("link", name="error report").click()
-        expect(page.locator("#scores b").first).to_have_text(f"{next(iter(run.best.values())):.2f}")
+        expect(page.locator("#scores div", has_text="loss").locator("b")).to_have_text(f"{run.best['loss']:.3f}")
     assert {file: file.stat().st_mtime_ns for file in home.rglob("*")} == before
 
 

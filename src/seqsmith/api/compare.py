@@ -62,21 +62,18 @@ def _described(entrants: Sequence[Entrant | UntunedEntrant]) -> list[dict[str, A
     shown = told_apart([each.name for each in entrants], [each.reference for each in entrants])
     return [
         {"name": name, "status": each.folder.status(), "memo": each.folder.memo()}
-        | {"settings": _with_file_names(each, {setting: settings[each].get(setting) for setting in differing})}
+        | {"settings": {setting: settings[each].get(setting) for setting in differing}, "files": _file_names(each)}
         if isinstance(each, Entrant)
-        else {"name": name, "status": "untuned", "memo": "", "settings": dict.fromkeys(differing)}
+        else {"name": name, "status": "untuned", "memo": "", "settings": dict.fromkeys(differing), "files": {}}
         for each, name in zip(entrants, shown, strict=True)
     ]
 
 
-def _with_file_names(entrant: Entrant, settings: dict[str, Any]) -> dict[str, Any]:
-    """Before the hashes of the data."""
+def _file_names(entrant: Entrant) -> dict[str, str]:
+    """Of its data, for which the settings hold only hashes."""
     stored = entrant.first.shown_settings()
-    return settings | {
-        split: " ".join([*(Path(file).name for file in stored.get(split, ())), settings[split]])
-        for split in entrant.folder.record().data
-        if settings.get(split)
-    }
+    splits = (split for split in entrant.folder.record().data if split in stored)
+    return {split: " ".join(Path(file).name for file in stored[split]) for split in splits}
 
 
 def _settings_of(entrant: Entrant) -> dict[str, Any]:

@@ -142,6 +142,6 @@ def _fail(error: UserError, arguments: list[str]) -> int:
     from seqsmith.display.reporter import Reporter
 
     # What follows -- belongs to a user's script.
-    hint = hint_for(list(takewhile("--".__ne__, arguments)))
-    Reporter().notice(replace(finding_of(error), fix=hint or error.fix))
+    hint = hint_for(list(takewhile("--".__ne__, arguments)), error.message)
+    Reporter().notice(replace(finding_of(error), fix=f"{hint} {error.fix}".strip()))
     return 2

@@ -8,22 +8,24 @@ from seqsmith.metrics.table import METRICS
 
 _WITH_COMMAS = ("--seeds", "--sizes", "--weights", "--adam-betas")
 _DURATIONS = ("--time", "--eval-every", "--save-every", "--timeout")
+_WITH_A_DASH = re.compile(r"[-\u2010-\u2015]?[\u2010-\u2015]([a-z][a-z-]+)")
 _NUMBERS = re.compile(r"[\d.,]+")
 _UNIT = re.compile(r"(?i)s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?")
 
 
-def hint_for(arguments: Sequence[str]) -> str:
+def hint_for(arguments: Sequence[str], message: str) -> str:
     """Empty if there is none."""
     for at, word in enumerate(arguments):
         values = list(takewhile(lambda each: not each.startswith("-"), arguments[at + 1 :]))
+        # A word processor turns two hyphens into a dash. A linguist's suffix has one too, but causes no error.
+        if word in message and (match := _WITH_A_DASH.fullmatch(word)):
+            return f"Did you mean `--{match[1]}`?"
         if meant := _meant(word, values):
             return f"Did you mean `{meant}`?"
     return ""
 
 
 def _meant(flag: str, values: list[str]) -> str | None:
-    if match := re.fullmatch(r"[-\u2010-\u2015]?[\u2010-\u2015]([a-z][a-z-]+)", flag):
-        return f"--{match[1]}"  # a word processor has turned the two hyphens into a dash
     numbers = list(takewhile(_NUMBERS.fullmatch, values))
     with_commas = ",".join(filter(None, ",".join(numbers).split(",")))
     if flag in _WITH_COMMAS and len(numbers) > 1:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from seqsmith.data.pairs import Pair
@@ -17,8 +18,9 @@ def store_pairs(file: Path, pairs: Iterable[Pair]) -> None:
     file.write_bytes(pairs_text(pairs).encode())
 
 
-def stored_pairs(file: Path) -> list[Pair]:
+def stored_pairs(file: Path, most: int | None = None) -> list[Pair]:
     try:
-        return [Pair.from_record(json.loads(line)) for line in file.read_bytes().splitlines()]
+        with file.open("rb") as lines:
+            return [Pair.from_record(json.loads(line)) for line in islice(lines, most)]
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         raise UserError("damaged-run", f"{file} is damaged or missing.", "Copy its whole folder again.") from None

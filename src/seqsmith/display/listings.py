@@ -88,7 +88,8 @@ def comparison_table(runs: Rows) -> Listing:
             ["p", *(f"{test['p']:.3f}" if test else "" for test in tests)],
         ]
     for name in _keys(runs, "settings"):
-        rows.append([name, *_differing_ends([setting_value(run["settings"][name], digits=15) for run in runs])])
+        cells = [f"{run['files'].get(name, '')} {setting_value(run['settings'][name], digits=15)}" for run in runs]
+        rows.append([name, *_differing_ends([cell.removeprefix(" ") for cell in cells])])
     rows += [[name, *(run[name][:60] for run in runs)] for name in ("status", "memo") if any(run[name] for run in runs)]
     return Listing(["", *(run["name"] for run in runs)], rows, best=scores)
 

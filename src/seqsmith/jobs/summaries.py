@@ -5,15 +5,13 @@ from seqsmith.display.text import metric_title
 from seqsmith.findings import counted
 from seqsmith.metrics.own import shortened
 from seqsmith.models.family import StoredRun
-from seqsmith.outcomes.scores import score_rows, symbols_scored, validation_pairs
+from seqsmith.outcomes.scores import example_pairs, score_rows, symbols_scored
 from seqsmith.outcomes.standing import command_to_try
 from seqsmith.phones import name_of_spaced_symbols
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.record import Estimate, TrainingRecord
 from seqsmith.settings.schema import TrainSettings
 from seqsmith.settings.values import Interval, format_bytes, format_duration
-
-_ROWS_TO_NAME = 500
 
 
 def plan_rows(run: StoredRun, ranks: int, *, estimate: bool) -> dict[str, str]:
@@ -124,7 +122,7 @@ def _columns_row(settings: TrainSettings) -> str:
 def _units_row(run: StoredRun) -> str:
     if not (units := run.training.vocabulary):
         return ""
-    pairs = validation_pairs(run.folder)[:_ROWS_TO_NAME]
+    pairs = example_pairs(run.folder)
     sides = (units.source, [pair.source for pair in pairs]), (units.target, [pair.target for pair in pairs])
     names = [name_of_spaced_symbols(texts) if unit == "word" and texts else unit for unit, texts in sides]
     source, target = ("letter" if name == "char" else name for name in names)

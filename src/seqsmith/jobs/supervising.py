@@ -7,7 +7,7 @@ from dataclasses import replace
 from seqsmith.display.reporter import Reporter
 from seqsmith.findings import UserError
 from seqsmith.processes.stopping import Stopped, StopRequest, stop_requests
-from seqsmith.runs.drives import disk_fault, reporting_disk_faults
+from seqsmith.runs.drives import disk_fault, is_of_the_disk, reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import remember
 from seqsmith.runs.owner import Ownership, owning
@@ -42,7 +42,7 @@ def supervising(
 
 
 def record_ending(folder: RunFolder, ownership: Ownership | None, error: BaseException) -> None:
-    if isinstance(error, OSError) and error.errno and not isinstance(error, BrokenPipeError):
+    if isinstance(error, OSError) and is_of_the_disk(folder.path, error):
         error = disk_fault(folder.path, error)
     # The disk may be what failed, or the run may be another's by now. Unmarked, it shows as lost.
     with suppress(OSError, UserError):

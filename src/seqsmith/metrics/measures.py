@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Outputs = Sequence[str]
 References = Sequence[Sequence[str]]  # for each example, one or more
 
-_ROWS_TO_NAME = 500
+ROWS_TO_NAME = 500
 _HAN = re.compile("[\u3400-\u9fff]")
 _OTHER_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff]")  # Thai to Khmer, kana
 
@@ -93,7 +93,7 @@ def name_of_symbols(references: References) -> str:
     """What `symbol_splitter` cuts them into, as a reader would say it."""
     from seqsmith.phones import name_of_spaced_symbols
 
-    sample = list(islice(filter(None, references), _ROWS_TO_NAME))
+    sample = list(islice(filter(None, references), ROWS_TO_NAME))
     if not sample:
         return "symbol"
     return "letter" if symbol_splitter(references)[0] == "char" else name_of_spaced_symbols([row[0] for row in sample])

@@ -1,22 +1,25 @@
 """A run's scores, as labelled lines."""
 
+from contextlib import suppress
+
 from seqsmith.data.pairs import Pair
 from seqsmith.data.stored import stored_pairs
 from seqsmith.display.text import metric_title, metric_value, metrics_line, scores_line, set_rows
-from seqsmith.findings import counted
-from seqsmith.metrics.measures import name_of_symbols
+from seqsmith.findings import UserError, counted
+from seqsmith.metrics.measures import ROWS_TO_NAME, name_of_symbols
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.record import BEST, LeaderRecord, TrainingRecord
 
 
-def validation_pairs(folder: RunFolder) -> list[Pair]:
-    """Of a run with members, the first one's. There may be none."""
-    file = folder.trained_runs()[0].data / "valid.jsonl"
-    return stored_pairs(file) if file.exists() else []
+def example_pairs(folder: RunFolder) -> list[Pair]:
+    """The first validation rows, if any can be read. They only serve to word things, so no fault in them matters."""
+    with suppress(UserError):
+        return stored_pairs(folder.trained_runs()[0].data / "valid.jsonl", ROWS_TO_NAME)
+    return []
 
 
 def symbols_scored(folder: RunFolder) -> str:
-    return name_of_symbols([pair.references for pair in validation_pairs(folder)])
+    return name_of_symbols([pair.references for pair in example_pairs(folder)])
 
 
 def score_rows(folder: RunFolder) -> dict[str, str]:
@@ -55,9 +58,9 @@ def member_kind(member: RunFolder) -> str:
 def member_line(member: RunFolder) -> str:
     """Of a member of a vote."""
     record = member.record_as(TrainingRecord)
-    if not member.checkpoints.all():
+    if not (saved := member.checkpoints.all()):
         return member_kind(member)
-    scores = metrics_line(member.checkpoints.find("last").metrics, symbols_scored(member))
+    scores = metrics_line(saved[-1].metrics, symbols_scored(member))
     scored = counted(min(record.rows.valid, member.config()[0].valid_rows or 0), "row")
     return f"{member_kind(member)}, {counted(record.step, 'step')}" + f": {scores}  (on {scored})" * bool(scores)
 

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from seqsmith.metrics.own import is_own
-from seqsmith.outcomes.scores import validation_pairs
+from seqsmith.outcomes.scores import example_pairs
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.hints import given_input, quoted
 from seqsmith.runs.owner import Owner
@@ -31,6 +31,8 @@ def standing_of(folder: RunFolder) -> Standing:
         case "running":
             cause = f"{elsewhere or 'A process on this machine'} is running it."
             return Standing(cause, "To follow it:", f"seqsmith logs -f {quoted(folder.path)}")
+        case "stopped" if _was_pruned(folder):
+            return Standing("The search ended it early, because it was behind the other trials.")
         case "lost" if owner and elsewhere:
             silence = format_duration(time.time() - owner.heartbeat)
             cause = f"{elsewhere} was running it, and has given no sign of life for {silence}."
@@ -40,8 +42,17 @@ def standing_of(folder: RunFolder) -> Standing:
             cure = record.cure or f"`seqsmith explain {quoted(folder.log_file)}` may know the cause."
             cause = f"{(record.error or 'It failed').rstrip('.')}. {cure}"
         case _:
-            cause = "It was stopped before its end." if record.step or folder.members() else "It has not begun."
+            has_begun = record.step or folder.leader() is None
+            cause = "It was stopped before its end." if has_begun else "It has not begun."
     return Standing(cause, *_way_on(folder))
+
+
+def _was_pruned(folder: RunFolder) -> bool:
+    leader = folder.leader()
+    trials = (leader and leader.search_results()) or {"trials": []}
+    return any(
+        each["state"] == "PRUNED" and f"trial-{each['number']:03d}" == folder.path.name for each in trials["trials"]
+    )
 
 
 def _way_on(folder: RunFolder) -> tuple[str, str]:
@@ -52,6 +63,7 @@ def _way_on(folder: RunFolder) -> tuple[str, str]:
         return _way_on(leader)
     if isinstance(record, LeaderRecord) and record.kind == SEARCH:
         advice = "To go on with its trials, start the same search again, from the folder where you began it"
+        advice += ", with your password in place of ***" * ("***" in record.typed)
         return f"{advice}{':' if record.typed else '.'}", record.typed
     if isinstance(record, LeaderRecord) and record.kind == SCRIPT:
         return "A script cannot be resumed, but `seqsmith run` can start it again. It was:", record.given["command"]
@@ -82,7 +94,7 @@ def command_to_try(folder: RunFolder) -> str:
     if folder.trained_runs()[0].record_as(ModelRecord).columns.get("speakers"):
         return f"seqsmith chat {quoted(folder.path)}"
     predict = f"seqsmith predict {quoted(folder.path)}"
-    for example in validation_pairs(folder)[:1]:
+    for example in example_pairs(folder)[:1]:
         cells = [example.source, ";".join(example.features)]
         if len(example.source) <= 100 and "".join(cells).isprintable() and "\\" not in example.source:
             return given_input(predict, cells if example.features else [example.source])

@@ -1,5 +1,6 @@
 """What is peculiar to the drives that runs lie on."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator
@@ -42,6 +43,11 @@ def reporting_disk_faults(run: Path, *, starting: bool = False) -> Iterator[None
         cure = DENIED_FIX if isinstance(error, PermissionError) else "Free some space."
         fix = f"{cure} Or choose another place with --out (for temporary files, with TMPDIR)."
         raise UserError("unwritable", f"Cannot write to {run}: {error.strerror}.", fix) from error
+
+
+def is_of_the_disk(run: Path, error: OSError) -> bool:
+    is_within = Path(str(error.filename)).absolute().is_relative_to(run.absolute())
+    return is_within or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO)
 
 
 def disk_fault(run: Path, error: OSError) -> UserError:

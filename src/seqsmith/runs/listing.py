@@ -64,8 +64,9 @@ def interrupted_trials(search: RunFolder) -> dict[int, str]:
     """How its unfinished trials stand. The study calls them running, so that a worker takes them up again."""
     results, status = search.search_results() or {"trials": []}, search.status()
     here = {int(member.path.name.removeprefix("trial-")): member for member in search.members()}
+    elsewhere = "on another machine" if search.shown_settings().get("storage") else "lost"
     return {
-        number: _row(here[number], "").status if number in here else "on another machine"
+        number: _row(here[number], "").status if number in here else elsewhere
         for number in (trial["number"] for trial in results["trials"] if trial["state"] == "RUNNING")
         if status != "running" or number not in here
     }

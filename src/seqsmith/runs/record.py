@@ -156,7 +156,7 @@ class LeaderRecord(RunRecord):
     folded: bool = False  # each member holds out other rows, so `best` is their mean and not the vote's score
     voters: list[str] = field(default_factory=list)
     exit_status: int | None = None
-    typed: str = ""  # the command line that began a search. It is only ever shown
+    typed: str = ""  # the command line that last started a search. It is only ever shown
     study: list[dict[str, Any]] = field(default_factory=list)  # each size's scores, from --folds or --sizes
 
 

@@ -62,7 +62,10 @@ class Batcher:
 
     def _work(self) -> None:
         while True:
-            self._answer(self._next_batch())
+            batches = [self._next_batch()]
+            while batches:
+                if batch := _wanted(batches.pop(0)):
+                    batches += self._answer(batch)
 
     def _next_batch(self) -> list[_Request]:
         """The oldest request, and those that decode as it does."""
@@ -76,22 +79,20 @@ class Batcher:
             self._waiting = [each for each in self._waiting if each not in batch]
         return batch
 
-    def _answer(self, requests: list[_Request]) -> None:
-        if not (batch := _wanted(requests)):
-            return
+    def _answer(self, batch: list[_Request]) -> list[list[_Request]]:
+        """Gives the batches to try instead, if this one failed."""
         inputs = [pair for each in batch for pair in each.inputs]
         try:
             predictions = iter(self._predict(inputs, batch[0].decoding, partial(_stop_if_mostly_unwanted, batch)))
         except _Abandoned:
-            self._answer(batch)
+            return [batch]
         except Exception as error:
-            if len(batch) == 1:
-                with suppress(InvalidStateError):  # it was cancelled meanwhile
-                    batch[0].answer.set_exception(error)
-            # One client's fault must not be another's.
-            for request in batch if len(batch) > 1 else ():
-                self._answer([request])
-        else:
-            for request in batch:
-                with suppress(InvalidStateError):
-                    request.answer.set_result(list(islice(predictions, len(request.inputs))))
+            if len(batch) > 1:
+                return [[each] for each in batch]  # one client's fault must not be another's
+            with suppress(InvalidStateError):  # it was cancelled meanwhile
+                batch[0].answer.set_exception(error)
+            return []
+        for request in batch:
+            with suppress(InvalidStateError):
+                request.answer.set_result(list(islice(predictions, len(request.inputs))))
+        return []

@@ -1,11 +1,13 @@
 """`seqsmith ui`: pages that only read the runs' folders."""
 
 from collections import Counter
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 
 from seqsmith.api.boards import Board
@@ -20,7 +22,7 @@ from seqsmith.runs.listing import list_runs
 from seqsmith.web import responses
 from seqsmith.web.curves import curves_of
 from seqsmith.web.guard import refusal
-from seqsmith.web.hosting import add_assets, new_app
+from seqsmith.web.hosting import add_assets, new_app, wording_of
 from seqsmith.web.listed import ListedRuns
 from seqsmith.web.run_page import facts_of
 from seqsmith.web.trying import Attempt, Trying
@@ -32,11 +34,16 @@ Names = Annotated[list[str] | None, Query()]
 
 
 def dashboard_app() -> FastAPI:
-    app, trying = new_app(openapi_url=None), Trying()
+    app = new_app(openapi_url=None)
+    trying, reporting = Trying(), Trying()  # so that a slow report holds up no one's input
 
     @app.exception_handler(UserError)
     def refused(request: Request, error: UserError) -> Response:
         return _problem(request, _STATUSES.get(error.code, 422), str(error))
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(request: Request, error: RequestValidationError) -> Response:
+        return _problem(request, 422, wording_of(error))
 
     @app.exception_handler(404)
     def unknown(request: Request, _error: Exception) -> Response:
@@ -44,7 +51,7 @@ def dashboard_app() -> FastAPI:
 
     @app.get("/private/curves")
     def curves(run: Names = None) -> Response:
-        return responses.json(curves_of(_found(run)[0]))
+        return responses.json(curves_of(_found(run, RunFolder.record)[0]))
 
     @app.post("/private/try")
     def attempt(body: Attempt) -> Response:
@@ -52,7 +59,7 @@ def dashboard_app() -> FastAPI:
 
     @app.get("/private/report")
     def report(name: str) -> Response:
-        return responses.html(trying.report(ListedRuns().find(name)))
+        return responses.html(reporting.report(ListedRuns().find(name)))
 
     app.get("/")(_runs)
     app.get("/run")(_run)
@@ -92,8 +99,13 @@ def _run(name: str) -> Response:
 
 
 def _comparison(run: Names = None) -> Response:
-    folders, notes = _found(run)
-    result: dict[str, Any] = compare(*(each.path for each in folders)) if folders else {"runs": [], "notes": []}
+    try:
+        folders, notes = _found(run, RunFolder.record)
+        result = compare(*(each.path for each in folders))
+    except UserError:
+        # It is slower to try each run alone, but then one that is damaged does not hide the others.
+        folders, notes = _found(run, lambda each: compare(each.path))
+        result = compare(*(each.path for each in folders)) if folders else {"runs": [], "notes": []}
     table, keys = listings.comparison_table(result["runs"]), [str(each.path) for each in folders]
     return responses.page("compare", keys=keys, table=table, notes=notes + result["notes"])
 
@@ -112,14 +124,14 @@ def _board(name: str, listed: ListedRuns) -> dict[str, Any]:
     return {"problem": None, "table": listings.ranking_table(ranking), "runs": runs}
 
 
-def _found(names: list[str] | None) -> tuple[list[RunFolder], list[str]]:
+def _found(names: list[str] | None, read: Callable[[RunFolder], object]) -> tuple[list[RunFolder], list[str]]:
     """The runs that can be read, and a note on each other one."""
     if len(names or ()) > _MOST_COMPARED:
         raise UserError("bad-setting", f"Up to {_MOST_COMPARED} runs can be shown together.", "Choose fewer.")
     listed, folders, notes = ListedRuns(), [], []
     for name in dict.fromkeys(names or ()):
         try:
-            (folder := listed.find(name)).record()
+            read(folder := listed.find(name))
             folders.append(folder)
         except UserError as error:
             notes.append(str(error))

@@ -45,7 +45,7 @@ class Guard:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         bears_token = self._is_token(request.headers.get("authorization", "").removeprefix("Bearer "))
         # Behind a proxy, our own pages' Origin may not be the Host. Another site's page cannot add such headers.
-        is_ours = bears_token or "x-requested-with" in request.headers
+        is_ours = bears_token or request.headers.get("x-requested-with") == "seqsmith"
         try:
             # Another site can point a name of its own at this machine, but cannot know a token.
             if not self._token and urlsplit(f"//{host}").hostname not in self._names:

@@ -25,20 +25,24 @@ def new_app(**options: Any) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     def invalid(_request: Request, error: RequestValidationError) -> Any:
-        # FastAPI's own answer repeats the input, which may be a megabyte, or not be text.
-        problem = max(error.errors(), key=lambda each: (not each["type"].endswith("_type"), len(each["loc"])))
-        place = next((part[:80] for part in problem["loc"][1:] if isinstance(part, str)), "The body")
-        if place == "The body":
-            cure = 'Send a JSON object such as {"inputs": ["text"]}, with Content-Type: application/json.'
-            return refusal(422, f"{place}: {problem['msg']}. {cure}")
-        indices = "".join(f"[{part}]" for part in problem["loc"] if isinstance(part, int))
-        return refusal(422, f"{place}{indices}: {problem['msg']}.")
+        return refusal(422, wording_of(error))
 
     @app.exception_handler(UserError)
     def refused(_request: Request, error: UserError) -> Any:
         return refusal(503 if error.code == "server-busy" else 422, str(error))
 
     return app
+
+
+def wording_of(error: RequestValidationError) -> str:
+    """FastAPI's own answer repeats the input, which may be a megabyte, or not be text."""
+    problem = max(error.errors(), key=lambda each: (not each["type"].endswith("_type"), len(each["loc"])))
+    place = next((part[:80] for part in problem["loc"][1:] if isinstance(part, str)), None)
+    if place is None:
+        cure = 'Send a JSON object such as {"inputs": ["text"]}, with Content-Type: application/json.'
+        return f"The body: {problem['msg']}. {cure}"
+    indices = "".join(f"[{part}]" for part in problem["loc"] if isinstance(part, int))
+    return f"{place}{indices}: {problem['msg']}."
 
 
 def add_assets(app: FastAPI) -> None:

@@ -66,7 +66,7 @@ class Notice(BaseModel):
 class Answers(BaseModel):
     model: str
     predictions: list[Answer] = Field(description="One for each input, in order.")
-    warnings: list[Notice] = Field(description="What `seqsmith predict` would warn of, such as unknown symbols.")
+    warnings: list[Notice] = Field(description="Anything odd, such as symbols that training never saw.")
 
     @classmethod
     def of(cls, model: str, predictions: Sequence["Prediction"], findings: Iterable[Finding]) -> Self:

@@ -8,10 +8,10 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.security import HTTPBearer
 from starlette.requests import ClientDisconnect
 
-from seqsmith.data.stored import stored_pairs
-from seqsmith.findings import UserError
+from seqsmith.findings import UserError, warning
 from seqsmith.inference.aids import Aids
 from seqsmith.inference.loaded import LoadedModel
+from seqsmith.outcomes.scores import example_pairs
 from seqsmith.web.batching import Batcher
 from seqsmith.web.hosting import add_assets, new_app
 from seqsmith.web.messages import MOST_BEAM, Answers, PredictionRequest, Refusal
@@ -44,7 +44,11 @@ def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
         inputs = model.inputs(request.model_dump()["inputs"], request.features)
         decoding = model.decoding(defaults | request.model_dump(exclude={"inputs", "features"}, exclude_none=True))
         predictions = await _unless_left(client, batcher.submit(inputs, decoding))
-        return Answers.of(model.name, predictions, model.oddities().add(inputs, predictions).findings())
+        findings = [*model.oddities().add(inputs, predictions).findings()]
+        if isinstance(request.features, list) and len(request.features) > len(inputs):
+            message = "There is one input, so its list of features is read as one set of tags."
+            findings.append(warning("missing-features", message, "For several sets, give the input once for each."))
+        return Answers.of(model.name, predictions, findings)
 
     @app.exception_handler(ClientDisconnect)
     async def left(_request: Request, _error: ClientDisconnect) -> Response:
@@ -57,6 +61,7 @@ def prediction_app(model: LoadedModel, defaults: dict[str, Any]) -> FastAPI:
 
     @app.get("/", include_in_schema=False)
     async def front() -> Response:
+        # A summariser reads turns too, but is not one to chat with.
         is_chat = bool(model.known.speakers) or model.predictor.tokenizer.frames_chats
         return page("serve", name=model.name, example=example, tags=tags, known=model.known, is_chat=is_chat)
 
@@ -80,6 +85,5 @@ async def _unless_left(client: Request, work: Future[T]) -> T:
 
 def _example_tags(model: LoadedModel) -> str:
     """Only tags are taken from the run's data, since its text may be private."""
-    known, file = model.known, model.folder.data / "valid.jsonl"
-    pairs = stored_pairs(file) if known.takes_features and file.exists() else []
+    known, pairs = model.known, example_pairs(model.folder)
     return ";".join(pairs[0].features if pairs else [*known.tags[:1], *["V;PST"] * bool(known.features)])

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from seqsmith.data.pairs import Pair
+from seqsmith.data.stored import stored_pairs
 from seqsmith.findings import UserError, finding_of
-from seqsmith.outcomes.scores import validation_pairs
+from seqsmith.outcomes.scores import example_pairs
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_models
 from seqsmith.runs.record import LeaderRecord
@@ -33,6 +33,8 @@ class Attempt(BaseModel):
 
 
 class Trying:
+    """Keeps the last model that it used."""
+
     def __init__(self) -> None:
         self._room, self._turn = threading.BoundedSemaphore(_MOST_WAITING), threading.Lock()
         self._load = lru_cache(maxsize=1)(_load)
@@ -61,11 +63,13 @@ class Trying:
 
     def report(self, folder: RunFolder) -> str:
         from seqsmith.inference.reports import report_page
+        from seqsmith.inference.validators import validation_sample
 
         with self._model(folder, "best") as model:
-            if not (pairs := rows_to_report(folder)[: model.settings.valid_rows or None]):
+            if not has_rows_to_report(folder):
                 message = f"{folder.name} holds no rows that all of its models have yet to see."
                 raise UserError("no-data", message, "`seqsmith evaluate RUN DATA --report errors.html` takes any rows.")
+            pairs = validation_sample(stored_pairs(model.folder.data / "valid.jsonl"), model.settings.valid_rows)
             result = model.evaluate_pairs(pairs, model.scoring(pairs, {}), {}, decode=True)
             return report_page(model, "the validation rows", result, {}, {})
 
@@ -84,10 +88,10 @@ class Trying:
             self._room.release()
 
 
-def rows_to_report(folder: RunFolder) -> list[Pair]:
+def has_rows_to_report(folder: RunFolder) -> bool:
     """If each member of a vote held out other rows, the other members have trained on those."""
     records = (each.record() for each in (folder, *folder.members()[:1]))
-    return [] if any(isinstance(each, LeaderRecord) and each.folded for each in records) else validation_pairs(folder)
+    return bool(example_pairs(folder)) and not any(isinstance(each, LeaderRecord) and each.folded for each in records)
 
 
 def _load(references: tuple[str, ...], _identity: str) -> "LoadedModel":

@@ -60,5 +60,7 @@ def _validation_metrics(entrant: Entrant) -> list[dict[str, Any]]:
     is_its_own = entrant.selector in ("", "best") and folder.kind() != GROUP and not entrant.is_folded
     if folder.kind() == SCRIPT or is_its_own:
         return [folder.best_metrics()]
+    if not any(each.checkpoints.all() or each.checkpoints.unreadable() for each in folder.trained_runs()):
+        return []
     found = [(member.checkpoints, selector) for member, selector in find_models(entrant.reference)]
     return [each.find(selector).metrics for each, selector in found if each.all() or each.unreadable()]

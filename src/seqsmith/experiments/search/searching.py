@@ -51,7 +51,6 @@ def run_search(call: Call, settings: TrainSettings, in_memory: dict[str, Data], 
         variants = Variants(for_a_trial, splits, scratch, reporter.notice)
         facts = {"space": sorted(searching.space), "study": searching.study, "storage": shared and "PostgreSQL"}
         record = leader_record(SEARCH, settings, variants.splits.digests, facts)
-        record.typed = _typed_command()
         folder = destination(settings, variants.splits.digests, SEARCH, facts)
         require_same_leader(folder, record)
 
@@ -83,6 +82,8 @@ def run_search(call: Call, settings: TrainSettings, in_memory: dict[str, Data], 
                     if error.code != "run-in-use" or not study:
                         raise
                 _help_its_owner(folder, record, runner(folder, study), call)
+            with folder.editing(LeaderRecord) as stored:
+                stored.typed = _typed_command()  # the latest, which may ask for more trials
             study = study or open_study(open_journal(folder.path))
             _show_plan(folder, study, searching.trials, reporter)
             call.under_way(folder)

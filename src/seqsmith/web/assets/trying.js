@@ -28,7 +28,7 @@ async function tryModel(form) {
     showCandidates(found?.nbest ?? [], answer.attention ?? []);
   } else if (found) {
     chat.append(element("p", { className: "user" }, fields.inputs), element("p", { className: "assistant" }, found.prediction));
-    form.elements.inputs.value = "";
+    form.elements.inputs.value = form.elements.inputs.value.replace(fields.inputs, ""); // more may have been typed
   }
 }
 
