@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache
 
 from seqsmith.explaining.catalogue import Cause, Entry, codes, errors
 from seqsmith.explaining.logs import Line, parsed
@@ -12,7 +12,7 @@ from seqsmith.explaining.logs import Line, parsed
 _MOST_REMEMBERED, _MOST_UNKNOWN, _LONGEST_TRACEBACK = 200_000, 3, 300
 _OUR_FINDING = re.compile(r"(error|warning|repaired): .* \[([a-z-]+)\]$")
 
-_pattern = lru_cache(maxsize=None)(re.compile)
+_pattern = cache(re.compile)
 
 
 @dataclass
@@ -96,14 +96,16 @@ class _Reader:
         """Its most exact entries speak for all of it, so no link of a known chain of errors is told as unknown."""
         kinds = {entry.kind for _, entry in self._found if entry}
         outdone = {None, "broad"} if "fault" in kinds else {None} if "broad" in kinds else set()
+        was_raised = any(line.is_exception for line, _ in self._found)
+        is_near = cache(self._is_near)
         for line, entry in self._found:
             if (entry and entry.kind) not in outdone:
                 key = entry.id if entry else _shape(line.text)
                 sighting = self._sightings.setdefault(key, Sighting(line.number, line.text, entry))
                 sighting.count, sighting.last = sighting.count + 1, line.number
                 unshown = [each for each in entry.causes if each not in sighting.shown] if entry else []
-                sighting.shown += [each for each in unshown if each.likelier_if and self._is_near(each.likelier_if)]
-                sighting.was_raised |= any(each.is_exception for each, _ in self._found)
+                sighting.shown += [each for each in unshown if each.likelier_if and is_near(each.likelier_if)]
+                sighting.was_raised |= was_raised
         self._episode.clear()
         self._found = []
 
