@@ -22,10 +22,12 @@ _ROWS_AT_ONCE = 2000
 
 def generate(translator: Translator, out: TextIO) -> None:
     options, data, started = translator.options, translator.data, time.perf_counter()
-    sources = data.side(options.gen_subset, data.source).lists()
-    has_targets = data.has(options.gen_subset) or options.score_reference
-    targets = data.split(options.gen_subset).targets.lists() if has_targets else None
-    source_texts, target_texts = _texts(translator, sources, targets or [])
+    if data.has(options.gen_subset) or options.score_reference:
+        split = data.split(options.gen_subset)
+        sources, targets = split.sources.lists(), split.targets.lists()
+    else:
+        sources, targets = data.side(options.gen_subset, data.source).lists(), []
+    source_texts, target_texts = _texts(translator, sources, targets)
     order, caps = _plan(translator, sources, targets)
     # fairseq's own BLEU counts symbols, unless it is told to join them.
     scored = translator.decoded if options.remove_bpe or options.replace_unk or options.scoring != "bleu" else str
@@ -67,7 +69,7 @@ def _texts(translator: Translator, sources: Ids, targets: Ids) -> tuple[list[str
     return written, [join_subwords(line, options.remove_bpe) for line in wanted or ()]
 
 
-def _plan(translator: Translator, sources: Ids, targets: Ids | None) -> tuple[list[int], dict[int, int]]:
+def _plan(translator: Translator, sources: Ids, targets: Ids) -> tuple[list[int], dict[int, int]]:
     """The rows in the order in which fairseq prints them, and each one's cap."""
     options = translator.options
     lengths, target_lengths = (np.array(list(map(len, side))) for side in (sources, targets or sources))
