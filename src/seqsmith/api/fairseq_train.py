@@ -1,6 +1,5 @@
 """`fairseq train`: an ordinary run, whose data is fairseq's and whose log looks like fairseq's."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +10,8 @@ from seqsmith.data.batches.corpus import Corpus
 from seqsmith.data.fairseq.folder import DataFolder
 from seqsmith.data.fairseq.text import read_sentencepiece
 from seqsmith.data.fairseq.tokenizer import DictionaryTokenizer
-from seqsmith.interop.fairseq.files import has_files, write_files
+from seqsmith.interop.fairseq.files import write_files_if_lacking
 from seqsmith.jobs.call import Call
-from seqsmith.models.registry import open_run
 from seqsmith.preparation.fairseq_data import store_as_text
 from seqsmith.runs.drives import reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
@@ -26,12 +24,7 @@ def train_like_fairseq(call: Call, settings: TrainSettings, sentencepiece_model:
     data = DataFolder(settings.data[0], settings.fairseq.source_lang, settings.fairseq.target_lang)
     subwords = read_sentencepiece(sentencepiece_model, data.dictionaries[0]) if sentencepiece_model else None
     path = train_one(call, settings, {}, partial(_add_subwords, subwords) if subwords else None)
-    if not has_files(path) and (folder := RunFolder(path)).status() == "finished":  # before this command was typed
-        run = open_run(folder)
-        with reporting_disk_faults(path):
-            write_files(
-                replace(run, settings=run.settings.model_copy(update={"fairseq_files": settings.fairseq_files}))
-            )
+    write_files_if_lacking(RunFolder(path), settings.fairseq_files)
     return path
 
 

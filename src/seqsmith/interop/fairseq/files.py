@@ -2,26 +2,40 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from seqsmith.interop.fairseq.checkpoint import checkpoint_bytes
 from seqsmith.interop.fairseq.log import selecting_name
 from seqsmith.models.family import StoredRun
+from seqsmith.models.registry import open_run
 from seqsmith.models.tensor_files import read_weights
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
-from seqsmith.runs.drives import empty_if_trashed
+from seqsmith.runs.drives import empty_if_trashed, reporting_disk_faults
 from seqsmith.runs.files import replace_bytes
+from seqsmith.runs.folder import RunFolder
 from seqsmith.settings.values import Interval
 
 
 def write_files(run: StoredRun) -> None:
+    _write(run, run.settings.fairseq_files)
+
+
+def write_files_if_lacking(folder: RunFolder, kinds: Collection[str] | None) -> None:
+    """For a run that had finished before these `kinds` were asked for, and so saves nothing more."""
+    if not _has_files(folder.path) and folder.status() == "finished":
+        run = open_run(folder)
+        with reporting_disk_faults(folder.path):
+            _write(run, kinds)
+
+
+def _write(run: StoredRun, kinds: Collection[str] | None) -> None:
     """Those of the latest checkpoint, or of all if the folder has none yet. Older ones go as the --keep flags say."""
-    folder, settings, kinds = run.folder.path, run.settings, run.settings.fairseq_files
+    folder, settings = run.folder.path, run.settings
     if not kinds:
         return
-    for checkpoint in run.folder.checkpoints.all()[-1 if has_files(folder) else 0 :]:
+    for checkpoint in run.folder.checkpoints.all()[-1 if _has_files(folder) else 0 :]:
         weights = read_weights(checkpoint.path / WEIGHTS)
         content = checkpoint_bytes(settings, weights, checkpoint.step, math.ceil(checkpoint.epoch))
         for name in (name for kind, name in _names(run, checkpoint) if kind in kinds):
@@ -33,7 +47,7 @@ def write_files(run: StoredRun) -> None:
         _keep(folder, r"checkpoint\.best_\w+_(\d+\.\d+)\.pt", settings.keep_best, highest=settings.metric[0] == "bleu")
 
 
-def has_files(folder: Path) -> bool:
+def _has_files(folder: Path) -> bool:
     return any(folder.glob("checkpoint*.pt"))
 
 
