@@ -27,8 +27,8 @@ from seqsmith.models.transformer.layouts import FAIRSEQ
 from seqsmith.settings.parsing import parse
 from seqsmith.settings.schema import TrainSettings
 
-FAMILIES: dict[str, NativeFamily] = {family.name: family for family in (TRANSFORMER, LSTM)}
-_NAMES: dict[str, Callable[[Collection[str]], Names]] = {TRANSFORMER.name: FAIRSEQ.names, LSTM.name: fairseq_names}
+_NAMES: dict[NativeFamily, Callable[[Collection[str]], Names]] = {TRANSFORMER: FAIRSEQ.names, LSTM: fairseq_names}
+FAMILIES = {family.name: family for family in _NAMES}
 # Version marks, and the copies that 0.12's fast path registers in each encoder layer.
 _NOT_WEIGHTS = re.compile(r".*\.(version|_float_tensor)|encoder\.layers\.\d+\.(in_proj|out_proj|fc1|fc2)_(weight|bias)")
 _TRANSFORMER_VERSION = 3.0  # without it, fairseq takes a Transformer for one that has no final norms
@@ -78,7 +78,7 @@ class FairseqCheckpoint:
             network = self.family.new_network(settings, tokenizer)
         try:
             own = network.weights()
-            network.load_weights(named_back(self.tensors, own, _NAMES[self.family.name](own)))
+            network.load_weights(named_back(self.tensors, own, _NAMES[self.family](own)))
         except ValueError as error:
             message = f"{self.file} is not fairseq's plain {self.family.name}: {error}."
             raise UserError("fairseq-unsupported", message) from None
@@ -91,8 +91,9 @@ def checkpoint_bytes(settings: TrainSettings, weights: Mapping[str, Tensor], ste
     assert ways is not None
     task = ways.model_dump(include={"source_lang", "target_lang", "max_source_positions", "max_target_positions"})
     task |= {"task": "translation", "data": settings.data[0], "criterion": "cross_entropy"}
-    tensors = renamed(weights, _NAMES[ways.family](weights))
-    if ways.family == TRANSFORMER.name:
+    family = FAMILIES[ways.family]
+    tensors = renamed(weights, _NAMES[family](weights))
+    if family is TRANSFORMER:
         tensors |= dict.fromkeys(("encoder.version", "decoder.version"), torch.tensor([_TRANSFORMER_VERSION]))
     history = {"criterion_name": "", "optimizer_name": "", "lr_scheduler_state": {}, "num_updates": step}
     content = {
