@@ -17,7 +17,8 @@ class Backwards(Network):
         super().__init__()
         self.inner, self.copies_unknown = inner, inner.copies_unknown
         self.end_id, self.never_generated = inner.end_id, inner.never_generated
-        self.suits_lanes = inner.suits_lanes
+        self.suits_lanes, self.full_precision = inner.suits_lanes, inner.full_precision
+        self.learned_positions = inner.learned_positions
 
     @property
     def vocabulary_size(self) -> int:

@@ -41,7 +41,7 @@ class Family(ABC):
 
     name: str  # stored in its runs, so it never changes
     title: str
-    full_precision = False  # whether it always computes in fp32
+    full_precision = False  # as its network says
 
     @abstractmethod
     def start(self, settings: TrainSettings, notify: Notify) -> TextStart:

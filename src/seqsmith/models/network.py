@@ -54,6 +54,8 @@ class Network(Generator):
     adapters_only = False  # whether all else is frozen, but for the embeddings of new tokens
     pads = False  # whether it computes the padding of a batch too
     few_shapes = False  # whether `forward` rounds a batch's sizes up
+    full_precision = False  # whether it always computes in fp32
+    learned_positions: tuple[int | None, int | None] = None, None  # the source's and the target's, if it has any
     forced_ids: Sequence[int] = ()  # what every output is made to start with, such as a language's tag
 
     @property

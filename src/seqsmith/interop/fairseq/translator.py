@@ -23,9 +23,7 @@ from seqsmith.interop.fairseq.models import network_at
 from seqsmith.models.decoding.ensemble import Ensemble
 from seqsmith.models.decoding.search import Hypothesis
 from seqsmith.models.decoding.tempered import Tempered
-from seqsmith.models.lstm.model import Lstm
 from seqsmith.models.network import Generator
-from seqsmith.models.transformer.model import Transformer
 from seqsmith.settings.fairseq import LengthRule
 from seqsmith.settings.lengths import LengthCap, RowLimits
 from seqsmith.settings.schema import Machine
@@ -52,16 +50,12 @@ class Translator:
         self._scores_references = bool(vars(options).get("score_reference"))
         hardware = trusted_hardware(machine.device, machine.precision, notify)
         self._networks = [network_at(path, self.tokenizer).to(hardware.device) for path in _paths(options.path)]
-        if any(isinstance(each, Lstm) for each in self._networks):
+        if any(each.full_precision for each in self._networks):
             hardware = replace(hardware, precision="fp32")
         # Learned positions end where their tables do.
-        shapes = [each.shape for each in self._networks if isinstance(each, Transformer)]
-        self.longest_source = min(
-            filter(None, [options.max_source_positions, *(each.encoder_positions for each in shapes)])
-        )
-        self.longest_target = min(
-            filter(None, [options.max_target_positions, *(each.decoder_positions for each in shapes)])
-        )
+        of_sources, of_targets = zip(*(each.learned_positions for each in self._networks), strict=True)
+        self.longest_source = min(filter(None, [options.max_source_positions, *of_sources]))
+        self.longest_target = min(filter(None, [options.max_target_positions, *of_targets]))
         is_tempered = options.temperature != 1 and not self._scores_references
         members = [Tempered(each, options.temperature) if is_tempered else each for each in self._networks]
         network = members[0] if len(members) == 1 else Ensemble(members)

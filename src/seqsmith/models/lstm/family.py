@@ -25,7 +25,7 @@ class LstmFamily(NativeFamily):
     shape_settings = tuple(LstmShape.__dataclass_fields__)
     own_settings = ("label_smoothing",)
     tables = ("embedding.weight", "source_embedding.weight", "head.weight", "head.bias")
-    full_precision = True  # its many small products gain little from half
+    full_precision = Lstm.full_precision
 
     def plan_shape(self, workload: Workload, vocab_size: int) -> dict[str, Any]:
         settings = workload.settings

@@ -38,6 +38,8 @@ State = list[Tensor]
 
 
 class Lstm(Network):
+    full_precision = True  # its many small products gain little from half
+
     def __init__(self, shape: LstmShape, vocab_size: int, rates: Dropouts, source_size: int | None = None) -> None:
         super().__init__()
         self.shape, self._rates, width, layers = shape, rates, shape.decoder_width, shape.encoder_layers

@@ -25,7 +25,7 @@ class TransducerFamily(NativeFamily):
     tables = ("embedding", "symbol.weight", "symbol.bias")
     longest_row = 128  # its memory grows with the source's length times the target's
     copies_unknown = Transducer.copies_unknown
-    full_precision = True  # it is too small to gain from half, and sums many small probabilities
+    full_precision = Transducer.full_precision
 
     def plan_shape(self, workload: Workload, vocab_size: int) -> dict[str, Any]:
         def pays(width: int, rows: int, tokens: float) -> bool:

@@ -31,6 +31,7 @@ class Transducer(Network):
     """Ids below `first_symbol` are special or tags. Ids from `vocab_size` on are unknown symbols, which it can copy."""
 
     copies_unknown = True
+    full_precision = True  # it is too small to gain from half, and sums many small probabilities
     longest_match = 4
 
     def __init__(self, width: int, vocab_size: int, first_symbol: int, rate: float = 0.0) -> None:

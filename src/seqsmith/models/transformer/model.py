@@ -35,6 +35,7 @@ class Transformer(Network):
         self.shape, self.dropouts, width = shape, dropouts, shape.decoder.width
         self.end_id, self.never_generated = EOS, [BOS, PAD, UNK]
         self.suits_lanes = width <= _WIDEST_FOR_LANES
+        self.learned_positions = shape.encoder_positions, shape.decoder_positions
         self.embedding = new_table(vocab_size, width)
         self.source_embedding = None if shape.tie == "all" else new_table(source_size or vocab_size, shape.width)
         self.head = nn.Parameter(torch.randn(vocab_size, width) * width**-0.5) if shape.tie == "none" else None
