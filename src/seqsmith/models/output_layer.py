@@ -17,6 +17,11 @@ def exact_logits(hidden: Tensor, weight: Tensor, bias: Tensor | None = None) -> 
         return F.linear(hidden.to(weight.dtype), weight, bias)
 
 
+def with_bias_folded_in(hidden: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """States and a table whose plain product is the logits."""
+    return F.pad(hidden, (0, 1), value=1.0), torch.cat([weight, bias.view(-1, 1)], dim=1)
+
+
 def logits_by(weight: Tensor) -> Callable[[Tensor], Tensor]:
     """`exact_logits` for many blocks of rows. PyTorch's usual product would rearrange the table for each.
 

@@ -21,6 +21,7 @@ from seqsmith.models.huggingface.tokenizer import PretrainedTokenizer
 from seqsmith.models.huggingface.verifying import BLOCKWISE_LOSS, CACHED_DECODING, CHEAP_DROPOUT, turn_off_unequal_paths
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities, with_fillers
 from seqsmith.models.network import Decoder, Loss, Network
+from seqsmith.models.output_layer import with_bias_folded_in
 from seqsmith.models.transfer import to_device
 
 
@@ -138,9 +139,7 @@ class PretrainedNetwork(Network):
         with head_bypassed(self.model) as given:
             self._run(inputs[:-1])
         states, weight = given[0].flatten(0, 1).index_select(0, inputs[-1]), self.model.get_output_embeddings().weight
-        if not self._has_bias:
-            return states, weight
-        return F.pad(states, (0, 1), value=1.0), torch.cat([weight, self._bias.view(-1, 1)], dim=1)
+        return with_bias_folded_in(states, weight, self._bias) if self._has_bias else (states, weight)
 
     @property
     def _bias(self) -> Any:

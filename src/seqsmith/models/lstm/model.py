@@ -4,7 +4,6 @@ from typing import NamedTuple, cast
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
@@ -14,7 +13,7 @@ from seqsmith.models.dropout import dropout
 from seqsmith.models.loss import smoothed_loss, target_log_probabilities
 from seqsmith.models.lstm.time_order import TimeOrder
 from seqsmith.models.network import Decoder, Loss, Network
-from seqsmith.models.output_layer import exact_logits
+from seqsmith.models.output_layer import exact_logits, with_bias_folded_in
 from seqsmith.models.transfer import to_device
 from seqsmith.settings.plan import LstmShape
 
@@ -151,10 +150,9 @@ class Lstm(Network):
         return exact_logits(states, *(self.head or self.embedding).parameters())
 
     def _without_bias(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """States and a table whose plain product is the logits."""
         if self.head is None:
             return states, self.embedding.weight
-        return F.pad(states, (0, 1), value=1), torch.cat([self.head.weight, self.head.bias[:, None]], 1)
+        return with_bias_folded_in(states, self.head.weight, self.head.bias)
 
     def _dropped(self, values: Tensor, rate: float) -> Tensor:
         return dropout(values, rate * self.training)
