@@ -11,11 +11,17 @@ class Layout:
     prefix: str
     head: str
 
+    @property
+    def source_table(self) -> str:
+        return f"{self.prefix}encoder.embed_tokens.weight"
+
     def names(self, own: Collection[str]) -> Names:
         """For the weights of these names. All three tables are given, tied or not."""
-        source_table = "source_embedding.weight" if "source_embedding.weight" in own else "embedding.weight"
         return [
-            (source_table, [f"{self.prefix}encoder.embed_tokens.weight"]),
+            (
+                "source_embedding.weight" if "source_embedding.weight" in own else "embedding.weight",
+                [self.source_table],
+            ),
             ("embedding.weight", [f"{self.prefix}decoder.embed_tokens.weight"]),
             ("head" if "head" in own else "embedding.weight", [self.head]),
             *((name, [self.prefix + each for each in _theirs(name)]) for name in own if name.startswith(_SIDES)),

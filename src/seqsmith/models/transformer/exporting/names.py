@@ -14,6 +14,11 @@ def source_names(tokenizer: Tokenizer) -> list[str]:
     return _distinct(tokenizer, tokenizer.source_names(range(tokenizer.source_size)))
 
 
+def joint_names(tokenizer: Tokenizer) -> list[str]:
+    """One vocabulary for both sides: the targets' names, and then those that only sources have."""
+    return list(dict.fromkeys([*target_names(tokenizer), *source_names(tokenizer)]))
+
+
 def _distinct(tokenizer: Tokenizer, names: Iterable[str]) -> list[str]:
     """A tag is put in angle brackets. Where a name is also a later id's, it gets more of them."""
     tags = len(tokenizer.features) if isinstance(tokenizer, SymbolTokenizer) else 0

@@ -16,7 +16,7 @@ from seqsmith.models.family import HuggingFaceForm
 from seqsmith.models.huggingface.exporting import with_frame, wrapped_tokenizer
 from seqsmith.models.renaming import renamed
 from seqsmith.models.transformer.exporting import tokenizer_file
-from seqsmith.models.transformer.exporting.names import source_names, target_names
+from seqsmith.models.transformer.exporting.names import joint_names, source_names
 from seqsmith.models.transformer.layouts import FSMT, M2M100
 from seqsmith.models.transformer.model import Transformer
 from seqsmith.settings.plan import Side
@@ -26,7 +26,7 @@ _OTHER_WAY = "--to ctranslate2 takes it."
 
 
 def huggingface_form(network: Transformer, ours: Tokenizer, longest: int) -> HuggingFaceForm:
-    names = list(dict.fromkeys([*target_names(ours), *source_names(ours)]))
+    names = joint_names(ours)
     model = _model_of(network, names, source_names(ours))
     model.generation_config = transformers.GenerationConfig(**_IDS)
     return HuggingFaceForm(model, _own_tokenizer(ours, names, longest), partial(_typed_text, ours))
@@ -62,10 +62,8 @@ def _model_of(network: Transformer, names: list[str], sources: list[str]) -> Any
         "tie_word_embeddings": shape.tie == "all" and shape.norm == "pre",
     }
     if shape.norm == "pre":
-        model, layout = (
-            transformers.M2M100ForConditionalGeneration(transformers.M2M100Config(vocab_size=size, **options)),
-            M2M100,
-        )
+        config = transformers.M2M100Config(vocab_size=size, **options)
+        model, layout = transformers.M2M100ForConditionalGeneration(config), M2M100
     else:
         # Before that, FSMT generates wrongly: with its cache it loses the positions, and without it the causal mask.
         require_version("A post-norm model's export", "transformers>=5.22")
@@ -73,8 +71,7 @@ def _model_of(network: Transformer, names: list[str], sources: list[str]) -> Any
         model, layout = transformers.FSMTForConditionalGeneration(transformers.FSMTConfig(**sizes, **options)), FSMT
     own = network.weights()
     weights, rows = renamed(own, layout.names(own)), {name: index for index, name in enumerate(sources)}
-    table = "model.encoder.embed_tokens.weight"
-    weights[table] = weights[table][torch.tensor([rows.get(name, UNK) for name in names])]
+    weights[layout.source_table] = weights[layout.source_table][torch.tensor([rows.get(name, UNK) for name in names])]
     if shape.norm == "pre":
         weights["model.shared.weight"] = weights["model.decoder.embed_tokens.weight"]
     positions = {name: each for name, each in model.state_dict().items() if "embed_positions" in name}
