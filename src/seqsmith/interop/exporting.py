@@ -49,7 +49,7 @@ class Export:
         self._probes = [*self._pairs, _long_input(self._predictor, self._pairs[0])]
         self._own = _outputs(self._probes, self._greedy, model)
 
-    def to_huggingface(self, folder: Path, *, adapters: bool = False) -> dict[str, Any]:
+    def to_huggingface(self, folder: Path, *, adapters: bool) -> dict[str, Any]:
         from seqsmith.interop.huggingface_folder import PlainModel, write_huggingface
 
         form = write_huggingface(self._run, self._predictor.network, folder, adapters=adapters)

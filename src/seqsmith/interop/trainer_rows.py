@@ -11,16 +11,16 @@ from seqsmith.findings import Finding, Severity, counted, warning
 from seqsmith.models.huggingface.loading import position_limit
 
 IGNORED = -100
-_MOST_ROWS = 100_000
+_MOST_ROWS, _MOST_STREAMED_ROWS = 100_000, 1000
 _ID_COLUMNS = ("input_ids", "labels", "decoder_input_ids")
 
 Row = dict[str, np.ndarray]
 
 
-def first_examples(dataset: Any, most: int = _MOST_ROWS) -> list[Any]:
+def first_examples(dataset: Any) -> list[Any]:
     if isinstance(dataset, IterableDataset) or not hasattr(dataset, "__len__"):
-        return list(islice(dataset, min(most, 1000)))
-    return [dataset[index] for index in range(min(most, len(dataset)))]
+        return list(islice(dataset, _MOST_STREAMED_ROWS))
+    return [dataset[index] for index in range(min(_MOST_ROWS, len(dataset)))]
 
 
 def id_rows(examples: Sequence[Any]) -> list[Row]:

@@ -42,5 +42,5 @@ class TextStart(Start):
     @abstractmethod
     def make_tokenizer(self, train: Spool, sample: Sequence[Pair], flops: float | None) -> Tokenizer: ...
 
-    def limits(self) -> RowLimits:
-        return RowLimits(self.settings.max_row_tokens)
+    @abstractmethod
+    def limits(self) -> RowLimits: ...

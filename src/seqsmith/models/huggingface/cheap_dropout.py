@@ -12,7 +12,7 @@ from seqsmith.models.dropout import dropout
 
 
 class CheapDropout(TorchFunctionMode):
-    def __init__(self, strength: float = 1.0) -> None:
+    def __init__(self, strength: float) -> None:
         """A `strength` of zero takes the same path but drops nothing, to compare it with the plain one."""
         super().__init__()
         self._strength = strength

@@ -21,10 +21,10 @@ _LARGEST_FIRST_WEIGHT = 0.1
 
 
 class Dropouts(NamedTuple):
-    encoder_in: float = 0.0
-    encoder_out: float = 0.0
-    decoder_in: float = 0.0
-    decoder_out: float = 0.0
+    encoder_in: float
+    encoder_out: float
+    decoder_in: float
+    decoder_out: float
 
 
 class Memory(NamedTuple):
@@ -39,14 +39,12 @@ State = list[Tensor]
 class Lstm(Network):
     full_precision = True  # its many small products gain little from half
 
-    def __init__(self, shape: LstmShape, vocab_size: int, rates: Dropouts, source_size: int | None = None) -> None:
+    def __init__(self, shape: LstmShape, vocab_size: int, rates: Dropouts, source_size: int) -> None:
         super().__init__()
         self.shape, self._rates, width, layers = shape, rates, shape.decoder_width, shape.encoder_layers
         self.end_id, self.never_generated = EOS, [BOS, PAD, UNK]
         self.embedding = nn.Embedding(vocab_size, shape.target_embedding_width)
-        self.source_embedding = (
-            None if shape.tie == "all" else nn.Embedding(source_size or vocab_size, shape.source_embedding_width)
-        )
+        self.source_embedding = None if shape.tie == "all" else nn.Embedding(source_size, shape.source_embedding_width)
         self.encoder = nn.LSTM(
             shape.source_embedding_width,
             shape.width,

@@ -40,7 +40,7 @@ class FeedForward(nn.Module):
         self.output = nn.Linear(side.ffn_width, side.width)
         self._activation = F.gelu if activation == "gelu" else torch.relu_
 
-    def forward(self, tokens: Tensor, rate: float = 0.0) -> Tensor:
+    def forward(self, tokens: Tensor, rate: float) -> Tensor:
         return self.output(dropout(self._activation(self.expand(tokens)), rate))
 
 
