@@ -11,6 +11,7 @@ from seqsmith.models.family import HuggingFaceForm, Prompt, StoredRun
 from seqsmith.models.huggingface.loading import fetching, quietly
 from seqsmith.models.huggingface.lora import with_plain_adapters
 from seqsmith.models.network import Network
+from seqsmith.spilled import in_blocks
 
 _CHECKED_AT_ONCE = 16
 
@@ -64,14 +65,12 @@ class PlainModel:
 
     def predict(self, sources: Sequence[list[int]], **options: Any) -> list[str]:
         outputs = []
-        for start in range(0, len(sources), _CHECKED_AT_ONCE):
+        for block in in_blocks(sources, _CHECKED_AT_ONCE):
             with quietly():
-                batch = {"input_ids": list(sources[start : start + _CHECKED_AT_ONCE])}
-                inputs = self._tokenizer.pad(batch, return_tensors="pt")
-                ids = self._model.generate(**inputs, **options)[
-                    :, inputs["input_ids"].shape[1] if self.decoder_only else 1 + self.forced :
-                ]
-            outputs += self._tokenizer.batch_decode(ids, skip_special_tokens=True)
+                inputs = self._tokenizer.pad({"input_ids": block}, return_tensors="pt")
+                ids = self._model.generate(**inputs, **options)
+            start = inputs["input_ids"].shape[1] if self.decoder_only else 1 + self.forced
+            outputs += self._tokenizer.batch_decode(ids[:, start:], skip_special_tokens=True)
         return outputs
 
     def _whole(self, folder: Path) -> Any:

@@ -42,15 +42,11 @@ def _findings(trainer: Any) -> Iterator[Finding]:
     tokenizer = trainer.processing_class or getattr(trainer.data_collator, "tokenizer", None)
     examples = first_examples(trainer.train_dataset)
     splits = trainer.eval_dataset if isinstance(trainer.eval_dataset, dict) else {"": trainer.eval_dataset}
-    train, valid = (
-        id_rows(examples),
-        [row for each in splits.values() if each is not None for row in id_rows(first_examples(each))],
-    )
+    train = id_rows(examples)
+    valid = [row for each in splits.values() if each is not None for row in id_rows(first_examples(each))]
     try:
-        batch, collated = (
-            _collate(trainer, model, examples[:2]),
-            _rows_of(_collate(trainer, model, examples[:_COLLATED_ROWS])),
-        )
+        batch = _collate(trainer, model, examples[:2])
+        collated = _rows_of(_collate(trainer, model, examples[:_COLLATED_ROWS]))
     except Exception as error:
         message = f"The data collator fails on the first rows. {_reason(error)}"
         yield Finding(

@@ -214,7 +214,7 @@ class Trainer:
         if not validation and self._validator.applies_at(self._progress.step):
             validation = self._validate(stop)
         if validation and not validation.merit:
-            raise Diverged(self._progress.step - self._progress.faulty_streak + 1)
+            raise Diverged(self._progress.first_faulty_step)
         average, averaged = self._state.average, False
         if average and validation and validation.merit:
             if not self._always_averages:

@@ -40,6 +40,11 @@ class Progress:
     budget: list[float | None] | None = None  # the steps and seconds that the schedule was aimed at
     closed: bool = False  # the last validation and the choice of weights are done
 
+    @property
+    def first_faulty_step(self) -> int:
+        """Of the present streak; without one, the next step."""
+        return self.step - self.faulty_streak + 1
+
 
 @dataclass
 class TrainingState:

@@ -66,7 +66,7 @@ class Stepper:
         progress.skipped_steps += update.skipped
         progress.faulty_streak = progress.faulty_streak + 1 if update.skipped and not update.overflow else 0
         if progress.faulty_streak >= LONGEST_STREAK:
-            raise Diverged(progress.step - progress.faulty_streak + 1)
+            raise Diverged(progress.first_faulty_step)
         facts = {name: getattr(update, name) for name in ("nll", "objective", "tokens", "gradient_norm", "skipped")}
         scale = state.updater.scale.value if state.updater.hardware.precision == "fp16" else None
         facts |= {"rows": rows.size, "loss_scale": scale, "annealed": annealed}

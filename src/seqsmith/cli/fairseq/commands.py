@@ -112,9 +112,10 @@ def _translator(flags: Namespace) -> "Translator":
         )
     if bool(flags.bpe) != bool(flags.sentencepiece_model):
         raise UserError("bad-setting", "--bpe sentencepiece and --sentencepiece-model need each other.", "Give both.")
-    (search, lengths), notify = search_settings(vars(flags)), Reporter().notice
-    rule, search = LengthRule(**lengths), search | sampling_settings(flags)
-    return Translator(flags, rule, fairseq_decoding(rule, nbest=flags.nbest, **search), machine(flags, notify), notify)
+    search, lengths = search_settings(vars(flags))
+    rule, notify = LengthRule(**lengths), Reporter().notice
+    decoding = fairseq_decoding(rule, nbest=flags.nbest, **search, **sampling_settings(flags))
+    return Translator(flags, rule, decoding, machine(flags, notify), notify)
 
 
 _ACTIONS = {

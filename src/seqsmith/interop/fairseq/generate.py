@@ -49,7 +49,7 @@ def generate(translator: Translator, out: TextIO) -> None:
         f"Translated {len(order):,} sentences in {seconds:.1f}s ({len(order) / seconds:.2f} sentences/s)",
     )
     if targets:
-        result = score_line(options.scoring, outputs, [scored(target_texts[row]) for row in order])
+        result = _score_line(options.scoring, outputs, [scored(target_texts[row]) for row in order])
         print(f"Generate {options.gen_subset} with beam={options.beam}: {result}", file=out)
 
 
@@ -93,15 +93,13 @@ def _plan(translator: Translator, sources: Ids, targets: Ids) -> tuple[list[int]
     return kept[order].tolist(), dict(zip(kept.tolist(), caps, strict=True))
 
 
-def score_line(scoring: str, outputs: list[str], references: list[str]) -> str:
+def _score_line(scoring: str, outputs: list[str], references: list[str]) -> str:
     if scoring == "wer":
         edits = sum(Levenshtein.distance(a.split(), b.split()) for a, b in zip(outputs, references, strict=True))
         return f"WER: {100 * edits / max(1, sum(len(each.split()) for each in references)):.2f}"
     if scoring != "bleu":
         return (CHRF() if scoring == "chrf" else BLEU(force=True)).corpus_score(outputs, [references]).format()
     bleu = BLEU(tokenize="none", smooth_method="none", force=True).corpus_score(outputs, [references])
-    precisions, sizes = (
-        "/".join(f"{each:.1f}" for each in bleu.precisions),
-        f"syslen={bleu.sys_len}, reflen={bleu.ref_len}",
-    )
+    precisions = "/".join(f"{each:.1f}" for each in bleu.precisions)
+    sizes = f"syslen={bleu.sys_len}, reflen={bleu.ref_len}"
     return f"BLEU4 = {bleu.score:.2f}, {precisions} (BP={bleu.bp:.3f}, ratio={bleu.ratio:.3f}, {sizes})"

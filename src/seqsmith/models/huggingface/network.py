@@ -112,9 +112,8 @@ class PretrainedNetwork(Network):
         # over frozen embeddings.
         options = {"use_reentrant": False, "context_fn": lambda: (nullcontext(), self._dropout_mode())}
         # transformers has renamed it.
-        (getattr(self.model, "activation_checkpointing_enable", None) or self.model.gradient_checkpointing_enable)(
-            options
-        )
+        enable = getattr(self.model, "activation_checkpointing_enable", None)
+        (enable or self.model.gradient_checkpointing_enable)(options)
 
     def weights(self) -> dict[str, Tensor]:
         """Under the model's own names, a tied tensor once; with LoRA, only what is trained."""

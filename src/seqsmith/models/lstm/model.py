@@ -99,10 +99,8 @@ class Lstm(Network):
         outputs, weights = [], []
         for inputs in self._dropped(self.embedding(read), self._rates.decoder_in).split(order.counts):
             if len(inputs) < len(state[0]):  # the rows that have ended are the last ones
-                memory, state = (
-                    Memory(*(each[: len(inputs)] for each in memory)),
-                    [each[: len(inputs)] for each in state],
-                )
+                memory = Memory(*(each[: len(inputs)] for each in memory))
+                state = [each[: len(inputs)] for each in state]
             state, attended = self.step(inputs, state, memory)
             outputs.append(state[0])
             weights.append(attended)

@@ -44,8 +44,7 @@ def plan_architecture(settings: Shape, workload: Workload, vocab_size: int) -> t
     if "width" in given:
         heads = next(count for count in range(max(4, given["width"] // 64), 0, -1) if given["width"] % count == 0)
         shape = replace(shape, ffn_width=4 * given["width"], heads=heads)
-    shape = replace(shape, **given)
-    return name, shape
+    return name, replace(shape, **given)
 
 
 def require_possible(shape: Architecture) -> None:
