@@ -1,1 +1,1 @@
-"""The training loop and its parts. Each part that has state has one `state` and one `restore`."""
+"""The training loop and its parts. `state.py` gathers all that they keep from step to step."""

@@ -1,1 +1,1 @@
-"""fairseq's checkpoints and logs."""
+"""fairseq's checkpoints and logs, and the work of its commands."""

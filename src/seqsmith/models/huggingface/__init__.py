@@ -1,1 +1,1 @@
-"""Hugging Face models and tokenizers behind our two protocols. Nothing else imports transformers."""
+"""Hugging Face models and tokenizers behind our two protocols."""

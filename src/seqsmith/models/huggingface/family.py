@@ -1,4 +1,4 @@
-"""Hugging Face models as a family. Every run imports this file, so transformers is imported only within it."""
+"""Hugging Face models as a family. Every run imports this file, so transformers is imported only in its methods."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A CTranslate2 model: ours layer by layer, and a pretrained one through CTranslate2's own converter."""
+"""Our Transformer as a CTranslate2 model, layer by layer."""
 
 from typing import Any
 
