@@ -59,7 +59,7 @@ def validation_sample(pairs: list[Pair], most: int | None) -> list[Pair]:
 
 class TextValidator(SharedValidator):
     def __init__(self, run: StoredRun, predictor: NetworkPredictor[Network], ranks: Ranks) -> None:
-        pairs = list(map(run.known.folded, stored_pairs(run.folder.data / "valid.jsonl")))
+        pairs = list(map(run.known.folded, stored_pairs(run.folder.valid_file)))
         self._pairs = validation_sample(pairs, run.settings.valid_rows)
         self._few = self._pairs[: min(_PROBE_ROWS, max(4, len(self._pairs) // 10))]
         self._scoring, self._decoding = subset(Scoring, run.settings), run.decoding()

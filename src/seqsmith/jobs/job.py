@@ -210,7 +210,7 @@ class _Job:
 
     def _finish(self, predictor: NetworkPredictor[Network]) -> None:
         folder, settings, test = self._folder, self._run.settings, None
-        if pairs := stored_pairs(folder.data / "test.jsonl"):
+        if pairs := stored_pairs(folder.test_file):
             best = folder.checkpoints.find("best", self._reporter.notice)
             predictor.network.load_weights(read_weights(best.path / WEIGHTS))
             with CoreShare(predictor.hardware, lambda _: None, timed=bool(settings.time)):

@@ -35,6 +35,7 @@ class RunFolder:
         self.metrics_file, self.log_file = path / "metrics.jsonl", path / "log.txt"
         self.stop_file, self.search_file = path / STOP_FILE, path / "search.json"
         self.tokenizer, self.data, self.model = path / "tokenizer", path / "data", path / "model"
+        self.valid_file, self.test_file = self.data / "valid.jsonl", self.data / "test.jsonl"
         self.start_weights = self.model / "start.safetensors"
         self.checkpoints = Checkpoints(path / "checkpoints")
 
@@ -48,7 +49,7 @@ class RunFolder:
 
     def has_remains(self) -> bool:
         """Whether it is plainly a run of ours, whatever became of its record."""
-        return all(map(os.path.isfile, (self.config_file, self.data / "train.lengths", self.data / "valid.jsonl")))
+        return all(map(os.path.isfile, (self.config_file, self.data / "train.lengths", self.valid_file)))
 
     def record(self) -> RunRecord:
         return read_record(self.record_file, RunRecord)

@@ -33,8 +33,7 @@ def require_intact(folder: RunFolder, record: RunRecord, *parts: Path) -> None:
         if {file, file.parent} & {*parts} and not (file.is_file() and checksum(file) == expected):
             raise damaged(file)
     if isinstance(record, TrainingRecord) and not record.checksums:  # as in the first release's runs
-        for name, rows in (("valid.jsonl", record.rows.valid), ("test.jsonl", record.rows.test)):
-            file = folder.data / name
+        for file, rows in ((folder.valid_file, record.rows.valid), (folder.test_file, record.rows.test)):
             if rows and {file, file.parent} & {*parts} and _lines_in(file) != rows:
                 raise damaged(file)
 

@@ -1,5 +1,6 @@
 """The scores that a run stored as it trained."""
 
+from pathlib import Path
 from typing import Any
 
 from seqsmith.api.comparing.entrants import Entrant, Scored
@@ -17,9 +18,9 @@ def validation_scores(entrant: Entrant) -> Scored:
     if first.kind() != TRAINING:
         return Scored(each)
     if entrant.is_folded:
-        return _scored(each, sum(map(_validation_rows, entrant.folder.trained_runs())), None, first, "valid.jsonl")
+        return _scored(each, sum(map(_validation_rows, entrant.folder.trained_runs())), None, first, first.valid_file)
     data, examples = first.record().data, _validation_rows(first)
-    return _scored(each, examples, (data["valid"] or data["data"], examples), first, "valid.jsonl")
+    return _scored(each, examples, (data["valid"] or data["data"], examples), first, first.valid_file)
 
 
 def scores_on_test_rows(entrant: Entrant) -> Scored | None:
@@ -30,7 +31,7 @@ def scores_on_test_rows(entrant: Entrant) -> Scored | None:
     if not tests or entrant.selector not in ("", "best"):
         return None
     metrics, rows = [test.metrics for test in tests], folder.record().data["test"]
-    return _scored(metrics, tests[0].examples, rows, tested[0], "test.jsonl")
+    return _scored(metrics, tests[0].examples, rows, tested[0], tested[0].test_file)
 
 
 def _study_scores(study: RunFolder) -> Scored:
@@ -39,11 +40,11 @@ def _study_scores(study: RunFolder) -> Scored:
     if not record.study:
         return Scored([])
     rows = (*record.data.values(), record.given.get("folds"))
-    return _scored([record.best], record.study[-1]["examples"], rows, study, "test.jsonl")
+    return _scored([record.best], record.study[-1]["examples"], rows, study, study.test_file)
 
 
-def _scored(each: list[dict[str, Any]], examples: int, rows: object, holder: RunFolder, file: str) -> Scored:
-    first, pairs = holder.trained_runs()[0], stored_pairs(holder.data / file) if holder.data.exists() else []
+def _scored(each: list[dict[str, Any]], examples: int, rows: object, holder: RunFolder, file: Path) -> Scored:
+    first, pairs = holder.trained_runs()[0], stored_pairs(file) if holder.data.exists() else []
     settings = first.config()[0]
     return Scored(each, examples, rows, pairs, settings.rouge_units, first.vocabulary_digest(), settings.metric)
 

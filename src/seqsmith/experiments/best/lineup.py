@@ -96,10 +96,8 @@ class Lineup:
                     own_data=partial(_write_data, held_out=self._folds[at % len(self._folds)] if self._folds else []),
                 )
         leader.data.mkdir(exist_ok=True)
-        store_pairs(
-            leader.data / "valid.jsonl", [] if self._folds else validation_sample(self._splits.valid, valid_rows)
-        )
-        store_pairs(leader.data / "test.jsonl", self._splits.test)
+        store_pairs(leader.valid_file, [] if self._folds else validation_sample(self._splits.valid, valid_rows))
+        store_pairs(leader.test_file, self._splits.test)
         files = self.template.settings.model_dump(include=set(Files.model_fields))  # by their absolute paths
         with leader.editing(LeaderRecord) as record:
             record.folded = bool(self._folds)
@@ -135,12 +133,12 @@ def _folds(splits: TextSplits) -> list[list[Pair]]:
 def _write_data(folder: RunFolder, template: StoredRun, held_out: list[Pair]) -> RowCounts:
     """The test rows are left to the vote. These files replace links, which must not be written through."""
     rows = replace(template.training.rows, test=0)
-    (folder.data / "test.jsonl").unlink()
-    store_pairs(folder.data / "test.jsonl", [])
+    folder.test_file.unlink()
+    store_pairs(folder.test_file, [])
     if not held_out:
         return rows
-    for name in ("train.ids", "train.lengths", "valid.jsonl"):
-        (folder.data / name).unlink()
+    for file in (folder.data / "train.ids", folder.data / "train.lengths", folder.valid_file):
+        file.unlink()
     corpus = template.corpus()
     batch = corpus.batch(np.arange(rows.train))
     sources, targets = batch.sources.lists(), batch.targets.lists()
@@ -154,5 +152,5 @@ def _write_data(folder: RunFolder, template: StoredRun, held_out: list[Pair]) ->
     if corpus.weights is not None:
         (folder.data / "train.weights").unlink()
         write_weights(folder.data, corpus.weights[kept])
-    store_pairs(folder.data / "valid.jsonl", held_out)
+    store_pairs(folder.valid_file, held_out)
     return replace(rows, train=len(kept), valid=len(held_out))

@@ -24,7 +24,7 @@ _EXIT_SECONDS = 1.5
 
 
 def seconds_to_conclude(leader: RunFolder, hardware: Hardware) -> float:
-    rows = sum(len(stored_pairs(leader.data / name)) for name in ("valid.jsonl", "test.jsonl"))
+    rows = len(stored_pairs(leader.valid_file)) + len(stored_pairs(leader.test_file))
     runs = list(map(open_run, leader.members()))
     workload = Workload.of(runs[0].settings, runs[0].corpus(), runs[0].tokenizer, hardware)
     costs = [workload.flops_per_token(run.training.profile) for run in runs if run.training.profile]
@@ -39,7 +39,7 @@ def conclude(leader: RunFolder, machine: Machine) -> None:
     with leader.editing(LeaderRecord) as record:
         record.voters, record.winner = [each.path.name for each in voters], voters[0].path.name
     model = LoadedModel(leader.path, machine)
-    valid, test = (stored_pairs(leader.data / name) for name in ("valid.jsonl", "test.jsonl"))
+    valid, test = stored_pairs(leader.valid_file), stored_pairs(leader.test_file)
     with leader.editing(LeaderRecord) as record:
         if not record.folded:
             scores = final_scores(model.predictor, valid, model.run)
@@ -47,7 +47,7 @@ def conclude(leader: RunFolder, machine: Machine) -> None:
         else:
             # No row is new to all the members, so the vote itself cannot be scored.
             means = means_and_spreads([each.checkpoints.find("last").metrics for each in voters])
-            held_out = [pair for each in voters for pair in stored_pairs(each.data / "valid.jsonl")]
+            held_out = [pair for each in voters for pair in stored_pairs(each.valid_file)]
             record.best = {name: mean for name, (mean, _) in means.items()}
             record.sets = _pooled([each.record().sets for each in voters])
             record.baseline = trivial_baseline(

@@ -114,7 +114,7 @@ def _typed_command() -> str:
 
 def _unit(template: StoredRun) -> str:
     """Every trial has this one's validation rows and scoring."""
-    settings, pairs = template.settings, stored_pairs(template.folder.data / "valid.jsonl")
+    settings, pairs = template.settings, stored_pairs(template.folder.valid_file)
     units = units_of(settings.metric[:1], [pair.references for pair in pairs], settings.rouge_units) if pairs else {}
     return next(iter(units.values()), "")
 

@@ -66,7 +66,7 @@ class Study:
 
     def store(self, leader: RunFolder, pairs: Sequence[Pair]) -> None:
         leader.data.mkdir(exist_ok=True)
-        store_pairs(leader.data / "test.jsonl", pairs)
+        store_pairs(leader.test_file, pairs)
         replace_text(
             leader.data / "study.json", json.dumps({**vars(self), "parts": list(map(vars, self.parts))}, default=str)
         )
@@ -77,8 +77,8 @@ class Study:
             study = msgspec.convert(json.loads((file := leader.data / "study.json").read_bytes()), cls)
         except (OSError, ValueError, msgspec.ValidationError):
             raise damaged(file) from None
-        if len(pairs := stored_pairs(leader.data / "test.jsonl")) != len(study.keys):
-            raise damaged(leader.data / "test.jsonl")
+        if len(pairs := stored_pairs(leader.test_file)) != len(study.keys):
+            raise damaged(leader.test_file)
         return study, pairs
 
 
