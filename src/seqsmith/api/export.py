@@ -34,9 +34,10 @@ def export(run: str | os.PathLike[str], *, to: str, out: str | os.PathLike[str],
     refuse_place_in_run(place)
     if os.path.lexists(place) and (not place.is_dir() or any(place.iterdir())):
         raise UserError("out-not-empty", f"{out} already holds something.", "Give --out a new or empty folder.")
-    if (leader := find_models(run)[0][0].leader()) and leader.kind() == BEST and len(find_models(run)) > 1:
+    (first, _), *others = find_models(run)
+    if others and first.is_member_of(BEST):
         raise not_exportable(to, "a vote of several models")
-    find_model(run)
+    find_model(run)  # refuses any other ensemble
     job = Export(LoadedModel(run, Machine(device="cpu", precision="fp32")), place.name)
     with reporting_disk_faults(place, starting=True):
         place.parent.mkdir(parents=True, exist_ok=True)

@@ -69,7 +69,7 @@ def decoding_sentence(run: StoredRun) -> str:
 
 def validation_rows(runs: Runs) -> str:
     held = [run.training.rows.valid for run in runs]
-    scored = [min(rows, run.settings.valid_rows or rows) for rows, run in zip(held, runs, strict=True)]
+    scored = [run.training.rows.validated(run.settings.valid_rows) for run in runs]
     return f"{'a fixed random sample of ' * (scored != held)}{span(scored, 'validation row')}"
 
 

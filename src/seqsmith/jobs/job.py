@@ -100,16 +100,12 @@ def final_scores(predictor: Predictor, pairs: Sequence[Pair], run: StoredRun) ->
 
 def _is_in_step_with_seeds(run: StoredRun) -> bool:
     """If so, they are compared step by step, and their checkpoints must be of one kind."""
-    leader = run.folder.leader()
-    return bool(
-        leader and leader.kind() == GROUP and run.folder.path.name.startswith("seed-") and not run.settings.time
-    )
+    return run.folder.is_member_of(GROUP) and run.folder.path.name.startswith("seed-") and not run.settings.time
 
 
 def _nobody_counts_on_validations(run: StoredRun, callbacks: Callbacks) -> bool:
     """A user who gave the interval does. So do --patience, a callback, fairseq's scripts and a search's pruner."""
-    leader = run.folder.leader()
-    is_trial = leader and leader.kind() == SEARCH
+    is_trial = run.folder.is_member_of(SEARCH)
     is_watched = run.settings.patience or callbacks.on_validation or run.settings.ways.data_is_encoded or is_trial
     return "eval_every" in run.folder.config()[1] and not is_watched
 

@@ -1,4 +1,4 @@
-"""Hold a run whose work other runs or processes do: a group, a search or a script."""
+"""Hold a run whose work other runs or processes do: a group, a search, a vote or a script."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress

@@ -115,6 +115,10 @@ class RunFolder:
         path = self.path.resolve()
         return RunFolder(path.parent) if _MEMBER.fullmatch(path.name) and RunFolder(path.parent).exists() else None
 
+    def is_member_of(self, *kinds: str) -> bool:
+        leader = self.leader()
+        return leader is not None and leader.kind() in kinds
+
     def winner(self) -> "RunFolder | None":
         record = self.record()
         name = record.winner if isinstance(record, LeaderRecord) else None
@@ -128,12 +132,8 @@ class RunFolder:
         """The runs that predict for this one. Until a group or a search has any, it stands for itself."""
         record = self.record()
         if record.kind == BEST and isinstance(record, LeaderRecord):
-            trained = {member.path.name: member for member in self.members() if member.checkpoints.all()}
-            return (
-                [RunFolder(self.path / name) for name in record.voters if _MEMBER.fullmatch(name)]
-                or [*trained.values()]
-                or [self]
-            )
+            voters = [RunFolder(self.path / name) for name in record.voters if _MEMBER.fullmatch(name)]
+            return voters or [member for member in self.members() if member.checkpoints.all()] or [self]
         members = self.members() if record.kind == GROUP else []
         return [each for member in members for each in member.trained_runs()] or [self.chosen()]
 

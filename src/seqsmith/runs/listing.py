@@ -32,7 +32,7 @@ class Row:
 
 
 def list_runs() -> list[Row]:
-    """The oldest first. A search's or a group's members follow it."""
+    """The oldest first. A run's members follow it."""
     families = [family_rows(folder, folder.path.name) for folder in known_runs()]
     return [row for family in sorted(families, key=lambda rows: rows[0].created) for row in family]
 

@@ -19,9 +19,8 @@ from seqsmith.settings.lengths import LengthCap, RowLimits
 # Each takes a stored record to the next format. A new field with a default needs none.
 _UPGRADES: list[Callable[[dict[str, Any]], dict[str, Any]]] = []
 FORMAT = 1 + len(_UPGRADES)
-# A group and a search lead members: training runs in folders within their own.
-TRAINING, GROUP, SEARCH, SCRIPT, EXPORT = "training", "group", "search", "script", "export"
-BEST = "best"  # leads the members that `--model best` chose, which vote
+# A group, a search and a vote (`--model best`) lead members: runs in folders within their own.
+TRAINING, GROUP, SEARCH, BEST, SCRIPT, EXPORT = "training", "group", "search", "best", "script", "export"
 
 Digests = dict[str, str | None]  # of the pairs given as data, valid and test
 Metrics = dict[str, float | None]  # None: it was not finite
@@ -67,6 +66,10 @@ class RowCounts:
     valid: int
     test: int = 0
     dropped: dict[str, int] = field(default_factory=dict)  # by reason
+
+    def validated(self, most: int | None) -> int:
+        """How many rows a validation scores, given --valid-rows."""
+        return min(self.valid, most or self.valid)
 
 
 @dataclass(frozen=True)

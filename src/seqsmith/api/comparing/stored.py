@@ -50,8 +50,7 @@ def _scored(each: list[dict[str, Any]], examples: int, rows: object, holder: Run
 
 
 def _validation_rows(run: RunFolder) -> int:
-    rows = run.record_as(TrainingRecord).rows.valid
-    return min(run.config()[0].valid_rows or rows, rows)
+    return run.record_as(TrainingRecord).rows.validated(run.config()[0].valid_rows)
 
 
 def _validation_metrics(entrant: Entrant) -> list[dict[str, Any]]:

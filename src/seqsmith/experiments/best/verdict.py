@@ -76,7 +76,7 @@ def choose_voters(members: Sequence[RunFolder]) -> list[RunFolder]:
     ranked = sorted(members, key=lambda member: merits[member.path], reverse=True)
     settings, record = ranked[0].config()[0], ranked[0].record_as(TrainingRecord)
     # Three standard errors of the difference of two accuracies, at their widest.
-    margin = 300 * (0.5 / min(record.rows.valid, settings.valid_rows or math.inf)) ** 0.5
+    margin = 300 * (0.5 / record.rows.validated(settings.valid_rows)) ** 0.5
     if is_own(settings.metric[0]) and abs(merits[ranked[0].path][0]) <= 1:
         margin /= 100  # it seems to give shares, where ours give percentages
     return [each for each in ranked if merits[each.path][0] >= merits[ranked[0].path][0] - margin]

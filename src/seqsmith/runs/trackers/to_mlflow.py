@@ -55,7 +55,7 @@ class MlflowTracker:
 
     def finish(self) -> None:
         folder = self._folder
-        record, row, leader = folder.record(), family_rows(folder, folder.name)[0], folder.leader()
+        record, row = folder.record(), family_rows(folder, folder.name)[0]
         results = {"best": record.best or ({row.metric: row.best} if row.metric else {})}
         results["test"] = record.test_metrics
         values = {(f"{kind}/{name}", row.step): each for kind in results for name, each in results[kind].items()}
@@ -63,7 +63,7 @@ class MlflowTracker:
             {point: value for point, value in values.items() if value is not None and value != self.sent.get(point)}
         )
         # Of a search, only the winner is worth the room.
-        if folder.status() == "finished" and row.kind != GROUP and not (leader and leader.kind() in (SEARCH, BEST)):
+        if folder.status() == "finished" and row.kind != GROUP and not folder.is_member_of(SEARCH, BEST):
             root = folder if row.kind == BEST else folder.chosen()
             for each in dict.fromkeys([root.path, *(run.path for run in folder.trained_runs())]):
                 self._send_model(RunFolder(each), root.path)
