@@ -19,6 +19,7 @@ from seqsmith.describing.studies import design_sentences, finding_sentences
 from seqsmith.describing.wording import Runs, duration, listed, span
 from seqsmith.findings import UserError, counted, damaged
 from seqsmith.models.registry import open_run
+from seqsmith.runs.checkpoints import no_checkpoint_yet
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.home import find_model
 from seqsmith.runs.record import BEST, GROUP, SCRIPT, SEARCH, TRAINING, LeaderRecord
@@ -146,7 +147,7 @@ def _vote(folder: RunFolder) -> Iterator[str]:
 def _saved_members(folder: RunFolder) -> Runs:
     if runs := [open_run(member) for member in folder.members() if member.checkpoints.all()]:
         return runs
-    raise UserError("no-checkpoint", f"{folder.name} has no checkpoint yet.", "Let it train further first.")
+    raise no_checkpoint_yet(folder.name)
 
 
 def _setup(runs: Runs, *, folded: bool = False) -> Iterator[str]:

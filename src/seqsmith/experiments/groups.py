@@ -61,8 +61,7 @@ def resume_group(call: Call, folder: RunFolder, given: Resumable) -> Path:
     refuse_torchrun("A group")
     record = folder.record_as(LeaderRecord)
     if sum(member.config_file.exists() for member in folder.members()) < max(1, len(record.seeds)):
-        message = f"{folder.path} was cut short before it was set up, or has lost a member."
-        raise UserError("damaged-run", message, "Type its `seqsmith train` command again.")
+        raise members_missing(folder)
     if given.memo:
         folder.write_memo(given.memo)
         given = parse(Resumable, given.model_dump(exclude_unset=True, exclude={"memo"}))
@@ -70,6 +69,11 @@ def resume_group(call: Call, folder: RunFolder, given: Resumable) -> Path:
     with Reporter(quiet=call.quiet) as reporter, supervising(folder, record, given.memo, track, reporter) as stop:
         _train_members(folder, given, stop, reporter, call, retyped=False)
     return folder.path
+
+
+def members_missing(group: RunFolder) -> UserError:
+    message = f"{group.path} was cut short before it was set up, or has lost a member."
+    return UserError("damaged-run", message, "Type its `seqsmith train` command again.")
 
 
 def _train_members(

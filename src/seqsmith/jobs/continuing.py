@@ -82,8 +82,12 @@ def _require_budget_left(run: StoredRun, settings: TrainSettings) -> None:
     if step >= step_limit(run, settings) or (settings.time and seconds >= parse_duration(settings.time)):
         per_epoch = batch_order(run.corpus(), Recipe.of(settings)).steps_per_epoch
         done = f"{counted(step, 'step')} ({step / per_epoch:.1f} epochs) in {format_duration(seconds)}"
-        message = f"{run.folder.path} has already trained for {done}, which uses up this budget."
-        raise UserError("budget-spent", message, "A budget counts from the run's start: give a larger one.")
+        raise budget_spent(run.folder, done)
+
+
+def budget_spent(folder: RunFolder, done: str) -> UserError:
+    message = f"{folder.path} has already trained for {done}, which uses up this budget."
+    return UserError("budget-spent", message, "A budget counts from the run's start: give a larger one.")
 
 
 def _for_this_machine(

@@ -116,7 +116,7 @@ class Checkpoints:
         if faults:
             raise damaged(faults[0])
         if not self.all():
-            raise UserError("no-checkpoint", f"{run} has no checkpoint yet.", "Let it train further first.")
+            raise no_checkpoint_yet(run)
         has = ", ".join(f"@step-{checkpoint.step}" for checkpoint in self.all()[-10:])
         fix = f"It has @best, @last, {has}. To keep every epoch, train a new run with --keep all --save-every 1epoch."
         raise UserError("no-checkpoint", f"{run} has no checkpoint @{selector}.", fix)
@@ -189,6 +189,10 @@ class Checkpoints:
         if match := _NUMBERED.fullmatch(selector):
             return [checkpoint for checkpoint in latest_first if getattr(checkpoint, match[1]) == int(match[2])]
         return latest_first if selector == "last" else []
+
+
+def no_checkpoint_yet(run: Path | str) -> UserError:
+    return UserError("no-checkpoint", f"{run} has no checkpoint yet.", "Let it train further first.")
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from seqsmith.findings import UserError, suggestion
+from seqsmith.runs.checkpoints import no_checkpoint_yet
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.hints import published_model, quoted
 from seqsmith.runs.integrity import require_intact
@@ -124,7 +125,7 @@ def find_models(reference: Reference) -> list[tuple[RunFolder, str]]:
     if kind == SEARCH and not folder.winner():
         raise UserError("no-checkpoint", f"No trial of {folder.name} has finished yet.", "Let the search go on first.")
     if kind == BEST and not any(member.checkpoints.all() for member in folder.members()):
-        raise UserError("no-checkpoint", f"{folder.name} has no checkpoint yet.", "Let it train further first.")
+        raise no_checkpoint_yet(folder.name)
     # A few rows would choose among a member's checkpoints by chance.
     selector = "last" if kind == BEST and selector == "best" else selector
     return [(each, selector) for each in folder.trained_runs()]

@@ -12,6 +12,7 @@ from seqsmith.experiments.best.verdict import conclude, seconds_to_conclude
 from seqsmith.findings import UserError, counted
 from seqsmith.inference.baseline import baseline_notice
 from seqsmith.jobs.call import Call, refuse_torchrun
+from seqsmith.jobs.continuing import budget_spent
 from seqsmith.jobs.supervising import supervising
 from seqsmith.models.family import StoredRun
 from seqsmith.models.registry import open_run
@@ -90,8 +91,7 @@ def _resume(call: Call, folder: RunFolder, typed: Resumable, reporter: Reporter,
 
 def _members_to_extend(folder: RunFolder, members: list[StoredRun], budget: Budget, seconds: float) -> list[StoredRun]:
     if budget.time and parse_duration(budget.time) <= seconds:
-        message = f"{folder.path} has already trained for {format_duration(seconds)}, which uses up this budget."
-        raise UserError("budget-spent", message, "A budget counts from the run's start: give a larger one.")
+        raise budget_spent(folder, format_duration(seconds))
     needs = folder.record_as(LeaderRecord).needs
     if going_on := [run for run in members if has_steps_left(run, budget, needs[run.folder.path.name])]:
         return going_on

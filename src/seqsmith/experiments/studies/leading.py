@@ -14,6 +14,7 @@ from seqsmith.experiments.best.advice import for_one_model, is_a_vote
 from seqsmith.experiments.best.crew import Turn, train_members
 from seqsmith.experiments.best.leading import resume_best
 from seqsmith.experiments.best.lineup import Lineup, as_one_process, processes_for
+from seqsmith.experiments.groups import members_missing
 from seqsmith.experiments.studies.design import Design, plan_study
 from seqsmith.experiments.studies.results import conclude, predict_held_out
 from seqsmith.findings import Findings, Notify, UserError, counted
@@ -77,8 +78,7 @@ def resume_study(call: Call, folder: RunFolder, given: Resumable) -> Path:
     call.callbacks.refuse("a study by --folds or --sizes")
     record = folder.record_as(LeaderRecord)
     if not record.needs or not all(RunFolder(folder.path / name).config_file.exists() for name in record.needs):
-        message = f"{folder.path} was cut short before it was set up, or has lost a member."
-        raise UserError("damaged-run", message, "Type its `seqsmith train` command again.")
+        raise members_missing(folder)
     if given.memo:
         folder.write_memo(given.memo)
     with Reporter(quiet=call.quiet) as reporter, supervising(folder, record, "", given.track, reporter) as stop:
