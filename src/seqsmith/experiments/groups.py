@@ -38,11 +38,10 @@ def train_group(call: Call, settings: TrainSettings, in_memory: dict[str, Data],
     refuse_torchrun("--seeds")
     refuse_best(settings, "--seeds")
     with Reporter(quiet=call.quiet) as reporter, scratch_folder() as scratch:
-        variants = Variants(
-            settings, read_splits(settings, in_memory, scratch, reporter.notice), scratch, reporter.notice
-        )
-        record = leader_record(GROUP, settings, variants.splits.digests, {})
-        folder = destination(settings, variants.splits.digests, GROUP, seeds)
+        splits = read_splits(settings, in_memory, scratch, reporter.notice)
+        variants = Variants(settings, splits, scratch, reporter.notice)
+        record = leader_record(GROUP, settings, splits.digests, {})
+        folder = destination(settings, splits.digests, GROUP, seeds)
         require_same_leader(folder, record)
         members = {seed: RunFolder(folder.path / f"seed-{seed}") for seed in seeds}
         missing = {seed: member for seed, member in members.items() if not member.config_file.exists()}
@@ -66,7 +65,7 @@ def resume_group(call: Call, folder: RunFolder, given: Resumable) -> Path:
         folder.write_memo(given.memo)
         given = parse(Resumable, given.model_dump(exclude_unset=True, exclude={"memo"}))
     track = given.track or [name for member in folder.members()[:1] for name in member.config()[0].track]
-    with Reporter(quiet=call.quiet) as reporter, supervising(folder, record, given.memo, track, reporter) as stop:
+    with Reporter(quiet=call.quiet) as reporter, supervising(folder, record, "", track, reporter) as stop:
         _train_members(folder, given, stop, reporter, call, retyped=False)
     return folder.path
 

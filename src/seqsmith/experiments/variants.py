@@ -1,4 +1,4 @@
-"""Runs that differ only in some settings, as a group's and a search's do. The data is read and encoded once."""
+"""Runs that differ only in some settings, as in a group, a search or a vote. The data is encoded once."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from typing import Any
 
 from seqsmith.findings import Findings, Notify, UserError
 from seqsmith.models.family import StoredRun
-from seqsmith.models.native import OPTIONAL_SETTINGS
+from seqsmith.models.native import OPTIONAL_SETTINGS, NativeFamily
 from seqsmith.models.registry import asks_for_best, native_family
 from seqsmith.planning.workload import Workload
 from seqsmith.preparation.encoding import Splits
@@ -35,12 +35,15 @@ def refuse_best(settings: TrainSettings, what: str) -> None:
         raise UserError("bad-setting", message, "Give it --model transducer, or leave --model out.")
 
 
+def _family_to_shape(settings: TrainSettings) -> NativeFamily | None:
+    """None unless the weights are new and the shape is ours to choose."""
+    return None if settings.ways.data_is_encoded else native_family(settings.model)
+
+
 class Variants:
     def __init__(self, settings: TrainSettings, splits: Splits, scratch: Path, notify: Notify) -> None:
-        self.settings, self.splits, self._scratch, self._notify = settings, splits, scratch, notify
-        self.hardware = planned_hardware(settings, notify)
-        # None unless the weights are new and the shape is ours to choose.
-        self.family = None if settings.ways.data_is_encoded else native_family(settings.model)
+        self._settings, self._splits, self._scratch, self._notify = settings, splits, scratch, notify
+        self.hardware, self.family = planned_hardware(settings, notify), _family_to_shape(settings)
         self._templates: dict[str, StoredRun] = {}
         self._placed: dict[Path, Path] = {}
 
@@ -54,8 +57,8 @@ class Variants:
         if (key := repr(sorted(early.items()))) not in self._templates:
             folder = RunFolder(self._scratch / f"template-{len(self._templates)}")
             shutil.rmtree(folder.path, ignore_errors=True)
-            findings = Findings(self._notify, self.settings.allow)
-            self._templates[key] = prepare(folder, self._with(early), self.splits, self.hardware, out, findings)
+            findings = Findings(self._notify, self._settings.allow)
+            self._templates[key] = prepare(folder, self._with(early), self._splits, self.hardware, out, findings)
         return self._templates[key]
 
     def make(
@@ -76,7 +79,8 @@ class Variants:
         hardware = self.hardware.safe_for(record.network, asked=False, notify=self._notify)
         workload = Workload.of(settings, template.corpus(), template.tokenizer, hardware)
         choices = settings.model_dump(include={name for name, value in changes.items() if value is not None})
-        if self.family and (family := native_family(settings.model)) and changes.keys() & Shape.model_fields:
+        family = _family_to_shape(settings)  # it need not be `self.family`, since a search may vary --model
+        if family and changes.keys() & Shape.model_fields:
             choices |= family.plan_shape(workload, profile.vocab_size)
             profile = family.profile(settings.model_copy(update=choices), profile.vocab_size)
         profile = replace(profile, shortlist=choices.get("shortlist", before.shortlist))
@@ -107,10 +111,10 @@ class Variants:
             # A Hugging Face model refuses these as it is made.
             return False
         # A bare config's first weights are drawn from the seed, and stored.
-        return name in _PLANNED_AFTER_ENCODING and not (name == "seed" and os.path.isfile(self.settings.model or ""))  # noqa: PTH113
+        return name in _PLANNED_AFTER_ENCODING and not (name == "seed" and os.path.isfile(self._settings.model or ""))  # noqa: PTH113
 
     def _with(self, changes: dict[str, Any]) -> TrainSettings:
-        return parse(TrainSettings, self.settings.model_dump(exclude_unset=True) | changes)
+        return parse(TrainSettings, self._settings.model_dump(exclude_unset=True) | changes)
 
     def _place(self, file: Path, to: Path) -> None:
         """A hard link where the drive has them: these files never change, and each copy of a run is still whole."""

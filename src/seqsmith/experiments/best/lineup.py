@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -60,34 +59,32 @@ class Lineup:
         self._settings, self._splits, self._folds = settings, splits, _folds(splits)
         self.processes = processes_for(settings, planned_hardware(settings, notify))
         shared = settings.model_dump(exclude_unset=True, exclude={"devices", "out", "memo"})
+        self._variants: dict[str | None, Variants] = {}
 
-        def variants_of(model: str | None, notify: Notify) -> Variants:
-            variants = Variants(
-                parse(TrainSettings, shared | {"model": model}), splits, scratch / str(bool(model)), notify
-            )
-            variants.template({}, out)
-            return variants
+        def rehearse(model: str | None, notify: Notify) -> StoredRun:
+            own = parse(TrainSettings, shared | {"model": model})
+            self._variants[model] = Variants(own, splits, scratch / str(bool(model)), notify)
+            return self._variants[model].template({}, out)
 
         with as_one_process(self.processes):
-            self._variants: dict[str | None, Variants] = {A_TRANSDUCER: variants_of(A_TRANSDUCER, notify)}
-            self.template = self._variants[A_TRANSDUCER].template({}, out)
-            hardware = self._variants[A_TRANSDUCER].hardware.safe_for(
-                self.template.record.network, asked=False, notify=notify
-            )
+            self.template = rehearse(A_TRANSDUCER, notify)
+            network = self.template.record.network
+            hardware = self._variants[A_TRANSDUCER].hardware.safe_for(network, asked=False, notify=notify)
             workload = Workload.of(settings, self.template.corpus(), self.template.tokenizer, hardware)
             assert self.template.training.profile
             self.members = choose_members(workload, self.template.training.profile, self.processes)
             for model in {each.model for each in self.members} - self._variants.keys():
-                self._variants[model] = variants_of(model, lambda _: None)  # the data's faults are told once
+                rehearse(model, lambda _: None)  # the data's faults are told once
         self._budgets = budgets_of(self.members, settings, self.processes)
 
     def lay_out(self, leader: RunFolder) -> None:
         """The leader's settings come last, to say that all is there."""
         settings = self._settings
         valid_rows = settings.valid_rows or round(between(100, 4 * parse_duration(settings.time or "1h"), 2000))
+        defaults = {name: value for name, value in JUDGED_AT_THE_END.items() if name not in settings.model_fields_set}
         with as_one_process(self.processes):
             for at, (member, budget) in enumerate(zip(self.members, self._budgets, strict=True)):
-                changes = self._defaults() | budget | {"backwards": member.backwards, "seed": settings.seed + at}
+                changes = defaults | budget | {"backwards": member.backwards, "seed": settings.seed + at}
                 self._variants[member.model].make(
                     RunFolder(leader.path / f"member-{at + 1}"),
                     changes,
@@ -103,9 +100,6 @@ class Lineup:
             record.folded = bool(self._folds)
             record.needs = {f"member-{at}": member.epochs for at, member in enumerate(self.members, 1)}
         leader.write_config(settings.model_copy(update=files), ["backwards"], given_only=True)
-
-    def _defaults(self) -> dict[str, Any]:
-        return {name: value for name, value in JUDGED_AT_THE_END.items() if name not in self._settings.model_fields_set}
 
 
 @contextmanager

@@ -50,8 +50,8 @@ def run_search(call: Call, settings: TrainSettings, in_memory: dict[str, Data], 
         splits = read_splits(for_a_trial, in_memory, scratch, reporter.notice)
         variants = Variants(for_a_trial, splits, scratch, reporter.notice)
         facts = {"space": sorted(searching.space), "study": searching.study, "storage": shared and "PostgreSQL"}
-        record = leader_record(SEARCH, settings, variants.splits.digests, facts)
-        folder = destination(settings, variants.splits.digests, SEARCH, facts)
+        record = leader_record(SEARCH, settings, splits.digests, facts)
+        folder = destination(settings, splits.digests, SEARCH, facts)
         require_same_leader(folder, record)
 
         template = variants.template({}, folder.path)
