@@ -49,6 +49,8 @@ class Answerer:
         self._predictor = model.predictor.counting_draws() if self._is_seeded else model.predictor
         self._lexicon = Lexicon(wanted.lexicon, model.known, reporter.notice) if wanted.lexicon else None
         self._paradigm = Paradigm(wanted.cells, model.known, reporter.notice) if wanted.cells else None
+        # Answers that are sorted, or set side by side, must all be there at once.
+        self._is_one_part = wanted.least_sure_first or wanted.wide
         self._oddities = model.oddities()
         self._started = self._last_line = time.monotonic()
         self._answered = self._known = 0
@@ -67,13 +69,11 @@ class Answerer:
         return read_inputs(data, self._columns, self._model.known, notify, id_column)
 
     def parts(self, inputs: Iterable[Input]) -> Iterable[Window]:
-        """Answers that are sorted, or set side by side, must all be there at once."""
         numbered = enumerate(inputs, 1)
-        return [list(numbered)] if self._wanted.least_sure_first or self._wanted.wide else windows(numbered)
+        return [list(numbered)] if self._is_one_part else windows(numbered)
 
     def answer(self, part: Window) -> list[Answer]:
-        is_whole = self._wanted.least_sure_first or self._wanted.wide
-        answers = [each for window in (windows(part) if is_whole else [part]) for each in self._answer(window)]
+        answers = [each for window in (windows(part) if self._is_one_part else [part]) for each in self._answer(window)]
         if self._wanted.least_sure_first:
             answers.sort(key=lambda each: math.inf if (sure := each.candidates[0].probability) is None else sure)
         return answers

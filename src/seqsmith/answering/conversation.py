@@ -15,7 +15,8 @@ class Conversation:
     """What `Model.chat` returns. `turns` is the history, as records with a `role` and a `content`."""
 
     def __init__(self, model: LoadedModel, system: str | None, features: str | None, decoding: dict[str, Any]) -> None:
-        if model.decoding(decoding).nbest > 1:
+        self._model, self._features, self._decoding = model, features, model.decoding(decoding)
+        if self._decoding.nbest > 1:
             raise UserError("bad-setting", "A chat has one answer for each question.", "Leave --nbest out.")
         if system and not model.reads_turns:
             message = f"--system has no effect here: {model.name} did not learn from conversations."
@@ -23,7 +24,6 @@ class Conversation:
         if not model.reads_turns:
             message = f"{model.name} did not learn from conversations, so it answers each question alone."
             model.notify(warning("no-history", message, "For one that follows the history, train on a file of chats."))
-        self._model, self._features, self._decoding = model, features, model.decoding(decoding)
         self._aids = Aids.of(self._decoding, model.notify)
         self._standing = [{"role": SYSTEM, "content": system}] if system else []
         self.reset()

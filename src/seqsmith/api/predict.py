@@ -58,7 +58,7 @@ def predict_file(run: str, file: Path, answers: Answers, settings: dict[str, Any
             model.mention_smoothing()
         answerer = Answerer(model, columns, decoding, wanted, reporter)
         if file == STDIN and sys.stdin.isatty() and not output and not (wanted.cells or wanted.least_sure_first):
-            _answer_typed(model, columns, decoding, wanted, form, reporter)
+            _answer_typed(answerer, model, columns, form, reporter)
             return
         if file != STDIN and (file.is_file() or file.is_dir()):
             # It is read once beforehand, so that a fault in its last line shows at once.
@@ -141,11 +141,9 @@ def _table_for(output: OutputFile | None, answers: Answers, form: Form, reporter
     return None
 
 
-def _answer_typed(
-    model: LoadedModel, columns: Columns, decoding: dict[str, Any], wanted: Answering, form: Form, reporter: Reporter
-) -> None:
+def _answer_typed(answerer: Answerer, model: LoadedModel, columns: Columns, form: Form, reporter: Reporter) -> None:
     """Each line is answered before the next is read, and a faulty one does not end the conversation."""
-    answerer = Answerer(model, columns, decoding, wanted, Reporter(quiet=True))
+    answerer.reporter = Reporter(quiet=True)  # a progress bar would get in the way of typing
     tags = ", a tab, and its tags" if model.known.features or (model.known.tags and not columns.features) else ""
     reporter.say(f"Type an input{tags} on each line. {end_of_input()} ends.")
     for number, line in enumerate(sys.stdin, 1):
