@@ -12,7 +12,8 @@ from seqsmith.data.readers.inputs import read_inputs
 from seqsmith.display.attention import Attention
 from seqsmith.findings import UserError
 from seqsmith.inference.loaded import LoadedModel, Runs, texts_of
-from seqsmith.inference.reports import File, evaluate_with_files
+from seqsmith.inference.reports import evaluate_with_files
+from seqsmith.outputs.files import File
 from seqsmith.settings.parsing import parse, parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Machine
 
@@ -78,7 +79,7 @@ class Model:
         """A conversation, whose `say(text)` gives an answer in the light of its `turns`."""
         return Conversation(self._loaded, system, features, decoding)
 
-    def predict_table(self, data: Data, *, out: File = None, **settings: Any) -> list[dict[str, Any]]:
+    def predict_table(self, data: Data, *, out: File | None = None, **settings: Any) -> list[dict[str, Any]]:
         """What `seqsmith predict --keep-columns` writes: a record for each output. `data` is a file or rows."""
         return predict_table(self._loaded, data, out, settings)
 
@@ -105,17 +106,14 @@ class Model:
         self,
         data: Data,
         *,
-        per_example: File = None,
-        report: File = None,
+        per_example: File | None = None,
+        report: File | None = None,
         by: str | Sequence[str] = (),
         **settings: Any,
     ) -> dict[str, Any]:
         """What `seqsmith evaluate --json` prints: `examples`, `metrics` and `signatures`."""
-        return asdict(
-            evaluate_with_files(
-                self._loaded, data, settings, per_example, report, [by] if isinstance(by, str) else list(map(str, by))
-            )
-        )
+        columns = [by] if isinstance(by, str) else list(map(str, by))
+        return asdict(evaluate_with_files(self._loaded, data, settings, per_example, report, columns))
 
     def attention(
         self, text: str, output: str | None = None, *, features: str | None = None, **decoding: Any

@@ -1,6 +1,5 @@
 """Evaluate a model, and write the files that were asked for."""
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -18,22 +17,26 @@ from seqsmith.inference.loaded import LoadedModel
 from seqsmith.metrics.errors import analyse
 from seqsmith.metrics.own import left_out, with_own_metrics
 from seqsmith.outputs.cells import beside
-from seqsmith.outputs.files import OutputFile
+from seqsmith.outputs.files import File, OutputFile
 from seqsmith.outputs.tables import TableFile
 from seqsmith.settings.parsing import parse_groups
 from seqsmith.settings.schema import Columns, Decoding, Scoring
 from seqsmith.spilled import Spilled
 
-File = str | os.PathLike[str] | None
 _BLOCK_ROWS = 100_000
 
 
 def evaluate_with_files(
-    model: LoadedModel, data: Data, given: dict[str, Any], per_example: File, report: File, by: Sequence[str]
+    model: LoadedModel,
+    data: Data,
+    given: dict[str, Any],
+    per_example: File | None,
+    report: File | None,
+    by: Sequence[str],
 ) -> ModelScores:
     inputs = [*(as_files(data) or ()), *files_of_aids(given)]
-    examples = None if not per_example else TableFile(OutputFile(per_example, inputs), otherwise=".jsonl")
-    page = None if not report else OutputFile(report, inputs, [examples.output] if examples else [])
+    examples = TableFile(OutputFile(per_example, inputs), otherwise=".jsonl") if per_example else None
+    page = OutputFile(report, inputs, [examples.output] if examples else []) if report else None
     if by and not page:
         message = "--by breaks the scores down in a report, and none is written."
         raise UserError("bad-setting", message, "Add --report errors.html.")
