@@ -16,7 +16,7 @@ from seqsmith.preparation.prepare import scratch_folder
 from seqsmith.runs.checkpoints import WEIGHTS, Checkpoint
 from seqsmith.runs.files import follow_umask
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.home import find_model, find_whole_run, require_same_vocabulary, spread_out
+from seqsmith.runs.home import Reference, find_model, find_whole_run, require_same_vocabulary, spread_out
 from seqsmith.runs.integrity import require_intact
 from seqsmith.runs.record import TrainingRecord
 
@@ -28,7 +28,7 @@ def average(
     quiet: bool = False,
 ) -> Run:
     """Of one run, all the checkpoints that it kept, or the `last` few; else those named, as in `"name@epoch-3"`."""
-    chosen = _choose(tuple(spread_out(checkpoints)), last)
+    chosen = _choose(spread_out(checkpoints), last)
     (first, _), newest = chosen[0], max((checkpoint for _, checkpoint in chosen), key=lambda each: each.step)
     require_same_vocabulary([folder for folder, _ in chosen])
     require_intact(first, first.record(), first.tokenizer, first.model, first.data)
@@ -49,7 +49,7 @@ def average(
         return Run(finish_derived(prepared, place, weights, newest.epoch, reporter))
 
 
-def _choose(references: tuple[str | os.PathLike[str], ...], last: int | None) -> list[tuple[RunFolder, Checkpoint]]:
+def _choose(references: list[Reference], last: int | None) -> list[tuple[RunFolder, Checkpoint]]:
     found = [find_model(reference) for reference in references]
     if last is not None and (len(found) != 1 or last < 2):
         raise UserError("bad-setting", "--last takes one run, and a number from 2.")

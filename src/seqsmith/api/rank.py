@@ -45,9 +45,9 @@ def rank(
         sheet = Sheet(data, Columns(**columns), also, reporter.notice)
         for snapshot in snapshots(spread_out(runs), Machine(**machine), reporter):
             options = options_of(sheet.inputs_of(snapshot.model), candidates, responses)
-            totals, own = weighed(snapshot.model, options)
-            weighings[snapshot.stage].append(Weighing(options, totals, own))
-            for option, total, share in zip(options, totals.tolist(), own.tolist(), strict=True):
+            totals, shares = weighed(snapshot.model, options)
+            weighings[snapshot.stage].append(Weighing(options, totals, shares))
+            for option, total, share in zip(options, totals.tolist(), shares.tolist(), strict=True):
                 numbers = {"log_probability": round(total, 6), "share": float(f"{share:.6g}")}
                 more = {"column": option.column} if len(candidates) > 1 else {}
                 rows.append(beside(option.given.cells, snapshot.columns | {"candidate": option.text} | numbers | more))

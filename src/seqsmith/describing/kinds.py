@@ -74,11 +74,9 @@ def _group(folder: RunFolder) -> Iterator[str]:
 def _study(folder: RunFolder) -> Iterator[str]:
     record, votes = folder.record_as(LeaderRecord), [each for each in folder.members() if each.kind() == BEST]
     if votes:
-        *setup, software = _vote(votes[-1])
-        setup.insert(
-            0, f"Each model was itself an ensemble, and the setup that follows is that of {votes[-1].path.name}."
-        )
-        closing = [software]
+        opening = f"Each model was itself an ensemble, and the setup that follows is that of {votes[-1].path.name}."
+        *of_vote, software = _vote(votes[-1])
+        setup, closing = [opening, *of_vote], [software]
     else:
         runs = _saved_members(folder)
         setup, closing = list(_training_of_each(runs, folded=True)), list(_closing(runs))

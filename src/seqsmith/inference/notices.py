@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import Self
 
@@ -49,7 +49,7 @@ _TELLINGS = {
 class Oddities:
     """Counts what is odd about inputs and their predictions, however many there are."""
 
-    def __init__(self, predictor: Predictor, *, needs_features: bool = False) -> None:
+    def __init__(self, predictor: Predictor, *, needs_features: bool) -> None:
         self._predictor, self._needs_features = predictor, needs_features
         self._counts, self._firsts, self._symbols, self._outputs = Counter[str](), dict[str, int](), Counter[str](), 0
         self._terms = Counter[str]()
@@ -97,10 +97,8 @@ def quality_notices(pairs: Sequence[Pair], predictions: Sequence[Prediction]) ->
     """Failures that a low score alone does not explain."""
     if len(predictions) < _FEWEST_TO_JUDGE:
         return
-    outputs, references = (
-        [each.text for each in predictions[:_MOST_TO_JUDGE]],
-        [each.target for each in pairs[:_MOST_TO_JUDGE]],
-    )
+    outputs = [each.text for each in predictions[:_MOST_TO_JUDGE]]
+    references = [each.target for each in pairs[:_MOST_TO_JUDGE]]
     (text, count), (_, usual) = (Counter(texts).most_common(1)[0] for texts in (outputs, references))
     if count > max(0.8 * len(outputs), 2 * usual):
         message = f"{count:,} of {len(outputs):,} outputs are the same, whatever the input: {text[:40]!r}."
@@ -125,13 +123,10 @@ def unspellable_notice(unknown: Sequence[list[str]], what: str, *, scored: bool 
     """`unknown` holds, for each target, its symbols that the vocabulary lacks."""
     if rows := Spilled(filter(None, unknown)):
         share = 100 * (1 - len(rows) / len(unknown))
-        message = f"The vocabulary cannot spell {len(rows):,} of {len(unknown):,} {what}: it lacks {_named(rows)}."
+        lacking = commonest(Counter(symbol for row in rows for symbol in row))
+        message = f"The vocabulary cannot spell {len(rows):,} of {len(unknown):,} {what}: it lacks {lacking}."
         outcome = f"Accuracy over all of them can therefore be {share:.1f} at most."
         yield warning("unknown-target-symbols", message, outcome if scored else "Each of those counts as <unk>.")
-
-
-def _named(rows: Iterable[list[str]]) -> str:
-    return commonest(Counter(symbol for row in rows for symbol in row))
 
 
 def smoothing_caveats(smoothing: float | None) -> Iterator[Finding]:

@@ -93,9 +93,8 @@ def validator_for(run: StoredRun, predictor: NetworkPredictor[Network], ranks: R
 def final_scores(predictor: Predictor, pairs: Sequence[Pair], run: StoredRun) -> FinalScores:
     scoring, pairs = subset(Scoring, run.settings), list(map(run.known.folded, pairs))
     scores = evaluate(predictor, pairs, scoring, run.decoding()).scores
-    return FinalScores(
-        **asdict(replace(scores, baseline=trivial_baseline(pairs, scoring, run.record.commonest_target)))
-    )
+    scores.baseline = trivial_baseline(pairs, scoring, run.record.commonest_target)
+    return FinalScores(**asdict(scores))
 
 
 def _is_in_step_with_seeds(run: StoredRun) -> bool:
@@ -112,11 +111,8 @@ def _nobody_counts_on_validations(run: StoredRun, callbacks: Callbacks) -> bool:
 
 class _Job:
     def __init__(self, session: Session, run: StoredRun, hardware: Hardware) -> None:
-        self._session, self._run, self._clock = (
-            session,
-            run,
-            Clock(session.call.started, ends_process=session.call.ends_process),
-        )
+        self._session, self._run = session, run
+        self._clock = Clock(session.call.started, ends_process=session.call.ends_process)
         self._folder, self._ranks, self._reporter = run.folder, session.ranks, session.reporter
         own = hardware.for_rank(session.ranks.local_rank) if session.ranks.size > 1 else hardware
         self._hardware = replace(own, count=session.ranks.size)
@@ -156,12 +152,9 @@ class _Job:
             else reporter
         )
         keeping = Keeping(settings.keep, settings.keep_best, settings.keep_steps)
-        recorder, validator = (
-            Recorder(folder, keeping, self._session.ownership, observer, partial(write_files, run)),
-            validator_for(run, predictor, ranks),
-        )
+        recorder = Recorder(folder, keeping, self._session.ownership, observer, partial(write_files, run))
+        validator = validator_for(run, predictor, ranks)
         updater = Updater.of(predictor.network, recipe, hardware)
-        in_step, tested = _is_in_step_with_seeds(run), run.training.rows.test
         trainer = Trainer(
             updater,
             recipe,
@@ -170,9 +163,9 @@ class _Job:
             recorder,
             self._clock,
             ranks,
-            tested,
+            run.training.rows.test,
             callbacks=call.callbacks,
-            always_averages=in_step,
+            always_averages=_is_in_step_with_seeds(run),
             may_skip_validations=_nobody_counts_on_validations(run, call.callbacks),
         )
         if self._clock.earlier is None and ranks.leads:
@@ -213,7 +206,7 @@ class _Job:
                 test = final_scores(predictor, pairs, self._run)
         with folder.editing(RunRecord) as record:
             record.status, record.seconds, record.test = "finished", round(self._clock.seconds, 2), test
-            events = list(read_events(folder.metrics_file))
+            events = read_events(folder.metrics_file)
             record.baseline = next(filter(None, (event.get("baseline") for event in events)), None)
             record.sets = next((event.get("sets", {}) for event in reversed(events) if event.get("best")), {})
         for finding in baseline_notice(record.best, record.baseline):

@@ -23,10 +23,8 @@ def spawn(
     work: Callable[[], object], environment: Mapping[str, str] = {}, stderr: IO[bytes] | int | None = None
 ) -> Worker:
     """Out of reach of the terminal's signals. Nothing secret shows in its command line."""
-    order, inherited = (
-        pickle.dumps((current_caller(), work)),
-        {name: value for name, value in os.environ.items() if name != RUN_VARIABLE},
-    )
+    order = pickle.dumps((current_caller(), work))
+    inherited = {name: value for name, value in os.environ.items() if name != RUN_VARIABLE}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": stderr}
     worker = start_module(__name__, environment=inherited | dict(environment), **pipes)
     assert worker.stdin is not None

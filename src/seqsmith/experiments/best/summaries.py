@@ -19,9 +19,8 @@ def plan_of(leader: RunFolder, processes: int) -> dict[str, str]:
         rows["data"] = f"{total:,} to train; each member holds out about {runs[0].training.rows.valid:,} other ones"
     rows["model"] = f"best: a vote of {len(runs)} members, trained {min(processes, len(runs))} at a time"
     for run in runs:
-        rows[run.folder.path.name] = (
-            f"{member_kind(run.folder)}, for up to {plan_rows(run, 1, estimate=False)['budget']}"
-        )
+        budget = plan_rows(run, 1, estimate=False)["budget"]
+        rows[run.folder.path.name] = f"{member_kind(run.folder)}, for up to {budget}"
     return rows
 
 
