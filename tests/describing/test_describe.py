@@ -171,6 +171,19 @@ def test_fairseq_trained_here_or_imported(cli):
     says("in", "checkpoint pre-shared.pt", "does not record on what data", never=["optimizer", "smoothing", "budget"])
 
 
+def test_a_rate_that_falls_at_each_plateau():
+    file = Path("runs/fairseq/config.yaml")
+    config = yaml.safe_load(file.read_text()) | {"schedule": "constant"}
+    config["fairseq"] |= {"lr_shrink": 0.5, "lr_patience": 1, "lr_threshold": 0.2}
+    file.write_text(yaml.safe_dump(config))
+    says(
+        "fairseq",
+        "over 20 steps, and then be multiplied by 0.5 each time that the validation score went 2 epochs",
+        "without beating its best by more than 20%.",
+        never=["stay there"],
+    )
+
+
 def test_a_transducer_on_tagged_sets():
     rows = inflections(80)
     first, second = write_tsv(Path("tur.tsv"), rows[:40]), write_tsv(Path("aze.tsv"), rows[40:])

@@ -102,19 +102,25 @@ def _optimization(runs: Runs) -> Iterator[str]:
     peak, share = setting(runs, "lr", form=".3g"), isinstance(settings.warmup, str)
     warmup = f"the first {settings.warmup} of the budget" if share else setting(runs, "warmup", "step")
     rise = f"rise to {peak} over {warmup}" if warmup else f"start at {peak}"
-    yield f"The learning rate was set to {rise}, {_AFTER_WARMUP[settings.schedule]}."
+    yield f"The learning rate was set to {rise}, {_after_warmup(settings)}."
     annealing = settings.ways.annealing
     if annealing.from_epoch:
         yield f"From epoch {annealing.from_epoch} on, it was multiplied by {annealing.shrink:g} before each epoch."
-    if annealing.patience is not None:
-        wait = counted(annealing.patience + 1, "epoch")
-        yield f"After {wait} without a better validation score, it was multiplied by {annealing.shrink:g}."
     for run in runs:
         if recovery := run.training.recovery:
             changes = listed(f"{name} {value}" for name, value in recovery.settings.items())
             whose = f" of {run.folder.path.name}" * (len(runs) > 1)
             times = counted(recovery.rollbacks, "time")
             yield f"Training{whose} diverged and was rolled back {times}, to go on with {changes}."
+
+
+def _after_warmup(settings: TrainSettings) -> str:
+    annealing = settings.ways.annealing
+    if annealing.patience is None:
+        return _AFTER_WARMUP[settings.schedule]
+    margin = f" by more than {100 * annealing.least_gain:g}%" if annealing.least_gain else ""
+    plateau = f"went {counted(annealing.patience + 1, 'epoch')} without beating its best{margin}"
+    return f"and then be multiplied by {annealing.shrink:g} each time that the validation score {plateau}"
 
 
 def _rates_of_decay(settings: TrainSettings) -> str:
