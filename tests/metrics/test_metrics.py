@@ -70,3 +70,8 @@ def test_rouge_keeps_vowel_signs_in_their_words_and_can_count_morphemes():
     output, references = ["학교에 갔다"], [["학교를 갔다"]]
     assert score(output, references, ["rouge1"]).metrics == {"rouge1": 50}
     assert score(output, references, ["rouge1"], "morpheme").metrics == {"rouge1": 80}
+
+
+def test_runs_are_compared_by_bleu_on_data_with_an_empty_answer(cli, trained):
+    data = lines("test.tsv", ["abc\tA B C", "fed\t"])
+    assert cli("compare", trained, f"{trained}@last", "--data", data, "--metric=bleu").status == 0

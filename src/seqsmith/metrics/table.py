@@ -39,7 +39,7 @@ class Metric:
 METRICS = {
     "accuracy": Metric(accuracy),
     "ser": Metric(symbol_error_rate, lower_is_better=True, unit=lambda rows, _: symbol_splitter(rows)[0]),
-    "bleu": Metric(bleu, unit=lambda rows, _: bleu_tokenizer([texts[0] for texts in rows])),
+    "bleu": Metric(bleu, unit=lambda rows, _: bleu_tokenizer(texts[0] for texts in rows if texts)),
     "bleu-ko": Metric(korean_bleu, unit=lambda _rows, _: "ko-mecab"),
     "chrf": Metric(chrf),
     **{f"rouge{kind}": Metric(partial(rouge, kind), unit=lambda _, units: units) for kind in "12L"},
