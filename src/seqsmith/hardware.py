@@ -19,13 +19,8 @@ from seqsmith.runs.record import HardwareFacts, NetworkFacts
 OVERFLOWS_FP16 = ("t5", "mt5", "umt5", "longt5", "gemma3", "gemma3_text")
 _HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 _OUT_OF_MEMORY = (
-    "out of memory",
-    "can't allocate memory",
-    "not enough memory",
-    "bad_alloc",
-    "ALLOC_FAILED",
-    "Invalid buffer size",
-)
+    "out of memory", "can't allocate memory", "not enough memory", "bad_alloc", "ALLOC_FAILED", "Invalid buffer size",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)

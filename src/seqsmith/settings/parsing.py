@@ -25,24 +25,11 @@ _ELSEWHERE = {
     "output_dir": "out",
     "save_dir": "out",
 }
+# For these, "auto" is a name or a text like any other.
 _TAKEN_LITERALLY = {
-    "memo",
-    "out",
-    "data",
-    "valid",
-    "test",
-    "source",
-    "target",
-    "features",
-    "add_tokens",
-    "prefix",
-    "system",
-    "sheet",
-    "mix",
-    "at",
-    "by",
-    "group_by",
-}
+    "memo", "out", "data", "mix", "valid", "test", "sheet", "source", "target", "features", "group_by",
+    "add_tokens", "prefix", "system", "at", "by",
+}  # fmt: skip
 
 
 def flag(name: str) -> str:

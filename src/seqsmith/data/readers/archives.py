@@ -20,6 +20,7 @@ _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".tx
 # Real text shrinks to a tenth, or a fiftieth if it is all markup.
 _MOST_GROWTH, _ALWAYS_ALLOWED = 200, 16 << 20
 _NAMES_ARE_UTF8 = 0x800
+_FAULTS = OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError
 
 
 def most_unpacked_bytes(archive: Path) -> int:
@@ -71,16 +72,7 @@ def _unpack(archive: Path, folder: Path) -> None:
                 folder.joinpath(*parts[:-1]).mkdir(parents=True, exist_ok=True)
                 with content, folder.joinpath(*parts).open("wb") as file:
                     shutil.copyfileobj(content, file)
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        RuntimeError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        tarfile.TarError,
-    ) as error:
+    except _FAULTS as error:
         cause = getattr(error, "strerror", None) or "it is damaged, or has a password"
         fix = "Unpack it yourself and name the folder, or copy it again."
         raise UserError("unreadable-file", f"Cannot unpack {name_of(archive)}: {cause}.", fix) from None
