@@ -100,9 +100,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def commonest(counts: Counter[str], shown: int = 8) -> str:
-    more = f" and {len(counts) - shown:,} more" if len(counts) > shown else ""
-    return ", ".join(repr(symbol) for symbol, _ in counts.most_common(shown)) + more
+def commonest(counts: Counter[str]) -> str:
+    shown = [repr(symbol) for symbol, _ in counts.most_common(8)]
+    more = f" and {len(counts) - len(shown):,} more" if len(counts) > len(shown) else ""
+    return ", ".join(shown) + more
 
 
 def damaged(part: Path) -> UserError:

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, BinaryIO
@@ -93,15 +93,13 @@ class TableFile:
         lines: Iterator[list[Cell]] = (list(map(dict(flat_cells(row)).get, survey.columns)) for row in rows)
         if header and self.suffix != ".parquet":
             lines = chain([list(survey.columns)], lines)
-        writers: dict[str | None, Callable[[BinaryIO, Iterator[list[Cell]], _Survey], None]]
-        writers = {
-            ".csv": self._write_text,
-            ".tsv": self._write_text,
-            ".xlsx": _write_sheet,
-            ".parquet": _write_parquet,
-        }
         with self.output.opened() as file:
-            writers[self.suffix](file, lines, survey)
+            if self.suffix == ".xlsx":
+                _write_sheet(file, lines)
+            elif self.suffix == ".parquet":
+                _write_parquet(file, lines, survey)
+            else:
+                self._write_text(file, lines, survey)
         if survey.formulas and self.suffix in (".csv", ".tsv") and not self._verbatim:
             cells = counted(survey.formulas, "cell")
             message = f"A spreadsheet would run {cells} as a formula, so each got an apostrophe first."
@@ -121,7 +119,7 @@ class TableFile:
         text.detach()
 
 
-def _write_sheet(file: BinaryIO, lines: Iterator[list[Cell]], _survey: _Survey) -> None:
+def _write_sheet(file: BinaryIO, lines: Iterator[list[Cell]]) -> None:
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
 

@@ -45,8 +45,8 @@ class DataFolder:
         source, target = (Dictionary.read(self.path / f"dict.{each}.txt") for each in (self.source, self.target))
         return source, target
 
-    def has(self, split: str, language: str | None = None) -> bool:
-        return self._prefix(split, language or self.target) is not None
+    def has(self, split: str) -> bool:
+        return self._prefix(split, self.target) is not None
 
     def side(self, split: str, language: str) -> BinarySide:
         if (prefix := self._prefix(split, language)) is None:
