@@ -106,5 +106,9 @@ def commonest(counts: Counter[str]) -> str:
     return ", ".join(shown) + more
 
 
+def unreadable(file: str | Path, cause: object) -> UserError:
+    return UserError("unreadable-file", f"Cannot read {file}: {cause}.", "Check the path.")
+
+
 def damaged(part: Path) -> UserError:
     return UserError("damaged-run", f"{part} is damaged or missing.", "Copy the run's whole folder again.")

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from seqsmith.charsets import guess_charset
-from seqsmith.findings import UserError, damaged
+from seqsmith.findings import UserError, damaged, unreadable
 from seqsmith.settings.parsing import parse, setting_name
 from seqsmith.settings.schema import Budget, Columns, Machine, Saving, Scale, TrainSettings
 
@@ -118,7 +118,7 @@ def _read_mapping(path: Path) -> dict[str, Any]:
     try:
         values = yaml.load(_as_yaml(_text_of(path), path), _TextLoader)
     except OSError as error:
-        raise UserError("unreadable-file", f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
+        raise unreadable(path, error.strerror) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError("bad-config", f"{path}, line {line}: {error.problem}.", fix) from None

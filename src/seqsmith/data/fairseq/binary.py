@@ -10,7 +10,7 @@ import numpy as np
 
 from seqsmith.data.batches.batch import Rows, positions_in
 from seqsmith.data.tokenizers.symbols import EOS
-from seqsmith.findings import UserError
+from seqsmith.findings import UserError, unreadable
 
 _MAGIC = b"MMIDIDX\0\0"
 _HEADER = struct.Struct("<9sQBQ")  # magic, version, the ids' type, rows
@@ -75,9 +75,7 @@ def read_side(prefix: str, vocabulary_size: int) -> BinarySide:
             raise _bad(data, f"does not have the size that {index.name} gives")
         ids = np.memmap(data, dtype, mode="r")
     except OSError as error:
-        raise UserError(
-            "unreadable-file", f"Cannot read {error.filename}: {error.strerror}.", "Check the path."
-        ) from None
+        raise unreadable(error.filename, error.strerror) from None
     for start in range(0, len(ids), _BLOCK_IDS):
         block = ids[start : start + _BLOCK_IDS]
         if int(block.min()) < 0 or int(block.max()) >= vocabulary_size:

@@ -6,7 +6,7 @@ from pathlib import Path
 from seqsmith.data.fairseq.dictionary import FILLER, Dictionary
 from seqsmith.data.tokenizers.subwords import SPACE_MARK
 from seqsmith.data.tokenizers.symbols import BOS, EOS, UNK
-from seqsmith.findings import UserError
+from seqsmith.findings import UserError, unreadable
 from seqsmith.libraries import require_extra
 
 # The marks that stand for a space, by the name that --remove-bpe knows them by.
@@ -45,7 +45,7 @@ def read_sentencepiece(file: str | Path, source: Dictionary) -> bytes:
         model = Path(file).expanduser().read_bytes()
         pieces = sentencepiece.SentencePieceProcessor(model_proto=model or b"-")
     except OSError as error:
-        raise UserError("unreadable-file", f"Cannot read {file}: {error.strerror}.", "Check the path.") from None
+        raise unreadable(file, error.strerror) from None
     except (RuntimeError, ValueError):
         raise UserError("unreadable-file", f"{file} is not a SentencePiece model.", "Give the .model file.") from None
     symbols = [symbol for symbol, _ in source.entries if not symbol.startswith(FILLER)]

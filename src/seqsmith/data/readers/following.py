@@ -146,8 +146,7 @@ def _select_anew(layout: Layout, known: KnownColumns, features: str | None) -> S
     chosen = select(layout, Columns(features=features))
     found, trained = layout.kinds[chosen.targets[0]], _kind_in_training(known, known.target[0])
     if (chosen.by_contents or found not in LANGUAGE) and found != trained:
-        message = f"{layout.table} is not laid out like the training table. {layout.listing}"
-        raise UserError("missing-column", message, "Name the inputs with --source, and their answers with --target.")
+        raise _unlike(layout, "Name the inputs with --source, and their answers with --target.")
     return replace(chosen, by_contents=True)
 
 
@@ -162,5 +161,8 @@ def _likely_source(layout: Layout, taken: Collection[int | None]) -> int:
     usual = sorted(_usual_sources(layout).intersection(texts))
     if len(usual) == 1 or len(texts) == 1:
         return (usual or texts)[0]
-    message = f"{layout.table} is not laid out like the training table. {layout.listing}"
-    raise UserError("missing-column", message, "Name the inputs with --source.")
+    raise _unlike(layout, "Name the inputs with --source.")
+
+
+def _unlike(layout: Layout, fix: str) -> UserError:
+    return UserError("missing-column", f"{layout.table} is not laid out like the training table. {layout.listing}", fix)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from seqsmith.charsets import NAMES, WESTERN, guess_charset
-from seqsmith.findings import Finding, Notify, UserError
+from seqsmith.findings import Finding, Notify, UserError, unreadable
 
 STDIN = Path("-")
 LONGEST_LINE, LARGEST_DOCUMENT = 1 << 20, 256 << 20
@@ -66,8 +66,7 @@ def read_lines(
     except UnicodeError:
         raise UserError("bad-encoding", f"{name} is damaged UTF-16 or UTF-32.", "Save it as UTF-8.") from None
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise UserError("unreadable-file", f"Cannot read {name}: {cause}.", "Check the path.") from None
+        raise unreadable(name, error.strerror if isinstance(error, OSError) else error) from None
 
 
 def whole_text(lines: NumberedLines, name: str) -> str:
