@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from seqsmith.metrics.measures import Measure
+from seqsmith.metrics.resampling import middle_95
 
 Estimate = tuple[float | None, float | None, float | None]  # a value, and the ends of its 95% interval
 
@@ -49,5 +50,4 @@ def estimate(value: float, drawn: np.ndarray) -> Estimate:
     drawn = drawn[np.isfinite(drawn)]
     if not np.isfinite(value) or not len(drawn):
         return None, None, None
-    low, high = np.percentile(drawn, [2.5, 97.5]).tolist()
-    return round(value, 4), round(low, 4), round(high, 4)
+    return round(value, 4), *middle_95(drawn)

@@ -17,7 +17,7 @@ class Difference:
 
 def confidence_interval(measure: Measure, keys: Sequence[int] | None = None) -> tuple[float, float]:
     """Examples with the same key are drawn together, as the forms of one lemma are right or wrong together."""
-    low, high = _middle(_resampled([measure], keys))
+    low, high = middle_95(_resampled([measure], keys))
     if low < high or not measure.is_percentage:
         return low, high
     # The examples all fared alike, so no draw from them shows the doubt. This share of others could still differ
@@ -34,7 +34,7 @@ def paired_test(baseline: Sequence[Measure], other: Sequence[Measure]) -> Differ
     as_extreme = int((np.abs(differences - differences.mean()) >= abs(observed)).sum())
     # A few rows all fall one way by chance alone, which no draw from them can show.
     p = max((as_extreme + 1) / (len(differences) + 1), 2.0 ** (1 - len(baseline[0].rows)))
-    return Difference(round(observed, 4), _middle(differences), round(p, 4))
+    return Difference(round(observed, 4), middle_95(differences), round(p, 4))
 
 
 def _resampled(measures: Sequence[Measure], keys: Sequence[int] | None = None) -> np.ndarray:
@@ -46,6 +46,6 @@ def _resampled(measures: Sequence[Measure], keys: Sequence[int] | None = None) -
     return np.mean(scores, axis=1)
 
 
-def _middle(values: np.ndarray) -> tuple[float, float]:
+def middle_95(values: np.ndarray) -> tuple[float, float]:
     low, high = np.percentile(values, [2.5, 97.5])
     return round(float(low), 4), round(float(high), 4)

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, BinaryIO
 
 from seqsmith.findings import Notify, UserError, counted, warning
@@ -14,6 +14,7 @@ from seqsmith.libraries import require_extra
 from seqsmith.outputs.cells import Cell, flat_cells, is_formula
 from seqsmith.outputs.files import OutputFile
 from seqsmith.runs.files import json_text
+from seqsmith.spilled import in_blocks
 
 Rows = Iterable[Mapping[str, Any]]  # it is gone through twice
 
@@ -145,7 +146,7 @@ def _write_parquet(file: BinaryIO, lines: Iterator[list[Cell]], survey: _Survey)
     types = {name: kinds.get(tuple(sorted(found, key=str)), "string") for name, found in survey.columns.items()}
     schema = pyarrow.schema(types.items())
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        while group := list(islice(lines, _ROWS_IN_A_GROUP)):
+        for group in in_blocks(lines, _ROWS_IN_A_GROUP):
             columns = zip(types.values(), zip(*group, strict=True), strict=True)
             arrays = [list(map(text, cells) if kind == "string" else cells) for kind, cells in columns]
             writer.write_table(pyarrow.table(arrays, schema=schema))

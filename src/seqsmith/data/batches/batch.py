@@ -17,6 +17,12 @@ class Rows:
         ids = np.fromiter(chain.from_iterable(rows), dtype=np.int64)
         return cls(ids, np.array([len(row) for row in rows], dtype=np.int64))
 
+    @classmethod
+    def gathered(cls, ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Rows":
+        """Those that begin at these places in a longer array."""
+        found = ids[np.repeat(starts, lengths) + _positions_in(lengths)]
+        return cls(np.asarray(found, dtype=np.int64), lengths.astype(np.int64))
+
     def __len__(self) -> int:
         return len(self.lengths)
 
@@ -31,7 +37,7 @@ class Rows:
     @property
     def positions(self) -> np.ndarray:
         """Each token's place in its row."""
-        return positions_in(self.lengths)
+        return _positions_in(self.lengths)
 
     def lists(self) -> list[list[int]]:
         return [ids.tolist() for ids in self.split(self.ids)]
@@ -58,5 +64,5 @@ class Batch:
     shortlist: Shortlist | None = None
 
 
-def positions_in(lengths: np.ndarray) -> np.ndarray:
+def _positions_in(lengths: np.ndarray) -> np.ndarray:
     return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seqsmith.data.batches.batch import Batch, Rows, positions_in
+from seqsmith.data.batches.batch import Batch, Rows
 
 _DTYPE = np.dtype("<i4")
 _BUFFER_IDS = 1 << 20
@@ -60,8 +60,8 @@ class Corpus:
 
     def batch(self, rows: np.ndarray) -> Batch:
         starts, source_lengths = self._starts[rows], self.source_lengths[rows]
-        targets = self._gather(starts + source_lengths, self.target_lengths[rows])
-        return Batch(self._gather(starts, source_lengths), targets)
+        targets = Rows.gathered(self._ids, starts + source_lengths, self.target_lengths[rows])
+        return Batch(Rows.gathered(self._ids, starts, source_lengths), targets)
 
     def sample(self, most: int) -> Batch:
         """Rows from all over it, evenly spaced."""
@@ -78,7 +78,3 @@ class Corpus:
         return max(
             int(np.fromfile(self._file, _DTYPE, _BUFFER_IDS, offset=at * _DTYPE.itemsize).max()) for at in blocks
         )
-
-    def _gather(self, starts: np.ndarray, lengths: np.ndarray) -> Rows:
-        ids = self._ids[np.repeat(starts, lengths) + positions_in(lengths)]
-        return Rows(np.asarray(ids, dtype=np.int64), lengths.astype(np.int64))

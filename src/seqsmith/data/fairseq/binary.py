@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seqsmith.data.batches.batch import Rows, positions_in
+from seqsmith.data.batches.batch import Rows
 from seqsmith.data.tokenizers.symbols import EOS
 from seqsmith.findings import UserError, unreadable
 
@@ -33,10 +33,7 @@ class BinarySide:
         return len(self.lengths)
 
     def rows(self, numbers: np.ndarray) -> Rows:
-        lengths = self.lengths[numbers]
-        return Rows(
-            self.ids[np.repeat(self.starts[numbers], lengths) + positions_in(lengths)].astype(np.int64), lengths
-        )
+        return Rows.gathered(self.ids, self.starts[numbers], self.lengths[numbers])
 
     def lists(self) -> list[list[int]]:
         return [
