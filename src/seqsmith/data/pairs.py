@@ -88,9 +88,6 @@ def as_files(data: Data) -> list[Path] | None:
         return None
     if len(items) > 2:
         message = f"Expected one table or two line-aligned files, but got {len(items)} names."
-        raise UserError(
-            "too-many-files",
-            message,
-            "Further training data goes after --mix, and held-out data after --valid and --test.",
-        )
+        fix = "Further training data goes after --mix, and held-out data after --valid and --test."
+        raise UserError("too-many-files", message, fix)
     return [Path(os.path.expanduser(item)) for item in items]  # noqa: PTH111 (pathlib's raises)

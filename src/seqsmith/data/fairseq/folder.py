@@ -51,11 +51,8 @@ class DataFolder:
     def side(self, split: str, language: str) -> BinarySide:
         if (prefix := self._prefix(split, language)) is None:
             message = f"{self.path} has no {split}.{self.source}-{self.target}.{language}.idx."
-            raise UserError(
-                "unreadable-file",
-                message,
-                "Splits are named train, valid and test; preprocess makes each from its --*pref.",
-            )
+            fix = "Splits are named train, valid and test; preprocess makes each from its --*pref."
+            raise UserError("unreadable-file", message, fix)
         dictionary = self.dictionaries[language != self.source]
         if (lines := self.text(split, language)) is None:
             return read_side(prefix, len(dictionary))

@@ -44,11 +44,8 @@ def aligned_table(files: list[Path], columns: Columns, notify: Notify) -> Table:
     ):
         message = f"{source} and {target} are read line by line, so they have no columns."
         raise UserError("missing-column", message, "Leave out --source, --target, --template and --features.")
-    return Table(
-        f"{source} and {target}",
-        "aligned",
-        islice(enumerate(_aligned_rows(files, columns, notify), 1), columns.skip_rows, None),
-    )
+    rows = enumerate(_aligned_rows(files, columns, notify), 1)
+    return Table(f"{source} and {target}", "aligned", islice(rows, columns.skip_rows, None))
 
 
 def _aligned_rows(files: list[Path], columns: Columns, notify: Notify) -> Iterator[list[str]]:

@@ -53,12 +53,8 @@ def tables_in(folder: Path, columns: Columns, notify: Notify, *, or_lines: bool 
         raise UserError("no-data", f"The folder {name_of(folder)} holds no table.", fix)
     _refuse_mixed_splits(folder, tables, apart=True)
     if others := sorted(file.name for file in set(files) - set(tables)):
-        notify(
-            warning(
-                "files-skipped",
-                f"Not read, for being no table: {', '.join(others[:5])}{' and more' * (len(others) > 5)}.",
-            )
-        )
+        message = f"Not read, for being no table: {', '.join(others[:5])}{' and more' * (len(others) > 5)}."
+        notify(warning("files-skipped", message))
     return tables
 
 
@@ -91,11 +87,7 @@ def is_table(file: Path, columns: Columns) -> bool:
 
 def _split_of(path: Path) -> str | None:
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path.as_posix()).lower()
-    return next(
-        (
-            split
-            for split, words in reversed(_SPLITS.items())
-            if re.search(rf"(?<![a-z])({words})(set|data)?(?![a-z])", text)
-        ),
-        None,
-    )
+    for split, words in reversed(_SPLITS.items()):
+        if re.search(rf"(?<![a-z])({words})(set|data)?(?![a-z])", text):
+            return split
+    return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from seqsmith.data.pairs import Data, Pair, split_features
-from seqsmith.data.readers.cells import NoPair, cell_at, cell_text, is_blank
+from seqsmith.data.readers.cells import NoPair, is_blank
 from seqsmith.data.readers.collection import Collection
 from seqsmith.data.readers.following import select_inputs
 from seqsmith.data.readers.formats.registry import declared_format
@@ -65,9 +65,8 @@ def _rows(
     layout = read_layout(table, columns, known, notify, also_named=list(flags))
     asked = {name: layout.require(name, flag) for name, flag in flags.items()}
     id_index = next((asked[name] for name, flag in flags.items() if flag == "--id"), _id_index(layout))
-    chosen = with_own_tags(
-        select_inputs(layout, columns, known, id_index, asked.values()), table, layout, known, tags, notify
-    )
+    chosen = select_inputs(layout, columns, known, id_index, asked.values())
+    chosen = with_own_tags(chosen, table, layout, known, tags, notify)
     if chosen.by_contents:
         message = f"The inputs are taken from column {layout.names[chosen.source]} of {table.name}."
         notify(Finding("columns-chosen", "repaired", message, "--source chooses another."))
@@ -82,15 +81,17 @@ def _rows(
             raise UserError(
                 "bad-row", f"{table.place(number)} cannot be read: {reason}.", "Correct that row."
             ) from None
-        own_id = None if id_index is None else (id_name, cell_text(cell_at(row, layout.names, id_index)) or "")
-        others = {name: cell_text(cell_at(row, layout.names, at)) or "" for name, at in asked.items()}
+        own_id = None if id_index is None else (id_name, layout.text_at(row, id_index))
+        others = {name: layout.text_at(row, at) for name, at in asked.items()}
         yield Input(pair, reader.cells(row), own_id, others)
 
 
 def _id_index(layout: Layout) -> int | None:
     """The column named id, or else the only one that is named like an id and holds no value twice."""
-    if not layout.named or (index := layout.find("id")) is not None:
-        return index if layout.named else None
+    if not layout.named:
+        return None
+    if (index := layout.find("id")) is not None:
+        return index
     named = [index for index in layout.unique_columns if layout.names[index] and layout.is_named_id(index)]
     return named[0] if len(named) == 1 and len(layout.names) > 1 else None
 
@@ -122,8 +123,5 @@ def _typed_pair(line: str, known: KnownColumns) -> Pair:
     """A line's source, and the tags that follow it after a tab if the run takes those."""
     source, tab, rest = line.rpartition("\t")
     tags = split_features(rest)
-    return (
-        Pair(source, features=tags)
-        if tab and tags and (known.features or set(tags) <= set(known.own_tags))
-        else Pair(line)
-    )
+    are_tags = tab and tags and (known.features or set(tags) <= set(known.own_tags))
+    return Pair(source, features=tags) if are_tags else Pair(line)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from seqsmith.data.readers.cells import NoPair, cell_at, filled_width, is_blank, paths_in
+from seqsmith.data.readers.cells import NoPair, cell_at, cell_text, filled_width, is_blank, paths_in
 from seqsmith.data.readers.contents import Kind, kinds_of, resemble
 from seqsmith.data.readers.formats.registry import FORMATS
 from seqsmith.data.readers.header import could_be_header, has_usual_names, is_id_name, looks_like_header, plain_name
@@ -84,6 +84,10 @@ class Layout:
             raise UserError("missing-column", message, f"Give {flag} the number of one, from 1.")
         return index
 
+    def text_at(self, row: Any, index: int) -> str:
+        """Empty where the row has no text."""
+        return cell_text(cell_at(row, self.names, index)) or ""
+
     def typed(self, index: int) -> str:
         """As a flag's value."""
         name = self.names[index]
@@ -136,17 +140,12 @@ def _named(
     if not sample:
         raise UserError("empty-file", f"{table.name} is empty.", "Give a file with one pair on each line.")
     if isinstance(sample[0][1], Mapping):
-        paths = (path for _, row in sample if isinstance(row, Mapping) for path in paths_in(row))
+        records = [row for _, row in sample if isinstance(row, Mapping)]
+        paths = [path for record in records for path in paths_in(record)]
         # Lists have no end of paths, so only those that are asked for become columns.
-        asked = [*_columns_in(columns), *_columns_in(known or Columns()), *also_named]
-        indexed = [
-            path
-            for path in asked
-            if any(cell_at(row, [path], 0) is not None for _, row in sample if isinstance(row, Mapping))
-        ]
-        return Layout(
-            table.name, list(dict.fromkeys([*paths, *(path for path in indexed if _INDEX.search(path))])), keyed=True
-        )
+        asked = filter(_INDEX.search, [*_columns_in(columns), *_columns_in(known or Columns()), *also_named])
+        paths += [path for path in asked if any(cell_at(record, [path], 0) is not None for record in records)]
+        return Layout(table.name, list(dict.fromkeys(paths)), keyed=True)
     if not (sample := [(number, row) for number, row in sample if isinstance(row, list | tuple)]):
         fix = "Give each pair as two texts, or as a record with a source and a target."
         raise UserError("not-a-table", f"{table.name} holds single values, not pairs.", fix)
@@ -165,9 +164,8 @@ def _named(
         message = f"{table.place(sample[0][0])} is read as data, though it could be a header: {shown}."
         notify(warning("header-unsure", message, "--header or --no-header settles it."))
     widths = [len(row) for row in rows]
-    width = max(
-        min(max(sorted(set(widths), reverse=True), key=widths.count), max(map(filled_width, rows))), min(2, max(widths))
-    )
+    usual = max(sorted(set(widths), reverse=True), key=widths.count)
+    width = max(min(usual, max(map(filled_width, rows))), min(2, max(widths)))
     return Layout(table.name, [str(number + 1) for number in range(width)])
 
 

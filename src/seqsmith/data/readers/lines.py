@@ -99,11 +99,8 @@ def _open_text(path: Path, encoding: str | None, stack: ExitStack) -> io.TextIOW
         stream = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=stream), _HEAD_BYTES))
     head = stream.peek(_HEAD_BYTES)
     for kind in (kind for mark, kind in _NOT_TEXT.items() if head.startswith(mark)):
-        raise UserError(
-            "not-text",
-            f"{name_of(path)} is {kind}, not text.",
-            "Save it as .xlsx or CSV. An archive's name must end in .zip.",
-        )
+        fix = "Save it as .xlsx or CSV. An archive's name must end in .zip."
+        raise UserError("not-text", f"{name_of(path)} is {kind}, not text.", fix)
     wide = _wide_encoding(head, encoding)
     start = head.decode(wide or "latin-1", "ignore")
     # A stray carriage return inside a line must not end it, or aligned files drift apart.
@@ -151,10 +148,8 @@ def _decoded(lines: NumberedLines, name: str, encoding: str | None, notify: Noti
     is_utf8 = sum(map(is_text, beyond)) >= len(beyond) / 2 or not (encoding or notify)
     if not is_utf8 and not encoding and notify:
         sample = "\n".join(beyond).encode(errors="surrogateescape")
-        encoding = guess_charset(
-            sample[: sample.find(b"\n", _HEAD_BYTES)] if b"\n" in sample[_HEAD_BYTES:] else sample,
-            f"{name}, line {ahead[0][0]}",
-        )
+        end = sample.find(b"\n", _HEAD_BYTES)
+        encoding = guess_charset(sample if end < 0 else sample[:end], f"{name}, line {ahead[0][0]}")
         message = f"{name} is read as {NAMES[encoding]}: line {ahead[0][0]} is {_again(beyond[0], encoding)[:60]!r}."
         notify(Finding("encoding-guessed", "repaired", message, "If that looks wrong, give --encoding."))
     for number, line in chain(ahead, lines):

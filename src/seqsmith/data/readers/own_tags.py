@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from seqsmith.data.pairs import split_features
-from seqsmith.data.readers.cells import cell_at, cell_text
 from seqsmith.data.readers.columns import Selection
 from seqsmith.data.readers.known import KnownColumns
 from seqsmith.data.readers.layout import Layout
@@ -30,17 +29,13 @@ def with_own_tags(
     if not known.own_tags:
         return chosen
     rows = [row for number, row in table.peek() if number > layout.header_at]
-    found = {
-        index: {tag for row in rows for tag in split_features(cell_text(cell_at(row, layout.names, index)) or "")}
-        for index in range(len(layout.names))
-        if index == chosen.features or index not in chosen.used
-    }
-    column = next(
-        (at for at, tags in found.items() if tags and tags <= set(known.own_tags) and at != chosen.features), None
-    )
-    if set(known.tags).isdisjoint(
-        {*given, *(tag for at in found.keys() & {column, chosen.features} for tag in found[at])}
-    ):
+
+    def tags_in(index: int | None) -> set[str]:
+        return set() if index is None else {tag for row in rows for tag in split_features(layout.text_at(row, index))}
+
+    unused = (at for at in range(len(layout.names)) if at not in chosen.used)
+    column = next((at for at in unused if (tags := tags_in(at)) and tags <= set(known.own_tags)), None)
+    if set(known.tags).isdisjoint({*given, *tags_in(column), *tags_in(chosen.features)}):
         given += tag_in_name(table.name, known, notify)
     return replace(chosen, tags=given, tag_column=column)
 

@@ -69,12 +69,8 @@ class RowReader:
     @cached_property
     def _plain_places(self) -> tuple[int, int] | None:
         chosen = self.selection
-        if (
-            chosen.is_chat
-            or chosen.template
-            or len(chosen.targets) != 1
-            or {chosen.tag_column, chosen.features} != {None}
-        ):
+        has_tags = chosen.tag_column is not None or chosen.features is not None
+        if chosen.is_chat or chosen.template or has_tags or len(chosen.targets) != 1:
             return None
         places = chosen.source, chosen.targets[0]
         return None if any(self.layout.kinds[at] == Kind.PHONES for at in places) else places

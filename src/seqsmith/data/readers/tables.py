@@ -63,9 +63,9 @@ def open_table(
     declared = None if expect == "lines" else declared_format(path)
     longest = LARGEST_DOCUMENT if declared and FORMATS[declared].is_document else LONGEST_LINE
     lines = read_lines(path, given.encoding or like.encoding, notify, longest=longest)
+    first = 1
     if declared not in ("json", "jsonl"):
-        lines = _below(lines, given, name, notify)
-    first = 1 if declared in ("json", "jsonl") else 1 + (given.skip_rows or 0)
+        lines, first = _below(lines, given, name, notify), 1 + (given.skip_rows or 0)
     head = _first_lines(lines, _LINES_TO_FIND_A_VARIANT if declared == "dictionary" else SAMPLE_ROWS)
     filled, lines = [line for line in head if line.strip()], chain(head, lines)
     if expect == "lines" or not filled:
@@ -112,13 +112,8 @@ def _parsed_format(
 
 def _below(rows: Iterator[T], given: Columns, name: str, notify: Notify) -> Iterator[T]:
     if given.skip_rows:
-        notify(
-            Finding(
-                "rows-dropped",
-                "repaired",
-                f"Left out the first {counted(given.skip_rows, 'line')} of {name}, for --skip-rows.",
-            )
-        )
+        message = f"Left out the first {counted(given.skip_rows, 'line')} of {name}, for --skip-rows."
+        notify(Finding("rows-dropped", "repaired", message))
     return islice(rows, given.skip_rows, None)
 
 

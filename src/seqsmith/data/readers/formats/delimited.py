@@ -48,10 +48,7 @@ class Dialect:
         reader, start = csv.reader(ended, delimiter=self.separator, skipinitialspace=self.padded, strict=True), first
         try:
             for row in reader:
-                yield (
-                    start,
-                    [match[1] if cell[:1] == "=" and (match := _EXCEL_TEXT.fullmatch(cell)) else cell for cell in row],
-                )
+                yield start, [_excel_text(cell) if cell[:1] == "=" else cell for cell in row]
                 start = reader.line_num + first
         except csv.Error as error:
             if "field limit" in str(error):
@@ -130,6 +127,11 @@ def _has_enclosed_cells(lines: Sequence[str]) -> bool:
 def _unescaped(cell: str) -> str:
     is_escaped = _ENCLOSED.fullmatch(cell) and '""' in cell[1:-1] and cell.strip('"')
     return cell[1:-1].replace('""', '"') if is_escaped else cell
+
+
+def _excel_text(cell: str) -> str:
+    """Programs write ="007" so that Excel keeps the zeros."""
+    return match[1] if (match := _EXCEL_TEXT.fullmatch(cell)) else cell
 
 
 def _loosely(lines: Sequence[str], separator: str) -> list[list[str]]:

@@ -86,12 +86,10 @@ def _fields(line: str) -> list[str]:
     mark = _COMMENT_MARK.search(line)
     line = (line[: mark.start()] if mark and _PROSE.search(line, mark.end()) else line).strip()
     word, tab, rest = line.partition("\t")
-    cells = rest.split("\t")
-    return (
-        [word.strip(), *(f"{cell}.0" if cell.isdecimal() else cell for cell in cells[:-1]), *cells[-1].split()]
-        if tab
-        else line.split()
-    )
+    if not tab:
+        return line.split()
+    *middle, last = rest.split("\t")
+    return [word.strip(), *(f"{cell}.0" if cell.isdecimal() else cell for cell in middle), *last.split()]
 
 
 def _phones(fields: list[str], numbered: bool) -> list[str]:

@@ -68,14 +68,10 @@ def rows_of_columns(table: Mapping[Any, Any]) -> list[dict[Any, Any]] | None:
 def _frame_rows(frame: Any, notify: Notify) -> Iterator[Any]:
     missing = frame.isna()
     if count := int(missing.any(axis=1).sum()):
-        message = (
-            f"{counted(count, 'row')} of the DataFrame have missing cells, as pandas makes of words like null and nan."
-        )
-        notify(
-            warning(
-                "missing-cells", message, "Read it with keep_default_na=False and dtype=str, or give the file itself."
-            )
-        )
+        rows = counted(count, "row")
+        message = f"{rows} of the DataFrame have missing cells, as pandas makes of words like null and nan."
+        fix = "Read it with keep_default_na=False and dtype=str, or give the file itself."
+        notify(warning("missing-cells", message, fix))
     names = None if all(isinstance(name, int) for name in frame.columns) else list(map(str, frame.columns))
     for row in frame.astype(object).mask(missing, None).itertuples(index=False, name=None):
         cells = list(map(_plain, row))

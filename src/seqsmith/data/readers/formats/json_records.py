@@ -56,9 +56,8 @@ def document_records(lines: NumberedLines, name: str, given: Columns, like: Colu
     document = _decode(text, name, 1)
     if isinstance(document, dict):
         document = _records_in(document, name, given, like.sheet)
-    return enumerate(
-        map(usual_chat, document if isinstance(document, list) and not is_bare_chat(document) else [document]), 1
-    )
+    is_list_of_records = isinstance(document, list) and not is_bare_chat(document)
+    return enumerate(map(usual_chat, document if is_list_of_records else [document]), 1)
 
 
 def _records_in(document: dict[str, Any], name: str, given: Columns, usual_sheet: str | None) -> list[Any]:
@@ -91,11 +90,8 @@ def _records_in(document: dict[str, Any], name: str, given: Columns, usual_sheet
     if usual_sheet in lists:
         return lists[usual_sheet]
     if len(lists) > 1:
-        raise UserError(
-            "ambiguous-table",
-            f"{name} holds several lists of records: {', '.join(list(lists)[:8])}.",
-            "Name one with --sheet.",
-        )
+        message = f"{name} holds several lists of records: {', '.join(list(lists)[:8])}."
+        raise UserError("ambiguous-table", message, "Name one with --sheet.")
     return lists.popitem()[1]
 
 
