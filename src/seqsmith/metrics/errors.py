@@ -68,10 +68,8 @@ def analyse(
             ("" if kind == "insert" else wanted[at], "" if kind == "delete" else written[to]) for kind, at, to in edits
         )
         if edits:
-            missed, wrong = (
-                {at for kind, at, _ in edits if kind != "insert"},
-                {to for kind, _, to in edits if kind != "delete"},
-            )
+            missed = {at for kind, at, _ in edits if kind != "insert"}
+            wrong = {to for kind, _, to in edits if kind != "delete"}
             mistakes.append(Mistake(number, _marked(wanted, missed), _marked(written, wrong), len(edits)))
     mistakes.sort(key=lambda each: (-each.edits / max(1, len(each.reference)), -each.edits))
     return ErrorReport(

@@ -102,19 +102,23 @@ def _at_hand() -> dict[str, UserFunction]:
     return caller.metrics if (caller := current_caller()) else {}
 
 
+def _is_missing(metric: str) -> bool:
+    return is_own(metric) and metric not in _at_hand()
+
+
 def measurable(metrics: Iterable[str]) -> list[str]:
-    return [each for each in metrics if not is_own(each) or each in _at_hand()]
+    return [each for each in metrics if not _is_missing(each)]
 
 
 def left_out(metrics: Iterable[str]) -> Iterator[Finding]:
-    for metric in (each for each in metrics if not measurable([each])):
+    for metric in filter(_is_missing, metrics):
         message = f"The run's own metric {score_name(metric)} is left out, since a run holds no code."
         yield warning("metric-not-given", message, f"To measure it, {_how_to_give(metric)}.")
 
 
 def require_at_hand(metrics: Sequence[str], holder: str, otherwise: str = "") -> None:
     """`holder` is what stored the metrics, and `otherwise` the cure if a function has changed for good."""
-    for metric in (each for each in metrics if not measurable([each])):
+    for metric in filter(_is_missing, metrics):
         for other in (each for each in _at_hand() if each not in metrics and score_name(each) == score_name(metric)):
             message = f"{holder} is scored by {shortened(metric)}, but this is {shortened(other)}."
             raise UserError("metric-changed", message, f"Give the function as it was. {otherwise}".strip())
@@ -124,11 +128,9 @@ def require_at_hand(metrics: Sequence[str], holder: str, otherwise: str = "") ->
 
 def _how_to_give(metric: str) -> str:
     file, _, function = metric.partition("@")[0].rpartition(":") if _STORED.fullmatch(metric) else ("FILE", "", "NAME")
-    return (
-        f"pass the function {function} as `metric` in Python"
-        if file == _IN_PYTHON
-        else f"add --metric {file}:{function}"
-    )
+    if file == _IN_PYTHON:
+        return f"pass the function {function} as `metric` in Python"
+    return f"add --metric {file}:{function}"
 
 
 def own_measure(metric: str, outputs: Outputs, references: References, sources: Outputs | None) -> Measure:

@@ -72,19 +72,16 @@ class TextSplits:
 
         # The end of a conversation is what must be answered.
         truncate = settings.truncate or ("left" if train.has_turns and train.sets.edition > 1 else None)
-        tokenizer, limits = (
-            start.make_tokenizer(train, sample, flops),
-            replace(start.limits(), truncate=truncate or "right"),
-        )
+        tokenizer = start.make_tokenizer(train, sample, flops)
+        limits = replace(start.limits(), truncate=truncate or "right")
         cuts_meant = bool(truncate) or ("max_row_tokens" in settings.model_fields_set and not limits.by_model)
         cut_sources = start.cuts_sources or bool(truncate)
         rows = encode_rows(train, tokenizer, limits, notify, cut_sources=cut_sources, cuts_meant=cuts_meant)
         _write_rows(folder.data, rows, train.sets.shares)
         store_pairs(folder.data / "valid.jsonl", self.valid)
         store_pairs(folder.data / "test.jsonl", self.test)
-        for finding in check_held_out(
-            {"validation": self.valid, "test": self.test}, tokenizer, limits, copies=start.copies_unknown
-        ):
+        splits = {"validation": self.valid, "test": self.test}
+        for finding in check_held_out(splits, tokenizer, limits, copies=start.copies_unknown):
             notify(finding)
 
         # A model that has learned elsewhere may know the other case.

@@ -91,15 +91,10 @@ class _FromDictionaries(Start):
         profile = self._family.profile(self.settings, len(self._tokenizer))
         if name := self.settings.model:
             network = self.network = network_at(name, self._tokenizer)
-            before, now = (
-                asdict(cast(Any, network).shape),
-                self.settings.model_dump(include={*self._family.shape_settings}),
-            )
-            if (
-                changed := differences(before, now)
-                if before.keys() == now.keys()
-                else [f"it is no {self._family.name}"]
-            ):
+            before = asdict(cast(Any, network).shape)
+            now = self.settings.model_dump(include={*self._family.shape_settings})
+            changed = differences(before, now) if before.keys() == now.keys() else [f"it is no {self._family.name}"]
+            if changed:
                 message = f"{name} has another architecture than the flags give: {'; '.join(changed)}."
                 raise UserError("not-alike", message, "Give the flags that it was trained with.")
             self.parent, self.facts.pretrained = origin_at(name), True

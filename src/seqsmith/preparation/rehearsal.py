@@ -48,10 +48,8 @@ def rehearse(run: StoredRun, start: Start, hardware: Hardware, notify: Notify) -
             rehearsal.require_same_as(start.network)
             start.network = None  # its memory is needed
         with stage("the comparison of fast and plain computation"):
-            facts.plain, facts.weights = (
-                predictor.network.turn_off_unequal_paths(corpus.probe()),
-                predictor.network.count_weights(),
-            )
+            facts.plain = predictor.network.turn_off_unequal_paths(corpus.probe())
+            facts.weights = predictor.network.count_weights()
         memory_settings, costs = rehearsal.train_predict_and_save()
     if facts.plain:
         message = f"This model does not agree with our {' and '.join(facts.plain)}, so the slower plain way is used."
@@ -92,12 +90,8 @@ class _Rehearsal:
             for finding in try_own_metrics(self.run.settings.metric, pairs):
                 self.notify(finding)
             unequal = [min(pairs, key=lambda pair: len(pair.source)), max(pairs, key=lambda pair: len(pair.source))]
-            evaluate(
-                self.predictor,
-                unequal,
-                subset(Scoring, self.run.settings),
-                self.run.decoding({"max_length": _GENERATED_TOKENS, "min_length": 0}),
-            )
+            decoding = self.run.decoding({"max_length": _GENERATED_TOKENS, "min_length": 0})
+            evaluate(self.predictor, unequal, subset(Scoring, self.run.settings), decoding)
         with stage("saving and loading again"):
             weight_bytes = self._save_and_reload(self.run.folder.path.parent / "rehearsal.safetensors")
 

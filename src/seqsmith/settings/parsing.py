@@ -93,13 +93,9 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     """For the settings in `before`, how each has changed."""
 
     def shown(value: Any) -> str:
-        return (
-            "not given"
-            if value in (None, [])
-            else ", ".join(shortened(str(each)) for each in value)
-            if isinstance(value, list)
-            else str(value)
-        )
+        if value in (None, []):
+            return "not given"
+        return ", ".join(shortened(str(each)) for each in value) if isinstance(value, list) else str(value)
 
     before, now = flattened(before), flattened(now)
     return [

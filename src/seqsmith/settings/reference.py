@@ -68,12 +68,8 @@ def reference_page() -> str:
     lines += _tables(schema.TrainSettings)
     lines += ["", "## resume", "", "It takes the Budget, Saving and Hardware settings, `--memo` and `--track`."]
     lines += ["", "## search", "", "It takes train's settings, and these.", *_tables(schema.Searching)]
-    lines += [
-        "",
-        "## audit",
-        "",
-        "It takes the Data, Reading and Columns settings, `--device`, `--precision`, and this.",
-    ]
+    lines += ["", "## audit", ""]
+    lines += ["It takes the Data, Reading and Columns settings, `--device`, `--precision`, and this."]
     lines += _tables(schema.Judging)
     lines += ["", "## predict and evaluate", ""]
     lines += ["Both also take the Columns and Decoding settings, which default to the run's own, `--device` and"]
