@@ -54,7 +54,7 @@ class DataSets:
     def shares(self) -> dict[str, float]:
         """Each set's weight, by the name that its pairs carry. Empty if every row counts alike."""
         weights = enumerate(self._mixing.weights)
-        return {pair.data_set: weight for index, weight in weights for pair in self._dressed(Pair("", ("",)), index)}
+        return {pair.data_set: weight for index, weight in weights for pair in self._as_member(Pair("", ("",)), index)}
 
     def rows(self) -> Iterator[Row]:
         group_by, is_plain = self._mixing.group_by, len(self._readers) == 1 and self._mixing == Mixing()
@@ -64,7 +64,7 @@ class DataSets:
                     yield row
                     continue
                 group = row.text_of(group_by, "--group-by").strip() if group_by else ""
-                for pair in self._dressed(row.pair._replace(group=group or row.pair.group), index):
+                for pair in self._as_member(row.pair._replace(group=group or row.pair.group), index):
                     yield row._replace(number=index << NUMBER_BITS | row.number, pair=pair)
 
     def locate(self, number: int) -> tuple[Table, int]:
@@ -88,7 +88,7 @@ class DataSets:
             reader = PairReader(data, reading, self._readers[index].columns, scoring=True)
             for row in reader.read_rows(notify):
                 table, line = reader.locate(row.number)
-                pairs += [(pair, table.place(line)) for pair in self._dressed(row.pair, index)]
+                pairs += [(pair, table.place(line)) for pair in self._as_member(row.pair, index)]
         return pairs
 
     def _apart(self, given: Sequence[Data]) -> list[Data]:
@@ -102,7 +102,7 @@ class DataSets:
                 sets.append(data)
         return sets
 
-    def _dressed(self, pair: Pair, index: int) -> Iterator[Pair]:
+    def _as_member(self, pair: Pair, index: int) -> Iterator[Pair]:
         """The pair as a member of its set, and then its reverses."""
         name = self.names[index] if len(self.names) > 1 else ""
         tags = (name,) * self._mixing.tag_by_file

@@ -33,8 +33,8 @@ def _whole(value: Any) -> Any:
     return value
 
 
-def numbers(value: Any) -> Any:
-    return [number for item in listed(value) for number in re.findall(r"[^\s,()\[\]]+", str(item))]
+def comma_separated(value: Any) -> Any:
+    return [part for item in listed(value) for part in re.findall(r"[^\s,()\[\]]+", str(item))]
 
 
 def parsable_by(parse: Callable[[str], object]) -> AfterValidator:

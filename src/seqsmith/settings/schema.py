@@ -24,9 +24,9 @@ from seqsmith.settings.field_types import (
     Share,
     Texts,
     Units,
+    comma_separated,
     listed,
     listed_roles,
-    numbers,
     parsable_by,
     role_and_token,
     speaker_and_token,
@@ -115,7 +115,7 @@ class Files(Settings):
 class Mixing(Settings):
     """Data"""
 
-    weights: Annotated[list[Positive], BeforeValidator(numbers)] = setting(
+    weights: Annotated[list[Positive], BeforeValidator(comma_separated)] = setting(
         [], "Each data set's share of the training rows, such as 3,1.", unset="by their sizes"
     )
     tag_by_file: bool = setting(False, "Give each row its file's name as a feature.")
@@ -185,7 +185,7 @@ class Pretrained(Settings):
     lora_alpha: Count | None = setting(
         None, "An adapter's output is scaled by this over the rank.", unset="twice the rank"
     )
-    lora_modules: Annotated[list[str], BeforeValidator(numbers)] = setting(
+    lora_modules: Annotated[list[str], BeforeValidator(comma_separated)] = setting(
         [], "The layers that get adapters, by the ends of their names: q_proj,v_proj.", unset="all linear layers"
     )
     chat_template: bool | None = setting(
@@ -224,7 +224,7 @@ class Optimization(Settings):
     momentum: Share | None = setting(
         None, "The momentum of sgd and nag. For adadelta, it is the decay of its averages.", unset="0, 0.99 and 0.9"
     )
-    adam_betas: Annotated[list[Share], Field(min_length=2, max_length=2), BeforeValidator(numbers)] = setting(
+    adam_betas: Annotated[list[Share], Field(min_length=2, max_length=2), BeforeValidator(comma_separated)] = setting(
         [0.9, 0.98], "Adam's two rates of decay."
     )
     adam_eps: Positive = setting(1e-8, "What keeps the divisor of Adam or Adadelta above zero.")

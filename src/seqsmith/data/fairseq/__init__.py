@@ -1,1 +1,1 @@
-"""fairseq's dictionaries, binary files and batches."""
+"""fairseq's dictionaries, binary files and ways with text."""

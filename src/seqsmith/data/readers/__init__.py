@@ -1,1 +1,1 @@
-"""Users' files and frames to pairs. `formats.py` lists what can be read."""
+"""Users' files and frames to pairs. `formats/registry.py` lists what can be read."""

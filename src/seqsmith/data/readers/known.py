@@ -46,7 +46,7 @@ class KnownColumns(Columns):
         if not pair.source.strip():
             return pair
         if self.template:
-            pair = pair._replace(source=Template(self.template).round(pair.source))
+            pair = pair._replace(source=Template(self.template).around(pair.source))
         if any(self.speakers) and not pair.turns and pair.source.partition(": ")[0] not in self.speakers:
             pair = pair.with_turns(((self.speakers[0], pair.source),))
         elif self.speakers and pair.turns:

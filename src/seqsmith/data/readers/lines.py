@@ -150,11 +150,13 @@ def _decoded(lines: NumberedLines, name: str, encoding: str | None, notify: Noti
         sample = "\n".join(beyond).encode(errors="surrogateescape")
         end = sample.find(b"\n", _HEAD_BYTES)
         encoding = guess_charset(sample if end < 0 else sample[:end], f"{name}, line {ahead[0][0]}")
-        message = f"{name} is read as {NAMES[encoding]}: line {ahead[0][0]} is {_again(beyond[0], encoding)[:60]!r}."
+        message = (
+            f"{name} is read as {NAMES[encoding]}: line {ahead[0][0]} is {_redecoded(beyond[0], encoding)[:60]!r}."
+        )
         notify(Finding("encoding-guessed", "repaired", message, "If that looks wrong, give --encoding."))
     for number, line in chain(ahead, lines):
         try:
-            text = line if is_utf8 or line.isascii() else _again(line, encoding or "")
+            text = line if is_utf8 or line.isascii() else _redecoded(line, encoding or "")
             text.encode()
             if encoding == WESTERN and text != line and is_text(line):
                 raise UnicodeError  # a line of UTF-8 among the others, which would only be garbled
@@ -165,5 +167,5 @@ def _decoded(lines: NumberedLines, name: str, encoding: str | None, notify: Noti
         yield text
 
 
-def _again(line: str, encoding: str) -> str:
+def _redecoded(line: str, encoding: str) -> str:
     return line.encode(errors="surrogateescape").decode(encoding)

@@ -59,13 +59,13 @@ def open_table(
     name, like = name_of(path), like or KnownColumns(edition=EDITION)
     if (kind := binary_format(path)) and (read := FORMATS[kind].read):
         rows = read(path, given, like)
-        return Table(name, kind, _below(rows, given, name, notify) if FORMATS[kind].may_have_header else rows)
+        return Table(name, kind, _after_skipped(rows, given, name, notify) if FORMATS[kind].may_have_header else rows)
     declared = None if expect == "lines" else declared_format(path)
     longest = LARGEST_DOCUMENT if declared and FORMATS[declared].is_document else LONGEST_LINE
     lines = read_lines(path, given.encoding or like.encoding, notify, longest=longest)
     first = 1
     if declared not in ("json", "jsonl"):
-        lines, first = _below(lines, given, name, notify), 1 + (given.skip_rows or 0)
+        lines, first = _after_skipped(lines, given, name, notify), 1 + (given.skip_rows or 0)
     head = _first_lines(lines, _LINES_TO_FIND_A_VARIANT if declared == "dictionary" else SAMPLE_ROWS)
     filled, lines = [line for line in head if line.strip()], chain(head, lines)
     if expect == "lines" or not filled:
@@ -110,7 +110,7 @@ def _parsed_format(
     return None if is_table else declared
 
 
-def _below(rows: Iterator[T], given: Columns, name: str, notify: Notify) -> Iterator[T]:
+def _after_skipped(rows: Iterator[T], given: Columns, name: str, notify: Notify) -> Iterator[T]:
     if given.skip_rows:
         message = f"Left out the first {counted(given.skip_rows, 'line')} of {name}, for --skip-rows."
         notify(Finding("rows-dropped", "repaired", message))

@@ -35,7 +35,7 @@ class Template:
             if filled and (len(line) == 1 or not filled.isdisjoint(line[1::2]))
         )
 
-    def round(self, text: str) -> str:
+    def around(self, text: str) -> str:
         """For a bare input. Only a template of one column has a place for it, and it may have been filled already."""
         if len(self.columns) > 1:
             return text

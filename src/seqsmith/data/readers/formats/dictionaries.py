@@ -71,10 +71,10 @@ def dictionary_entries(lines: NumberedLines, _name: str) -> Iterator[tuple[int, 
 
 
 def _records(words: Iterable[tuple[str, tuple[int, list[str]]]]) -> Iterator[tuple[int, Any]]:
-    return ((number, entry(word, sounds)) for word, (number, sounds) in words)
+    return ((number, word_record(word, sounds)) for word, (number, sounds) in words)
 
 
-def entry(word: str, sounds: Sequence[str]) -> dict[str, Any]:
+def word_record(word: str, sounds: Sequence[str]) -> dict[str, Any]:
     sounds = Alternatives(dict.fromkeys(sounds or [""]))
     return {"word": word, "pronunciation": sounds if len(sounds) > 1 else sounds[0]}
 

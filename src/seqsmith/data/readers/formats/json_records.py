@@ -6,7 +6,7 @@ from typing import Any
 
 from seqsmith.data.readers.cells import cell_at, cell_text, paths_in
 from seqsmith.data.readers.formats.chats import is_bare_chat, usual_chat
-from seqsmith.data.readers.formats.dictionaries import entry
+from seqsmith.data.readers.formats.dictionaries import word_record
 from seqsmith.data.readers.formats.frames import rows_of_columns
 from seqsmith.data.readers.header import USUAL_PAIRS, plain_name
 from seqsmith.data.readers.lines import NumberedLines, whole_text
@@ -22,7 +22,7 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
 def kind_of(declared: str | None, lines: list[str]) -> str | None:
-    """ "json", "jsonl" or neither, from a file's name and its first lines."""
+    """Whether a file is "json", "jsonl" or neither, by its name and its first lines."""
     first = lines[0].strip()
     if declared == "json":
         return "jsonl" if len(lines) > 1 and _is_record(first) else "json"
@@ -120,7 +120,7 @@ def _entries_of_map(document: dict[str, Any]) -> list[Any] | None:
     firsts = [each[0] for each in sounds[:200] if each]
     if not has_many_keys and not (firsts and are_phones(firsts)):
         return None
-    return list(map(entry, document, sounds))
+    return list(map(word_record, document, sounds))
 
 
 def _are_strings(value: Any) -> bool:
