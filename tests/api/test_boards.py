@@ -85,3 +85,8 @@ def test_an_entry_from_before_a_setting_existed_stands_beside_a_new_one(cli, tra
     board.submit(trained, min_length=2)
     shown = cli("board", "show", "b").out
     assert ("min_length 2" in shown.replace("-", "_"), "repetition" in shown) == (True, False)
+
+
+def test_a_test_set_may_have_a_row_without_an_answer(trained):
+    board = seqsmith.Board.create("gaps", [("abc", "C B A"), ("fed", "")], metric="accuracy")
+    assert board.submit(trained)["metrics"] == {"accuracy": 50}

@@ -116,10 +116,7 @@ def test_times_are_no_text():
 
 
 def test_the_only_row_with_capitals_may_be_a_header(cli):
-    assert (
-        "could be a header: Singular, Plural"
-        in cli("pairs", table([("Singular", "Plural"), *(row[:2] for row in FORMS)])).err
-    )
+    assert "could be a header: One, Many" in cli("pairs", table([("One", "Many"), *(row[:2] for row in FORMS)])).err
 
 
 def test_a_dictionarys_usual_names_are_a_header(cli):

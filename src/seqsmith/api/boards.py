@@ -103,7 +103,9 @@ class Board:
 
     def _test_pairs(self) -> list[Pair]:
         pairs = stored_pairs(self._folder.test_file)
-        if digest_of(pairs) != self._record["digest"]:
+        # A row with no answer is stored as one whose answer is empty.
+        as_read = (each._replace(references=()) if each.references == ("",) else each for each in pairs)
+        if self._record["digest"] not in (digest_of(pairs), digest_of(as_read)):
             message = f"{self._folder.test_file} has changed since the board was made."
             raise UserError("damaged-board", message, "Restore it, or create a new board.")
         return pairs

@@ -46,11 +46,11 @@ def import_checkpoint(
         folder, valid = RunFolder(scratch / "run"), splits.get("valid")
         folder.data.mkdir(parents=True)
         tokenizer.save(folder.tokenizer)
-        store_pairs(folder.data / "valid.jsonl", [])
+        store_pairs(folder.valid_file, [])
         if valid:
             rows = np.arange(min(len(valid), _VALID_ROWS))
             store_as_text(folder, Batch(valid.sources.rows(rows), valid.targets.rows(rows)), tokenizer)
-        pairs, train = stored_pairs(folder.data / "valid.jsonl"), splits.get("train")
+        pairs, train = stored_pairs(folder.valid_file), splits.get("train")
         record = TrainingRecord(
             made_by="fairseq import",
             step=checkpoint.step,

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from seqsmith.cli.arguments import Data, Json, Quiet, Table, print_json, table_writer
 from seqsmith.cli.flags import takes
+from seqsmith.display.text import short
 from seqsmith.findings import counted
 from seqsmith.settings.parsing import parse, subset
 from seqsmith.settings.schema import Auditing, Columns, Mixing, PairSettings
@@ -64,10 +65,12 @@ def audit(
         print_json(rows)
     elif rows and not out:
         cells = [
-            [row["file"], str(row["line"]), _short(row["source"]), _short(row["target"]), row["reason"]] for row in rows
+            [
+                row["file"],
+                str(row["line"]),
+                *(short(row[side], _WIDEST_CELL) for side in ("source", "target")),
+                row["reason"],
+            ]
+            for row in rows
         ]
         print(table_text(COLUMNS, cells, right={"line"}))
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 1] + "…"

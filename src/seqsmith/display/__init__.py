@@ -1,1 +1,1 @@
-"""What people see: the terminal and `log.txt`."""
+"""What a user sees: lines and tables for the terminal, pages, and pictures."""

@@ -28,10 +28,8 @@ def picture_bytes(panels: Sequence[tuple[str, AttentionMap]], picture: Picture, 
         for name, labelled in panels
         for head, by_layer in _chosen(labelled.weights.swapaxes(0, 1), picture.head, "head")
     ]
-    rows, letters = (
-        max(len(cells) for _, cells in columns),
-        {letter for name, each in panels for letter in "".join((name, *each.rows, *each.columns))},
-    )
+    rows = max(len(cells) for _, cells in columns)
+    letters = {letter for name, each in panels for letter in "".join((name, *each.rows, *each.columns))}
     widths = [max(2.2, _CELL_INCHES * len(labelled.columns)) + 1 for labelled, _ in columns]
     size = sum(widths) + 0.8, rows * (_CELL_INCHES * max(len(each.rows) for _, each in panels) + 1.4)
     shrink = min(1.0, _MOST_INCHES / max(size))

@@ -102,10 +102,11 @@ def event_line(event: Mapping[str, Any]) -> str:
     return f"{event['event']:5}  {when}  {scores_line(scores, event.get('baseline'), event.get('symbols', ''), *shown)}"
 
 
-def sample_line(sample: Mapping[str, Any], most: int = 70) -> str:
-    def short(text: str) -> str:
-        return visible(text if len(text) <= most else text[: most - 1] + "…")
+def short(text: str, most: int = 70) -> str:
+    return visible(text if len(text) <= most else text[: most - 1] + "…")
 
+
+def sample_line(sample: Mapping[str, Any]) -> str:
     source = short(" ".join([sample["source"], ";".join(sample.get("features", []))]).strip())
     if sample["prediction"] in sample.get("references", [sample["target"]]):
         return f"       = {source} → {short(sample['prediction'])}"

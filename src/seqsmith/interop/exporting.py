@@ -41,7 +41,7 @@ class Export:
         self._model, self._run, self._name = model, model.run, name
         self._predictor: NetworkPredictor[Network] = model.predictor
         self._base = self._run.family.base_model(model.settings)
-        self._run.require_intact(valid := model.folder.data / "valid.jsonl")
+        self._run.require_intact(valid := model.folder.valid_file)
         pairs = [pair for pair in stored_pairs(valid) if pair.source.strip()]
         self._pairs = pairs[: _ROWS_IF_PRETRAINED if self._base else _ROWS] or _made_up_pairs(self._predictor)
         # One cap for all rows, so that an output which never ends is cut at the same place.

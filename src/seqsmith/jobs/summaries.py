@@ -56,7 +56,7 @@ def _training_row(run: StoredRun) -> str:
 
 def _validation_row(run: StoredRun) -> str:
     settings, symbols = run.settings, symbols_scored(run.folder)
-    if not (rows := min(run.training.rows.valid, settings.valid_rows or 0)):
+    if not (rows := run.training.rows.validated(settings.valid_rows)):
         return "none"
     metrics = ", ".join(metric_title(shortened(name), symbols) for name in settings.metric)
     row = f"{metrics} on {rows:,} rows every {_interval_text(str(settings.eval_every))}, beam {settings.beam}"

@@ -14,7 +14,7 @@ from seqsmith.runs.record import BEST, LeaderRecord, TrainingRecord
 def example_pairs(folder: RunFolder) -> list[Pair]:
     """The first validation rows, if any can be read. They only serve to word things, so no fault in them matters."""
     with suppress(UserError):
-        return stored_pairs(folder.trained_runs()[0].data / "valid.jsonl", ROWS_TO_NAME)
+        return stored_pairs(folder.trained_runs()[0].valid_file, ROWS_TO_NAME)
     return []
 
 
@@ -61,7 +61,7 @@ def member_line(member: RunFolder) -> str:
     if not (saved := member.checkpoints.all()):
         return member_kind(member)
     scores = metrics_line(saved[-1].metrics, symbols_scored(member))
-    scored = counted(min(record.rows.valid, member.config()[0].valid_rows or 0), "row")
+    scored = counted(record.rows.validated(member.config()[0].valid_rows), "row")
     return f"{member_kind(member)}, {counted(record.step, 'step')}" + f": {scores}  (on {scored})" * bool(scores)
 
 

@@ -45,6 +45,9 @@ class Outlook:
         narrowness = 128 / max(64, self.profile.width)
         return at_width_128 * narrowness**0.5 * (2000 / max(fewest_steps, self.steps)) ** 0.25
 
+    def halved_if_trained(self, rate: float) -> float:
+        return rate if self.profile.weight_scale is None else rate / 2
+
     def dropout(self, most: float = 0.3) -> float:
         """It only pays once rows come round again and again."""
         return round(between(0.0, 0.07 * math.log(max(self.epochs, 1) / 3), most), 2)

@@ -67,6 +67,9 @@ class Workload:
         """What a run without a budget is planned for."""
         return 3600 * self.flops_per_second / flops_per_token
 
+    def tokens_to_plan_for(self, flops_per_token: float) -> float:
+        return self.tokens_seen(flops_per_token) or self.tokens_in_an_hour(flops_per_token)
+
     def tokens_seen(self, flops_per_token: float, batch_tokens: float | None = None) -> float | None:
         """How many tokens the budget allows in all; None if there is no budget."""
         settings = self.settings

@@ -78,8 +78,8 @@ class TextSplits:
         cut_sources = start.cuts_sources or bool(truncate)
         rows = encode_rows(train, tokenizer, limits, notify, cut_sources=cut_sources, cuts_meant=cuts_meant)
         _write_rows(folder.data, rows, train.sets.shares)
-        store_pairs(folder.data / "valid.jsonl", self.valid)
-        store_pairs(folder.data / "test.jsonl", self.test)
+        store_pairs(folder.valid_file, self.valid)
+        store_pairs(folder.test_file, self.test)
         splits = {"validation": self.valid, "test": self.test}
         for finding in check_held_out(splits, tokenizer, limits, copies=start.copies_unknown):
             notify(finding)

@@ -29,7 +29,7 @@ _BLOCK_ROWS, _STAND_IN_ROWS = 100_000, 100
 
 
 def store_as_text(folder: RunFolder, batch: Batch, tokenizer: DictionaryTokenizer) -> None:
-    store_pairs(folder.data / "valid.jsonl", map(tokenizer.as_pair, batch.sources.lists(), batch.targets.lists()))
+    store_pairs(folder.valid_file, map(tokenizer.as_pair, batch.sources.lists(), batch.targets.lists()))
 
 
 class BinarySplits:
@@ -58,7 +58,7 @@ class BinarySplits:
             write_batches(folder.data, "valid", _blocks(self._train, train[:_STAND_IN_ROWS]))
         held_out = Corpus(folder.data, "valid")
         store_as_text(folder, held_out.batch(np.arange(len(held_out))), tokenizer)
-        store_pairs(folder.data / "test.jsonl", [])
+        store_pairs(folder.test_file, [])
         start = _FromDictionaries(settings, notify, ways.family, tokenizer)
         start.choices = settings.model_dump(include={"patience", "batch_tokens"}) | {"valid_rows": len(held_out)}
         dropped = {"it is too long": len(self._train) - len(train)} if len(train) < len(self._train) else {}

@@ -85,7 +85,7 @@ class _Rehearsal:
                 updater.apply(sums, tokens=1, lr=min(recipe.lr, 1e-4))
             updated, memory_bytes = time.perf_counter(), hardware.peak_memory()
 
-        pairs = stored_pairs(self.run.folder.data / "valid.jsonl")
+        pairs = stored_pairs(self.run.folder.valid_file)
         with stage("generating and scoring"):
             for finding in try_own_metrics(self.run.settings.metric, pairs):
                 self.notify(finding)

@@ -69,7 +69,7 @@ class Trying:
             if not has_rows_to_report(folder):
                 message = f"{folder.name} holds no rows that all of its models have yet to see."
                 raise UserError("no-data", message, "`seqsmith evaluate RUN DATA --report errors.html` takes any rows.")
-            pairs = validation_sample(stored_pairs(model.folder.data / "valid.jsonl"), model.settings.valid_rows)
+            pairs = validation_sample(stored_pairs(model.folder.valid_file), model.settings.valid_rows)
             result = model.evaluate_pairs(pairs, model.scoring(pairs, {}), {}, decode=True)
             return report_page(model, "the validation rows", result, {}, {})
 

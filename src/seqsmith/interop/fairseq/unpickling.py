@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from seqsmith.findings import UserError
+from seqsmith.findings import UserError, unreadable
 
 _MOST_STAND_INS = 200
 
@@ -38,7 +38,7 @@ def load_safely(file: Path) -> Any:
             with torch.serialization.safe_globals([*named]), warnings.catch_warnings(action="ignore"):
                 return torch.load(file, map_location="cpu", weights_only=True)
         except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-            raise UserError("unreadable-file", f"Cannot read {file}: {error.strerror}.", "Check the path.") from None
+            raise unreadable(file, error.strerror) from None
         except Exception as error:  # a damaged pickle can raise anything
             if not (unknown := re.search(r"GLOBAL (\S+)", str(error))):
                 message = f"{file} is damaged, or is not a checkpoint."

@@ -36,10 +36,7 @@ class LstmFamily(NativeFamily):
 
         def pays(width: int, in_corpus: int, seen: float) -> bool:
             cost = workload.flops_per_token(_profile(shape_of(width), vocab_size))
-            return (
-                workload.tokens >= in_corpus
-                and (workload.tokens_seen(cost) or workload.tokens_in_an_hour(cost)) >= seen
-            )
+            return workload.tokens >= in_corpus and workload.tokens_to_plan_for(cost) >= seen
 
         shape = shape_of(settings.width or next(each[0] for each in _WIDTHS if pays(*each)))
         return asdict(replace(shape, **settings.model_dump(include=set(self.shape_settings), exclude_none=True)))
@@ -51,7 +48,7 @@ class LstmFamily(NativeFamily):
     def tune(self, outlook: Outlook) -> dict[str, Any]:
         rate = outlook.rate(outlook.workload.settings.optimizer or "muon")
         return {
-            "lr": rate if outlook.profile.weight_scale is None else rate / 2,
+            "lr": outlook.halved_if_trained(rate),
             "dropout": round(between(0.0, 0.1 * math.log(max(outlook.epochs, 1) / 3), 0.3), 2),
             "made_up_stems": outlook.made_up_stems(most=0.9),
         }

@@ -30,7 +30,7 @@ class TransducerFamily(NativeFamily):
     def plan_shape(self, workload: Workload, vocab_size: int) -> dict[str, Any]:
         def pays(width: int, rows: int, tokens: float) -> bool:
             cost = workload.flops_per_token(_profile(width, vocab_size))
-            return workload.rows >= rows and (workload.tokens_seen(cost) or workload.tokens_in_an_hour(cost)) >= tokens
+            return workload.rows >= rows and workload.tokens_to_plan_for(cost) >= tokens
 
         return {"width": workload.settings.width or next(each[0] for each in _WIDTHS if pays(*each))}
 
@@ -46,7 +46,7 @@ class TransducerFamily(NativeFamily):
     def tune(self, outlook: Outlook) -> dict[str, Any]:
         rate = 0.025 * (250 / max(250, outlook.steps)) ** 0.3 * (64 / max(64, outlook.profile.width)) ** 0.5
         return {
-            "lr": rate if outlook.profile.weight_scale is None else rate / 2,
+            "lr": outlook.halved_if_trained(rate),
             "dropout": round(between(0.0, 0.08 * math.log(max(outlook.epochs, 1) / 3), 0.3), 2),
             "label_smoothing": 0.0,
             "weight_decay": 0.2 if outlook.steps > 500 and outlook.epochs > 10 else 0.1,

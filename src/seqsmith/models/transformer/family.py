@@ -80,7 +80,7 @@ class TransformerFamily(NativeFamily):
         forgetting = min(0.35, 3 / ((settings.lr or rate) * outlook.steps)) if has_large_random_table else 0
         return {
             "weight_decay": max(outlook.weight_decay, round(forgetting, 2)),
-            "lr": rate if outlook.profile.weight_scale is None else rate / 2,
+            "lr": outlook.halved_if_trained(rate),
             "join_rows": joined,
             "made_up_stems": stems,
             "dropout": outlook.dropout(most=0.3 - 0.2 * max(joined, stems or 0)),  # they do part of its work

@@ -69,7 +69,7 @@ def _frame_rows(frame: Any, notify: Notify) -> Iterator[Any]:
     missing = frame.isna()
     if count := int(missing.any(axis=1).sum()):
         rows = counted(count, "row")
-        message = f"{rows} of the DataFrame have missing cells, as pandas makes of words like null and nan."
+        message = f"The DataFrame has missing cells in {rows}, as pandas makes of words like null and nan."
         fix = "Read it with keep_default_na=False and dtype=str, or give the file itself."
         notify(warning("missing-cells", message, fix))
     names = None if all(isinstance(name, int) for name in frame.columns) else list(map(str, frame.columns))
