@@ -56,7 +56,9 @@ def test_runs_are_filtered_and_compared(browser, dashboard, home, shown, marked,
         page.get_by_role("button", name="Compare 2").click()
         expect(page.locator("#differences tr", has_text="source_units")).to_contain_text("char")
         expect(page.locator("#differences tr", has_text="heads")).to_have_count(0)
-        expect(page.locator(".legend span:not(.dashed)")).to_have_text(page.locator("#differences a").all_inner_texts())
+        expect(page.locator(".legend span:not(.averaged)")).to_have_text(
+            page.locator("#differences a").all_inner_texts()
+        )
         expect(page.locator(".plot").last.locator(".trace")).to_have_count(2)
         shutil.rmtree(home / "reverse")
         expect(page.locator("#remarks")).to_contain_text("There is no run 'reverse'")
@@ -74,7 +76,7 @@ def test_too_many_runs_cannot_be_compared_and_twelve_have_twelve_colours(browser
         expect(page.get_by_role("button", name="Tick 12 at most")).to_be_disabled()
         page.get_by_role("checkbox").first.uncheck()
         page.get_by_role("button", name="Compare 12").click()
-        expect(keys := page.locator(".legend span:not(.dashed)")).to_have_count(12)
+        expect(keys := page.locator(".legend span:not(.averaged)")).to_have_count(12)
         assert len({each.get_attribute("style") for each in keys.all()}) == 12
 
 
@@ -85,7 +87,7 @@ def test_two_runs_of_one_name_are_told_apart(browser, dashboard):
         for box in page.get_by_role("checkbox").all():
             box.check()
         page.get_by_role("button", name="Compare 2").click()
-        expect(page.locator(".legend span:not(.dashed)")).to_have_text(paths)
+        expect(page.locator(".legend span:not(.averaged)")).to_have_text(paths)
 
 
 def test_a_model_is_tried_its_report_opens_and_no_run_changes(browser, dashboard, home, shown, marked):

@@ -92,6 +92,7 @@ class Board:
             "models": list(map(asdict, model.origins)),
             "metrics": scores.metrics,
             "signatures": scores.signatures,
+            "symbols": scores.symbols,
             "units": units_of(metrics, references, self._record["rouge_units"]),
             "decoding": used.model_dump(exclude={"nbest"}),
             **aids.checksums,

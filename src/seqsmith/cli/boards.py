@@ -75,4 +75,6 @@ def submit(
     if json:
         print_json(entry)
     else:
-        print(f"{metrics_line(entry['metrics'])}  rank {entry['rank']} of {len(chosen.ranking)} on {board}")
+        print(
+            f"{metrics_line(entry['metrics'], entry['symbols'])}  rank {entry['rank']} of {len(chosen.ranking)} on {board}"
+        )

@@ -102,6 +102,7 @@ def search(
 ) -> None:
     from seqsmith.api.search import search
     from seqsmith.display.listings import importances_line, search_table
+    from seqsmith.outcomes.scores import symbols_scored
     from seqsmith.runs.listing import interrupted_trials
 
     _refuse_piped_data(data, detach=detach)
@@ -112,7 +113,8 @@ def search(
     elif run.status == "running":
         print_run(run)
     else:
-        print(search_table(results, interrupted_trials(folder)), importances_line(results), sep="\n\n")
+        table = search_table(results, interrupted_trials(folder), symbols_scored(folder))
+        print(table, importances_line(results), sep="\n\n")
         if winner := folder.winner():
             say(f"{run.name} loads as {winner.path.name}, and `train --config` with its config.yaml repeats that.")
 

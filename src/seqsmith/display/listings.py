@@ -70,7 +70,7 @@ def _score_lines(scores: Rows, kind: str) -> list[list[str]]:
                 mean_line(name, each["metrics"][name], each["spread"].get(name)) if own == unit else ""
                 for each, own in zip(scores, units, strict=True)
             ]
-            lines.append([kind + metric_title(name) + f" ({unit})" * (len(distinct) > 1), *cells])
+            lines.append([kind + metric_title(name, _symbols(scores)) + f" ({unit})" * (len(distinct) > 1), *cells])
     return [line for line in lines if any(line[1:])]
 
 
@@ -83,7 +83,10 @@ def comparison_table(runs: Rows) -> Listing:
         metric = runs[1]["against_first"]["metric"]
         signed = f"{{:+.{metric_named(metric).shown_digits}f}}".format
         rows += [
-            [f"{metric_title(metric)} gain", *(signed(test["difference"]) if test else "" for test in tests)],
+            [
+                f"{metric_title(metric, _symbols(runs))} gain",
+                *(signed(test["difference"]) if test else "" for test in tests),
+            ],
             ["95% interval", *(" to ".join(map(signed, test["interval"])) if test else "" for test in tests)],
             ["p", *(f"{test['p']:.3f}" if test else "" for test in tests)],
         ]
@@ -100,7 +103,7 @@ def _differing_ends(texts: list[str], most: int = 60) -> list[str]:
     return ["…" * bool(start) + text[start : start + most] for text in texts]
 
 
-def search_table(results: Mapping[str, Any], unfinished: Mapping[int, str]) -> Listing:
+def search_table(results: Mapping[str, Any], unfinished: Mapping[int, str], symbols: str) -> Listing:
     """`unfinished` holds the true state of trials that the study still calls running."""
     metric, best, names = results["metric"], results["best"], list(results["space"])
     rows = [
@@ -113,7 +116,7 @@ def search_table(results: Mapping[str, Any], unfinished: Mapping[int, str]) -> L
         ]
         for trial in results["trials"]
     ]
-    title, winner = metric_title(metric), [at for at, trial in enumerate(results["trials"]) if trial == best]
+    title, winner = metric_title(metric, symbols), [at for at, trial in enumerate(results["trials"]) if trial == best]
     return Listing(["trial", "state", title, *names, ""], rows, {"trial", title, *names}, winner)
 
 
@@ -145,9 +148,18 @@ def ranking_table(entries: Rows) -> Listing:
         ]
         for entry in entries
     ]
-    titles, best = list(map(metric_title, metrics)), [at for at, entry in enumerate(entries) if entry["rank"] == 1]
+    titles, best = (
+        [metric_title(name, _symbols(entries)) for name in metrics],
+        [at for at, entry in enumerate(entries) if entry["rank"] == 1],
+    )
     header = ["rank", *titles, "run", "checkpoint", "decoding", "submitted (UTC)", "memo"]
     return Listing(header, rows, {"rank", *titles}, best)
+
+
+def _symbols(rows: Rows) -> str:
+    """What their error rates count, if they agree."""
+    names = {row.get("symbols") for row in rows} - {None, ""}
+    return str(names.pop()) if len(names) == 1 else ""
 
 
 def _keys(rows: Rows, part: str) -> list[str]:

@@ -50,8 +50,8 @@ def _details(folder: RunFolder, row: Row) -> dict[str, Any]:
     }
 
 
-def _trials(folder: RunFolder) -> dict[str, Any] | None:
+def _trials(folder: RunFolder, symbols: str) -> dict[str, Any] | None:
     if not (results := folder.search_results()):
         return None
-    table = listings.search_table(results, interrupted_trials(folder))
+    table = listings.search_table(results, interrupted_trials(folder), symbols)
     return {"table": table, "importances": listings.importances_line(results)}

@@ -6,6 +6,7 @@ from typing import Any
 
 from seqsmith.data.pairs import Pair
 from seqsmith.findings import UserError
+from seqsmith.metrics.measures import name_of_symbols
 from seqsmith.metrics.own import is_own, score_name, units_of
 from seqsmith.metrics.table import METRICS
 from seqsmith.runs.folder import RunFolder
@@ -83,4 +84,5 @@ class Scored:
             "metrics": {name: mean for name, (mean, _) in found.items()},
             "spread": {name: spread for name, (_, spread) in found.items() if spread is not None},
             "units": units,
+            "symbols": name_of_symbols(references) if "ser" in found else "",
         }

@@ -27,7 +27,7 @@ function drawCurves() {
   const titles = [...new Set(runs.flatMap((run) => Object.keys(run.curves)))];
   const keys = (runs.length > 1 ? runs : []).map((run, at) => element("span", { style: `--colour: ${colour(at)}` }, run.name));
   if (runs.some((run) => Object.values(run.curves).some((lines) => lines.averaged))) {
-    keys.push(element("span", { className: "dashed" }, "averaged weights"));
+    keys.push(element("span", { className: "averaged" }, "averaged weights"));
   }
   find("#curves .legend").replaceChildren(...keys);
   const boxes = titles.map((title) => [...charts.children].find((box) => box.firstChild.textContent === title)
@@ -36,7 +36,7 @@ function drawCurves() {
   titles.forEach((title, place) => plot(boxes[place].lastChild, runs.flatMap(({ name, curves }, at) =>
     Object.entries(Object.hasOwn(curves, title) ? curves[title] : {}).map(([line, points]) => ({
       x: points[axis], y: points.value, name: asText(line === "own" ? name : `${name}, averaged`),
-      mode: points.value.length < 25 ? "lines+markers" : "lines", hovertemplate: "%{y:.4~g} at %{x}",
+      mode: points.value.length < 25 || line !== "own" ? "lines+markers" : "lines", hovertemplate: "%{y:.4~g} at %{x}",
       line: { color: colour(at), width: 2, dash: line === "own" ? "solid" : "dot" },
       marker: line === "own" ? { size: 4 } : { size: 7, symbol: "circle-open" },
     }))), { uirevision: axis }));
