@@ -37,7 +37,7 @@ def _details(folder: RunFolder, row: Row) -> dict[str, Any]:
         "is_study": is_study,
         "learning_curve": learning_curve(folder.record_as(LeaderRecord).study, symbols) if is_study else None,
         "member_lines": member_rows(folder) if row.kind == BEST else {},
-        "trials": _trials(folder),
+        "trials": _trials(folder, symbols),
         "checkpoints": listings.checkpoints_table(checkpoints, symbols) if scored.kind() == TRAINING else None,
         "steps": [each["step"] for each in checkpoints],
         "may_have_model": row.kind != SCRIPT and not is_study,
