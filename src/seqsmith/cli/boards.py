@@ -75,6 +75,5 @@ def submit(
     if json:
         print_json(entry)
     else:
-        print(
-            f"{metrics_line(entry['metrics'], entry['symbols'])}  rank {entry['rank']} of {len(chosen.ranking)} on {board}"
-        )
+        scores = metrics_line(entry["metrics"], entry["symbols"])
+        print(f"{scores}  rank {entry['rank']} of {len(chosen.ranking)} on {board}")
