@@ -46,7 +46,8 @@ def test_a_run_that_is_followed_while_it_saves_and_is_then_killed_goes_on(korean
             wait_until(lambda: run.checkpoints[-1]["step"] > enough, process)
             assert (follower.poll(), run.status) == (None, "running")
             process.kill()
-            assert ended(follower) == (0, "")
+            status, said = ended(follower)
+        assert (status, "Its process is gone" in said, "seqsmith resume" in said) == (0, True, True)
     assert run.status == "lost"
     saved = run.checkpoints[-1]["step"]
     seqsmith.resume(run, steps=saved + 20, quiet=True)

@@ -109,7 +109,8 @@ def test_smoothing_is_mentioned_wherever_a_probability_is_shown(cli, trained):
     assert SMOOTHED in cli("evaluate", trained, valid).err
     assert SMOOTHED in cli("predict", trained, "words.txt", "--lexicon", valid, "--out=table.csv").err
     assert SMOOTHED in cli("rank", trained, "--data", valid, "--candidate=2").err
-    assert "label smoothing of 0.1" in Trying()(RunFolder(trained.path), Attempt(run="run", text="abc"))["notes"][0]
+    tried = Trying().answer(RunFolder(trained.path), Attempt(run="run", inputs="abc"))
+    assert [each["code"] for each in tried["warnings"]] == ["smoothed-probabilities"]
     told = []
     prediction_app(LoadedModel(trained, Machine(), told.append), {})
     assert [each.code for each in told] == ["smoothed-probabilities"]

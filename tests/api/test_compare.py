@@ -38,7 +38,7 @@ def test_scores_in_different_units_never_share_a_line(cli, words, stems):
 def test_test_scores_are_shown_and_few_rows_are_said_to_be_few(cli, words):
     result = cli("compare", words, f"{words}@last")
     lines = scores_by_label(result.out)
-    assert (lines["examples"], lines["test examples"], len(lines["test ser"])) == (["5", "5"], ["7"], 1)
+    assert (lines["examples"], lines["test examples"], len(lines["test symbol error rate"])) == (["5", "5"], ["7"], 1)
     assert "only 5 validation rows is rough: each row is 20% of it" in result.err
 
 

@@ -14,7 +14,7 @@ from toy import reversals, train
 import seqsmith
 from seqsmith.data.pairs import Pair
 from seqsmith.models.registry import open_run
-from seqsmith.models.transformer.exporting import to_huggingface
+from seqsmith.models.transformer.exporting import names, to_huggingface
 from seqsmith.runs.folder import RunFolder
 
 FIXTURES = Path(__file__).parents[1] / "fairseq_fixtures"
@@ -56,7 +56,7 @@ def test_the_exported_tokenizer_carries_jamo_tags_and_added_tokens(units):
     rows = [(text, text, generator.choice(["V;PST", "N"])) for text in texts]
     settings = {"source_units": units, "target_units": units} | ({} if units == "word" else {"add_tokens": NAME})
     ours = open_run(RunFolder(train(rows, features=3, steps=1, metric="loss", out="run", **settings).path)).tokenizer
-    to_huggingface._own_tokenizer(ours, to_huggingface.target_names(ours), 99).save_pretrained("hf")
+    to_huggingface._own_tokenizer(ours, names.target_names(ours), 99).save_pretrained("hf")
     theirs = transformers.AutoTokenizer.from_pretrained("hf")
     for pair in (Pair(f" {text}", features=("V", "PST")) for text in texts):
         assert theirs(to_huggingface._typed_text(ours, pair))["input_ids"] == ours.encode_source(pair)

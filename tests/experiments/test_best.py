@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import httpx
@@ -16,13 +17,14 @@ from toy import inflections, reversals, train, write_tsv
 import seqsmith
 from seqsmith.data.stored import stored_pairs
 from seqsmith.experiments.best.members import budgets_of, choose_members
-from seqsmith.experiments.best.verdict import choose_voters
+from seqsmith.experiments.best.verdict import choose_voters, haste_notice
 from seqsmith.planning.workload import Workload
 from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.managing import is_live
-from seqsmith.runs.record import Profile
-from seqsmith.settings.schema import TrainSettings
+from seqsmith.runs.record import LeaderRecord, Profile
+from seqsmith.settings.schema import Budget, TrainSettings
 from seqsmith.settings.values import parse_duration
+from seqsmith.training.update import Updater
 
 ROWS = inflections(160)
 FLAGS = ["--features=3", "--model=best", "--width=32", "--device=cpu", "--precision=fp32", "--devices=2"]
@@ -130,15 +132,48 @@ def test_with_valid_and_a_clock_the_vote_itself_is_scored(cli, file, tmp_path):
     assert "already finished" in cli("train", file, "--valid", valid, *FLAGS, "--time=10s", "--out=best").err
 
 
-def planned(rows, time, processes):
-    workload = Workload(TrainSettings(time=time), rows, rows * 12, 0.9, 0.9, True, 6.5e10)
+def test_on_a_slow_machine_later_members_give_way(cli, file, monkeypatch):
+    def in_this_process(leader, members, _hardware, turn, _look):
+        needs = leader.record_as(LeaderRecord).needs
+        assert turn.train({each.path: needs[each.path.name] for each in members}, leader.stop_file, None)
+
+    def slowly(*arguments, accumulate=Updater.accumulate):
+        delay[0] += 0.5
+        return accumulate(*arguments)
+
+    delay = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda now=time.monotonic: now() + delay[0])
+    monkeypatch.setattr(Updater, "accumulate", slowly)
+    monkeypatch.setattr("seqsmith.experiments.best.leading.train_members", in_this_process)
+    said = cli("train", file, *FLAGS[:-1], "--devices=1", "--time=3m", "--out=vote").err
+    steps = [each.step for each in seqsmith.Run("vote").members]
+    assert (len(steps), "no time for it" in said, any(steps[3:])) == (8, True, False)
+    assert steps[1] > 3 * steps[0] > 0  # the second had the time of those that gave way
+    assert seqsmith.load("vote").predict("kanu", features="PL")
+    assert "had been trained" in cli("describe", "vote").out
+
+
+def test_members_that_had_too_little_time_are_said_to(best):
+    leader = RunFolder(Path(shutil.copytree(best.path, "copy")))
+    for epochs, budget, codes in (
+        (999, Budget(time="9s"), ["little-time"]),
+        (1, Budget(time="9s"), []),
+        (999, Budget(steps=9), []),
+    ):
+        with leader.editing(LeaderRecord) as record:
+            record.needs = dict.fromkeys(record.needs, epochs)
+        assert [each.code for each in haste_notice(leader, budget)] == codes
+
+
+def planned(rows, budget, processes):
+    workload = Workload(TrainSettings(time=budget), rows, rows * 12, 0.9, 0.9, True, 6.5e10)
     members = choose_members(workload, PROFILE, processes)
     return members, budgets_of(members, workload.settings, processes)
 
 
 @pytest.mark.parametrize("rows", [100, 1000, 30_000])
 def test_more_time_or_cores_never_drop_a_member(rows):
-    counts = np.array([[len(planned(rows, time, cores)[0]) for time in ("10s", "1m", "5h")] for cores in (1, 2, 6, 64)])
+    counts = np.array([[len(planned(rows, each, cores)[0]) for each in ("10s", "1m", "5h")] for cores in (1, 2, 6, 64)])
     assert (np.diff(counts, axis=0) >= 0).all()
     assert (np.diff(counts, axis=1) >= 0).all()
     assert (counts.min(), counts.max()) == (2, 8)

@@ -78,7 +78,7 @@ def test_a_few_bad_steps_are_skipped_and_counted_quietly(cli, toy_file, monkeypa
     result = cli("train", toy_file, "--steps=20", "--out=run", *SMALL_FLAGS)
     (event,) = (event for event in seqsmith.Run("run").events if event["event"] == "train")
     assert (event["skipped_steps"], event["loss"] > 0) == (3, True)
-    assert "repaired" not in result.err
+    assert "note: " not in result.err
 
 
 def test_a_streak_in_half_precision_rolls_back_and_goes_on_in_fp32(cli, toy_file, monkeypatch):

@@ -121,7 +121,7 @@ def test_a_run_never_loads_the_code_that_it_names(cli, run):
         assert cli("resume", "run", "--steps=6").is_refusal("only if you name it")
         assert cli("train", "train.tsv", "--config=run/config.yaml").is_refusal("only if you name it")
         for result in (cli("evaluate", "run", "valid.tsv"), cli("compare", "run", "run", "--data=valid.tsv")):
-            assert (result.status, "brevity is left out" in result.err, "ser " in result.out) == (0, True, True)
+            assert (result.status, "brevity is left out" in result.err, "error rate" in result.out) == (0, True, True)
     assert list(seqsmith.average(run, quiet=True).best) == ["ser", "loss"]
     assert not Path("loaded").exists()
 

@@ -1,4 +1,5 @@
 import pytest
+from manual import ROOT
 from toy import inflections, reversals
 
 from seqsmith.data.pairs import Pair
@@ -23,3 +24,8 @@ SYLLABLES = ["".join(chr(0xAC00 + 588 * (ord(c) % 19) + 28 * (ord(c) % 21)) for 
 )
 def test_words_are_short_and_keep_their_order_whatever_their_alphabets(rows, expected):
     assert are_words([Pair(row[0], (row[1],)) for row in rows]) is expected
+
+
+def test_sentences_of_few_different_words_are_not_words(cli):
+    files = [ROOT / f"examples/sheets/translation/train.{side}" for side in ("en", "xx")]
+    assert cli("check", *files, "--steps=900", "--width=16", "--json").json["findings"] == []

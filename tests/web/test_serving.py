@@ -255,5 +255,6 @@ def test_the_servers_page_names_the_model_and_tries_it_on_a_phone_behind_a_proxy
         assert [each.status_code for each in attempts] == [401, 403, 200]
         two_sets = client.post("predict", json={"inputs": "ab", "features": ["V;PST", "V;PRS"]}, headers=bearer)
         assert (two_sets.status_code, "2 sets of features" in two_sets.text) == (422, True)
+        assert "features='V;PST'" in client.post("predict", json={"inputs": "ab"}, headers=bearer).json()["detail"]
         merged = client.post("predict", json={"inputs": "ab", "features": ["PST", "PL"]}, headers=bearer)
         assert "read as one set" in merged.json()["warnings"][-1]["message"]

@@ -1,6 +1,7 @@
 """Every run that did not finish says why, and what to type next, on its page and in the terminal."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def test_a_stopped_group_is_resumed_whole_and_a_script_is_run_again(page_of, cli
     seqsmith.run_script("nothing.py", out="script", quiet=True)
     for folder in ("group", "group/seed-2", "script"):
         stop(folder)
-    assert "seqsmith resume group\n" in cli("logs", "group/seed-2").err
+    assert re.search(r"seqsmith resume .*group\W*$", cli("logs", "group/seed-2").err)
     assert all(part in page_of("script") for part in ("stopped before its end", "seqsmith run", "nothing.py"))
 
 

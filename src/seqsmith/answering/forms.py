@@ -84,7 +84,7 @@ class Form:
             message = (
                 f"Left out {counted(len(words), 'word')} that the aligner would misread (the first is {words[0]!r})."
             )
-            fix = "A word may hold no space. One with signs that training never saw needs an entry in the --lexicon."
+            fix = "If it has a letter that training never saw, add it to the --lexicon. If it has a space, split it."
             yield warning("rows-dropped", message, fix)
 
     def _rows_of(self, answer: Answer) -> Iterator[dict[str, Any]]:

@@ -21,6 +21,7 @@ app = App(
     help="Pairs of text in, a good sequence-to-sequence model out.",
     version=__version__,
     help_format="plaintext",
+    group_commands="Options",
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
@@ -37,7 +38,7 @@ _COMMANDS = {
         "train:run": "Run your own script as a run: seqsmith run SCRIPT -- ARGUMENTS.",
     },
     "Use": {
-        "predict:predict": "Write one line out for each line or row in, in order.",
+        "predict:predict": "Predict an output for each input, in order.",
         "chat:chat": "Talk with a model, which remembers the conversation.",
         "predict:evaluate": "Measure a run on pairs.",
         "predict:score": "Measure any system's output against references.",
@@ -52,7 +53,7 @@ _COMMANDS = {
     "Manage": {
         "runs:ps": "List the runs that are running, or all of them.",
         "runs:logs": "Show a run's log.",
-        "runs:stop": "Have a run save and end, with all its processes.",
+        "runs:stop": "Save a run and stop it, with all its processes.",
         "runs:memo": "Set or print a run's memo.",
         "runs:checkpoints": "List a run's checkpoints.",
         "compare:compare": "Show runs' scores beside the settings that differ; with --data, test the differences.",
@@ -61,7 +62,7 @@ _COMMANDS = {
         "boards:board": "Keep leaderboards, each on one fixed test set.",
         "boards:submit": "Score a checkpoint on a board, and record it there.",
     },
-    "Come and go": {
+    "Other tools": {
         "fairseq.commands:fairseq": "fairseq's preprocess, train, generate and interactive; and import.",
         "predict:export": "Write a model for Hugging Face, peft or CTranslate2.",
     },
@@ -142,6 +143,6 @@ def _fail(error: UserError, arguments: list[str]) -> int:
     from seqsmith.display.reporter import Reporter
 
     # What follows -- belongs to a user's script.
-    hint = hint_for(list(takewhile("--".__ne__, arguments)), error.message)
+    hint = hint_for(list(takewhile("--".__ne__, arguments)), error)
     Reporter().notice(replace(finding_of(error), fix=f"{hint} {error.fix}".strip()))
     return 2

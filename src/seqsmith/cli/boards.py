@@ -49,7 +49,7 @@ def show(name: BoardName, /, *, json: Json = False, out: Table = None) -> None:
     elif ranking:
         print(ranking_table(ranking))
         if units := ranking[0].get("units"):
-            say(f"Units: {settings_line(units)}.")
+            say(f"Each metric's unit or function: {settings_line(units)}.")
     else:
         say(f"Nothing has been submitted yet: seqsmith submit RUN --board {name}")
 

@@ -41,6 +41,8 @@ def chat(
             return
         if line.strip() == _RESET:
             conversation.reset()
+            if is_typed:
+                say("A new conversation begins.")
             continue
         try:
             answer = conversation.say(line)

@@ -128,7 +128,8 @@ def export(
 
     result = export(run, to=to, out=out, int8=int8)
     changed = f"{result['changed']:,} of {counted(result['examples'], 'output')} changed"
-    say(f"Checked on validation rows: {changed}; {result['changed_greedy']:,} when greedy, under one length cap.")
+    greedy = f" With beam 1 and the same length limit, {result['changed_greedy']:,} did." * bool(result["changed"])
+    say(f"The export was checked on validation rows, and {changed}.{greedy}")
     if result["before"]:
         say(f"  the run     {metrics_line(result['before'])}\n  the export  {metrics_line(result['after'])}")
     print_json(result) if json else print(result["path"])

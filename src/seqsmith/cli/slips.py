@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
+from seqsmith.findings import UserError
 from seqsmith.metrics.table import METRICS
 
 _WITH_COMMAS = ("--seeds", "--sizes", "--weights", "--adam-betas")
@@ -13,12 +14,13 @@ _NUMBERS = re.compile(r"[\d.,]+")
 _UNIT = re.compile(r"(?i)s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?")
 
 
-def hint_for(arguments: Sequence[str], message: str) -> str:
+def hint_for(arguments: Sequence[str], error: UserError) -> str:
     """Empty if there is none."""
     for at, word in enumerate(arguments):
         values = list(takewhile(lambda each: not each.startswith("-"), arguments[at + 1 :]))
         # A word processor turns two hyphens into a dash. A linguist's suffix has one too, but causes no error.
-        if word in message and (match := _WITH_A_DASH.fullmatch(word)):
+        is_at_fault = word in error.message or error.code == "too-many-files"
+        if is_at_fault and (match := _WITH_A_DASH.fullmatch(word)):
             return f"Did you mean `--{match[1]}`?"
         if meant := _meant(word, values):
             return f"Did you mean `{meant}`?"

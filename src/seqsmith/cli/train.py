@@ -116,7 +116,8 @@ def search(
         table = search_table(results, interrupted_trials(folder), symbols_scored(folder))
         print(table, importances_line(results), sep="\n\n")
         if winner := folder.winner():
-            say(f"{run.name} loads as {winner.path.name}, and `train --config` with its config.yaml repeats that.")
+            again = f"seqsmith train --config {quoted(folder.config_file)}"
+            say(f"The name {run.name} now loads the winner, {winner.path.name}. To train that again: {again}")
 
 
 @takes(ScriptSettings)

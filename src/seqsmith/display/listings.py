@@ -122,7 +122,7 @@ def search_table(results: Mapping[str, Any], unfinished: Mapping[int, str], symb
 
 def importances_line(results: Mapping[str, Any]) -> str:
     shares = ", ".join(f"{name} {share:.0%}" for name, share in results["importances"].items())
-    return f"What mattered: {shares or 'too few trials have finished with different scores to tell'}."
+    return f"What mattered: {shares or 'that cannot be told, since too few trials differ in their scores'}."
 
 
 def ranking_table(entries: Rows) -> Listing:

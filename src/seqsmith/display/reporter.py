@@ -22,7 +22,8 @@ from seqsmith.settings.keywords import finding_for, worded_for
 from seqsmith.settings.values import format_duration
 
 _SECONDS_BETWEEN_PLAIN_LINES = 10
-_SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "repaired": "cyan"}
+# "repaired" would suggest that the user's file was broken, or has been changed.
+_LABELS = {"error": ("error: ", "bold red"), "warning": ("warning: ", "yellow"), "repaired": ("note: ", "cyan")}
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Reporter:
         if finding == self._last_noticed.get(finding.code):
             return
         self._last_noticed[finding.code] = finding
-        label = (f"{finding.severity}: ", _SEVERITY_STYLES[finding.severity])
+        label = _LABELS[finding.severity]
         shown, logged = (
             Text.assemble(label, visible(str(each)), (f" [{finding.code}]", "dim"))
             for each in (finding_for(self._caller, finding), finding)

@@ -10,7 +10,7 @@ from seqsmith.explaining.catalogue import Cause, Entry, codes, errors
 from seqsmith.explaining.logs import Line, parsed
 
 _MOST_REMEMBERED, _MOST_UNKNOWN, _LONGEST_TRACEBACK = 200_000, 3, 300
-_OUR_FINDING = re.compile(r"(error|warning|repaired): .* \[([a-z-]+)\]$")
+_OUR_FINDING = re.compile(r"(error|warning|note|repaired): .* \[([a-z-]+)\]$")
 
 _pattern = cache(re.compile)
 

@@ -21,7 +21,9 @@ def attention_of(predictor: Predictor, name: str, pair: Pair, decoding: Decoding
     shown = predictor.members[0] if isinstance(predictor, Vote) else predictor
     if not isinstance(shown, NetworkPredictor) or not isinstance(shown.network, Network):
         raise UserError(
-            "bad-setting", f"{name} is an ensemble or an export, which shows no attention.", "Name one run."
+            "bad-setting",
+            f"{name} is an ensemble or an export, which shows no attention.",
+            "Name one model, such as RUN/seed-1.",
         )
     if not pair.source.strip():
         raise UserError("bad-setting", "The text is empty.", "Give an input for the model.")

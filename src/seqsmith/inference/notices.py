@@ -42,7 +42,7 @@ _TELLINGS = {
         "The output lacks a term of the glossary for {which}: {terms}.",
         "The model's vocabulary cannot spell such a term, or --max-length leaves no room for it.",
     ),
-    "unknown-source-symbols": ("Training never saw some symbols of {which}: {symbols}.", ""),
+    "unknown-source-symbols": ("Training never saw {symbols}, so the output may be wrong for {which}.", ""),
 }
 
 
@@ -86,7 +86,8 @@ class Oddities:
             if count := self._counts[code]:
                 inputs = counted(count, "input")
                 facts = {"count": count, "inputs": inputs, "outputs": counted(self._outputs, "output")}
-                facts["which"] = f"{inputs} (the first is number {self._firsts[code]:,})"
+                first = f"{self._firsts[code]:,}"
+                facts["which"] = f"{inputs} ({'the first is ' * (count > 1)}number {first})"
                 room, symbols = self._predictor.limits.source_room(0), commonest(self._symbols)
                 yield warning(
                     code, message.format(**facts, room=room, symbols=symbols, terms=commonest(self._terms)), fix

@@ -5,7 +5,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from seqsmith.display.reporter import Reporter
+from seqsmith.display.text import visible
 from seqsmith.findings import UserError
+from seqsmith.outcomes.standing import standing_of
 from seqsmith.processes.stopping import Stopped, StopRequest, stop_requests
 from seqsmith.runs.drives import disk_fault, is_of_the_disk, reporting_disk_faults
 from seqsmith.runs.folder import RunFolder
@@ -35,6 +37,8 @@ def supervising(
             except BaseException as error:
                 record_ending(folder, ownership, error)
                 if isinstance(error, Stopped):
+                    with suppress(UserError):
+                        reporter.say(visible(str(standing_of(folder))), "bold")
                     raise error.as_exit() from None
                 raise
             with folder.editing(RunRecord) as record:

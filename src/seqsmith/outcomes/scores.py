@@ -67,9 +67,10 @@ def member_line(member: RunFolder) -> str:
 
 def member_rows(vote: RunFolder) -> dict[str, str]:
     voters = vote.record_as(LeaderRecord).voters
-    return {
-        member.path.name: member_line(member)
-        + ("; far behind the best, so it has no vote" if voters and member.path.name not in voters else "")
-        for member in vote.members()
-        if member.config_file.exists()
-    }
+
+    def remark(member: RunFolder) -> str:
+        if not voters or member.path.name in voters:
+            return ""
+        return "; far behind the best, so it has no vote" if member.checkpoints.all() else "; there was no time for it"
+
+    return {each.path.name: member_line(each) + remark(each) for each in vote.members() if each.config_file.exists()}

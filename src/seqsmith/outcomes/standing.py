@@ -86,7 +86,10 @@ def _way_to_use(folder: RunFolder) -> tuple[str, str]:
     if folder.kind() == SCRIPT:
         return "To read what it printed:", f"seqsmith logs {quoted(folder.path)}"
     if folder.is_study():
-        return "It only measures. For a model to use, train again without --folds and --sizes.", ""
+        return (
+            "It has scores, but no model to use. For one, train again without --folds and --sizes.",
+            "",
+        )
     return "To try it:", command_to_try(folder)
 
 

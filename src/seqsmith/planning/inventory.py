@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import regex
 
 from seqsmith.findings import Finding, commonest, warning
+from seqsmith.phones import are_phones
 from seqsmith.planning.units import choose_units
 
 _LOOK_ALIKES = ("gɡ", ":ː", "'ˈ", "'ʼ", "əǝ", "əә", "?ʔ", "!ǃ", "ɛε", "ɑα", "ɣγ", "aа", "eе", "oо", "oο", "cс", "pр")
@@ -55,7 +56,8 @@ def check_inventory(targets: Sequence[str], place_of: Callable[[str], str]) -> I
         yield warning(
             "look-alikes", f"The targets have {'; '.join(alike)}.", "If they are one symbol, use one spelling."
         )
-    if once := one_offs(symbols):
+    # A rare word is no slip.
+    if (once := one_offs(symbols)) and are_phones(targets[:_MOST_ROWS]):
         message = f"Of {len(symbols):,} target symbols, these occur once: {commonest(Counter(once))}."
         fix = f"They may be slips. The first is in {place_of(once[0])}; `seqsmith audit` lists them all."
         yield warning("rare-symbols", message, fix)

@@ -6,6 +6,7 @@ import numpy as np
 
 from seqsmith.data.pairs import Pair
 from seqsmith.data.tokenizers.hangul import split_syllables
+from seqsmith.phones import are_phones
 from seqsmith.planning.units import choose_units
 
 _USUAL_SYMBOLS, _MOST_SYMBOLS, _LARGEST_ALPHABET = 32, 120, 1000
@@ -14,10 +15,14 @@ _ROWS_FOR_ORDER, _LEAST_ORDER = 200, 0.15
 
 def are_words(sample: Sequence[Pair]) -> bool:
     sides: list[list[Sequence[str]]] = []
+    are_sentences = True
     for texts in ([pair.source for pair in sample], [pair.target for pair in sample]):
         if (units := choose_units(texts)) == "subword":
             return False
+        are_sentences &= units == "word" and not are_phones(texts)
         sides.append([text.split(" ") if units == "word" else split_syllables(text) for text in texts])
+    if are_sentences:  # of so few different words that they need no subwords
+        return False
     for rows in sides:
         lengths = np.array(list(map(len, rows)))
         too_long = lengths.mean() > _USUAL_SYMBOLS or np.quantile(lengths, 0.99) > _MOST_SYMBOLS

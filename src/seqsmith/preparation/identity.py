@@ -34,7 +34,7 @@ def destination(settings: TrainSettings, digests: Digests, kind: str = TRAINING,
         refuse_place_in_run(folder.path)
     folder.require_usable(logs_allowed=settings.ways.folder_may_hold_logs)
     if folder.exists() and (held := folder.record().made_by or folder.kind()) != kind:
-        raise UserError("other-run", f"{folder.path} holds another kind of run: {held}.", "Give a new --out.")
+        raise UserError("other-run", f"{folder.path} already holds another kind of run: {held}.", "Give a new --out.")
     return folder
 
 

@@ -418,7 +418,7 @@ class Memo(Settings):
 class Place(Settings):
     """Run"""
 
-    out: PathText | None = setting(None, "The run's folder.", unset="a name under $SEQSMITH_HOME")
+    out: PathText | None = setting(None, "The run's folder.", unset="a name under runs/, or $SEQSMITH_HOME")
 
 
 class Identity(Place):

@@ -15,7 +15,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.staticfiles import StaticFiles
 
 from seqsmith._version import __version__
+from seqsmith.caller import Caller
 from seqsmith.findings import UserError
+from seqsmith.settings.keywords import worded_for
 from seqsmith.web.connections import MOST_CONNECTIONS, Connection
 from seqsmith.web.guard import Guard, refusal
 
@@ -29,7 +31,8 @@ def new_app(**options: Any) -> FastAPI:
 
     @app.exception_handler(UserError)
     def refused(_request: Request, error: UserError) -> Any:
-        return refusal(503 if error.code == "server-busy" else 422, str(error))
+        message = worded_for(Caller(is_python=True), str(error))  # a request's keys are Python's keywords, not flags
+        return refusal(503 if error.code == "server-busy" else 422, message)
 
     return app
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from seqsmith.findings import UserError
 from seqsmith.runs.folder import RunFolder
-from seqsmith.runs.home import known_runs
+from seqsmith.runs.home import home, known_runs
 
 _DEEPEST = 2  # a group of votes has members within members
 
@@ -19,7 +19,11 @@ class ListedRuns:
             return found[0]
         if found:
             raise UserError("no-such-run", f"Several runs are named {name!r}.", "Choose one from the list of runs.")
-        raise UserError("no-such-run", f"There is no run {name!r}.", "It may have been deleted.")
+        raise UserError(
+            "no-such-run",
+            f"There is no run {name!r}.",
+            f"It may have been deleted. A copied run must be put into {home().absolute()}.",
+        )
 
     def path_of(self, name: str, identity: str | None) -> str | None:
         """None if that run is gone, even if another has taken its name."""

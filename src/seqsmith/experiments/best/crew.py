@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from seqsmith.experiments.best.lineup import processes_for
-from seqsmith.experiments.best.members import counted_budget, shared_out
+from seqsmith.experiments.best.members import counted_budget, shared_out, worth_training
 from seqsmith.hardware import Hardware
 from seqsmith.jobs.call import Call
 from seqsmith.jobs.continuing import step_limit
@@ -68,19 +68,34 @@ class Turn:
         """False if it was stopped. Each member gets its share of the time that is left when its turn comes."""
         stop, call = StopRequest(stop_file, launcher), Call(quiet=True, ends_process=False, launcher=launcher)
         passed_on = self.given.model_dump(exclude_unset=True, exclude={"devices", "memo", *Budget.model_fields})
-        for at, (path, epochs) in enumerate(needs.items()):
+        while needs:
+            (path, epochs), *later = needs.items()
             run, budget = open_run(RunFolder(path)), dict[str, Any](counted_budget(self.given, epochs))
+            started, before = time.monotonic(), _epochs_done(path)
             if self.deadline:
-                share = (self.deadline - time.monotonic()) * epochs / sum([*needs.values()][at:])
+                share = (self.deadline - started) * epochs / sum(needs.values())
                 budget["time"] = f"{run.record.seconds + max(1, share):.1f}s"
             # At its last step, only its closing validation can be left.
             budget = budget if has_steps_left(run, self.given, epochs) else {}
             try:
                 stop.raise_if_made()
-                resume_run(replace(call, started=time.monotonic()), run.folder, parse(Resumable, passed_on | budget))
+                resume_run(replace(call, started=started), run.folder, parse(Resumable, passed_on | budget))
             except (Stopped, SystemExit, KeyboardInterrupt):
                 return False
+            needs = self._still_affordable(dict(later), (_epochs_done(path) - before) / (time.monotonic() - started))
         return True
+
+    def _still_affordable(self, needs: dict[Path, int], epochs_a_second: float) -> dict[Path, int]:
+        """The plan went by the machine's usual speed, and now its real one is known. Those that have begun go on."""
+        if not self.deadline or self.given.steps or self.given.epochs or any(map(_epochs_done, needs)):
+            return needs
+        in_the_lineup = sorted(needs.items(), key=lambda each: int(each[0].name.rpartition("-")[2]))
+        kept = worth_training(dict(in_the_lineup), epochs_a_second * (self.deadline - time.monotonic()))
+        return {path: epochs for path, epochs in needs.items() if path in kept}
+
+
+def _epochs_done(member: Path) -> float:
+    return max((each.epoch for each in RunFolder(member).checkpoints.all()), default=0.0)
 
 
 def has_steps_left(member: StoredRun, budget: Budget, needed_epochs: int) -> bool:

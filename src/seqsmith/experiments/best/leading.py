@@ -8,7 +8,7 @@ from seqsmith.display.reporter import Reporter
 from seqsmith.experiments.best.crew import Turn, has_steps_left, train_members
 from seqsmith.experiments.best.lineup import Lineup, processes_for
 from seqsmith.experiments.best.summaries import plan_of, summary_of
-from seqsmith.experiments.best.verdict import conclude, seconds_to_conclude
+from seqsmith.experiments.best.verdict import conclude, haste_notice, seconds_to_conclude
 from seqsmith.findings import UserError, counted
 from seqsmith.inference.baseline import baseline_notice
 from seqsmith.jobs.call import Call, refuse_torchrun
@@ -121,7 +121,7 @@ def _lead(
     finally:
         watch.record_seconds()
     record = folder.record_as(LeaderRecord)
-    for finding in baseline_notice(record.best, record.baseline):
+    for finding in (*baseline_notice(record.best, record.baseline), *haste_notice(folder, given)):
         reporter.notice(finding)
     reporter.table("Finished", summary_of(folder))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, TypeVar
 
 from seqsmith.planning.workload import Workload
@@ -15,6 +15,7 @@ A_TRANSDUCER, A_TRANSFORMER = "new:transducer", None  # as --model names them
 _LINEUP = (A_TRANSDUCER, A_TRANSDUCER, A_TRANSFORMER, A_TRANSFORMER, *[A_TRANSDUCER] * 4)
 _WITHOUT_A_CLOCK = 4
 _MOST_OVERTRAINING = 4  # times the epochs that it needs
+LEAST_TRAINING = 0.5  # of those epochs
 
 T = TypeVar("T")
 
@@ -46,6 +47,15 @@ def choose_members(workload: Workload, profile: Profile, processes: int) -> list
         affordable = 0.75 * parse_duration(workload.settings.time) * processes / seconds_an_epoch
         count = sum(total <= affordable for total in accumulate(each.epochs for each in members))
     return members[: max(2, count, processes)]
+
+
+def worth_training(needs: Mapping[T, int], epochs_left: float) -> dict[T, int]:
+    """As many as get a fair part of what they need, but at least one. `needs` is in the order of the lineup.
+
+    On a busy or slow machine, a few members that have learned are far better than many that have not.
+    """
+    count = sum(LEAST_TRAINING * total <= epochs_left for total in accumulate(needs.values()))
+    return dict(islice(needs.items(), max(1, count)))
 
 
 def counted_budget(settings: Budget, needed_epochs: int) -> dict[str, int | None]:

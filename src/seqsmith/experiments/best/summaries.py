@@ -16,7 +16,7 @@ def plan_of(leader: RunFolder, processes: int) -> dict[str, str]:
     rows: dict[str, str] = {name: first[name] for name in ("data", "sets", "columns", "units") if name in first}
     if leader.record_as(LeaderRecord).folded:
         total = runs[0].training.rows.train + runs[0].training.rows.valid
-        rows["data"] = f"{total:,} to train; each member holds out about {runs[0].training.rows.valid:,} other ones"
+        rows["data"] = f"{total:,} to train; each member is tested on about {runs[0].training.rows.valid:,} of them"
     rows["model"] = f"best: a vote of {len(runs)} members, trained {min(processes, len(runs))} at a time"
     for run in runs:
         budget = plan_rows(run, 1, estimate=False)["budget"]
@@ -25,5 +25,6 @@ def plan_of(leader: RunFolder, processes: int) -> dict[str, str]:
 
 
 def summary_of(leader: RunFolder) -> dict[str, str]:
-    trained = f"{counted(len(leader.members()), 'member')} in {format_duration(leader.record().seconds)}"
+    count = sum(bool(each.checkpoints.all()) for each in leader.members())
+    trained = f"{counted(count, 'member')} in {format_duration(leader.record().seconds)}"
     return {"trained": trained} | member_rows(leader) | score_rows(leader) | {"next": command_to_try(leader)}

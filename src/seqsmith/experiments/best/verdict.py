@@ -1,11 +1,13 @@
 """Once the members are trained: choose those that vote, and score the vote."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
 from seqsmith.data.stored import stored_pairs
+from seqsmith.experiments.best.members import LEAST_TRAINING
+from seqsmith.findings import Finding, warning
 from seqsmith.hardware import Hardware
 from seqsmith.inference.baseline import trivial_baseline
 from seqsmith.inference.loaded import LoadedModel
@@ -17,7 +19,7 @@ from seqsmith.runs.folder import RunFolder
 from seqsmith.runs.listing import means_and_spreads
 from seqsmith.runs.record import LeaderRecord, SetScores, TrainingRecord
 from seqsmith.settings.parsing import subset
-from seqsmith.settings.schema import Machine, Scoring
+from seqsmith.settings.schema import Budget, Machine, Scoring
 
 _SCORING_COST, _PROPOSING_COST = 1.2, 2.0  # of a row, in times the cost of training on it
 _EXIT_SECONDS = 1.5
@@ -34,8 +36,7 @@ def seconds_to_conclude(leader: RunFolder, hardware: Hardware) -> float:
 
 
 def conclude(leader: RunFolder, machine: Machine) -> None:
-    members = leader.members()
-    voters = choose_voters(members)
+    voters = choose_voters([each for each in leader.members() if each.checkpoints.all()])
     with leader.editing(LeaderRecord) as record:
         record.voters, record.winner = [each.path.name for each in voters], voters[0].path.name
     model = LoadedModel(leader.path, machine)
@@ -55,6 +56,16 @@ def conclude(leader: RunFolder, machine: Machine) -> None:
             )
         record.best = {name: record.best[name] for name in (*map(score_name, model.settings.metric), "loss")}
         record.test = final_scores(model.predictor, test, model.run) if test else None
+
+
+def haste_notice(leader: RunFolder, budget: Budget) -> Iterator[Finding]:
+    """A score alone does not show that it was the clock which held it down."""
+    if not budget.time or budget.steps or budget.epochs:
+        return
+    needs, voters = leader.record_as(LeaderRecord).needs, leader.trained_runs()
+    if (share := fmean(each.checkpoints.all()[-1].epoch / needs[each.path.name] for each in voters)) < LEAST_TRAINING:
+        message = f"The members had time for only {share:.0%} of the training that this much data usually needs."
+        yield warning("little-time", message, "For a better model, resume the run with a larger --time.")
 
 
 def _pooled(members: Sequence[SetScores]) -> SetScores:

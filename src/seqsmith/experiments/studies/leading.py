@@ -109,7 +109,7 @@ def _prepare_member(
 def _lead(call: Call, folder: RunFolder, turn: "StudyTurn", stop: StopRequest, reporter: Reporter) -> None:
     hardware, members, started = planned_hardware(turn.given, reporter.notice), folder.members(), time.monotonic()
     at_once = min(len(members), processes_for(turn.given, hardware))
-    reporter.say(f"Training {counted(len(members), 'model')}, {at_once} at a time, each with the whole budget.", "bold")
+    reporter.say(f"Training {counted(len(members), 'model')}, {at_once} at a time. The budget applies to each.", "bold")
     call.under_way(folder)
 
     def look() -> None:

@@ -33,7 +33,7 @@ async function tryModel(form) {
 }
 
 function showCandidates(candidates, attention) {
-  const heading = (text) => element("tr", {}, element("th", {}, text), element("th", { className: "number" }, "score"));
+  const heading = (text) => element("tr", {}, element("th", {}, text), element("th", { className: "number" }, "score (0 is surest)"));
   find("#nbest").replaceChildren(...candidates.flatMap(({ prediction, score }, at) => [
     ...(at < 2 ? [heading(at ? "other candidates" : "output")] : []),
     element("tr", { className: at ? "" : "best" },
