@@ -59,11 +59,8 @@ def test_only_pages_that_are_followed_have_blocks_to_run():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", names_of(page for page in GUIDES if blocks_in(page, "sh", "python")))
-def test_a_guide_can_be_followed(page, cli, tiny, tmp_path):
-    makers = {
-        "google-t5/t5-small": lambda: tiny("t5").as_posix(),
-        "HuggingFaceTB/SmolLM2-135M-Instruct": lambda: chat_models.save("chatml", tmp_path / "tiny-chat").as_posix(),
-    }
+def test_a_guide_can_be_followed(page, cli, tmp_path):
     commands = "".join(blocks_in(ROOT / page, "sh"))
-    followed = follow(cli, page, {name: make() for name, make in makers.items() if name in commands})
+    published = [name for name in ("google-t5/t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct") if name in commands]
+    followed = follow(cli, page, {name: chat_models.save("chatml", tmp_path / "tiny-chat").name for name in published})
     assert len(followed.results) == commands.count("\n")

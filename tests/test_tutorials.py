@@ -84,8 +84,8 @@ def test_paradigms(follow):
 @pytest.mark.parametrize("pretrained", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_competition(follow, tiny, cli, pretrained):
     changes = {"--time 30s --trials 4": f"--steps 30 --trials 2 --valid-rows 4 {SMALL}"}
-    if pretrained:  # the tiny GPT-2's tokenizer can spell Korean
-        changes |= {"--source-units subword --target-units subword": f"--model '{tiny('gpt2')}'", "--width 32": ""}
+    if pretrained:  # the tiny Llama's tokenizer can spell Korean
+        changes |= {"--source-units subword --target-units subword": f"--model '{tiny('llama')}'", "--width 32": ""}
     pairs, *_ = follow("competition", changes).results
     assert pairs.records[0]["source"].startswith("P01: 요즘 어떻게 지내? 화요일에")
     found = seqsmith.Run("tuned").search
