@@ -57,7 +57,7 @@ def test_a_term_brings_its_translation_and_other_inputs_stay_as_they_were(cli, t
         True,
         "G A H",
     )
-    assert "1 input (the first is number 6)" in result.err and "'Z'" in result.err
+    assert "1 input (number 6)" in result.err and "'Z'" in result.err
 
 
 def test_a_term_that_does_not_fit_is_left_out(trained, terms):

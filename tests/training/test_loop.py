@@ -168,7 +168,7 @@ def test_features_are_learned_and_remembered(cli):
     mixed = write_tsv(Path("mixed"), [("cab", "N;PL"), ("cab",)])
     assert cli("predict", run, mixed).is_refusal("mixed, line 2 has none")
     some = cli("predict", run, write_tsv(Path("some"), [*[("cab", "N;PL")] * 30, ("cab", "")]))
-    assert "none for 1 input (the first is number 31)" in some.err
+    assert "none for 1 input (number 31)" in some.err
 
 
 def test_a_finished_run_is_left_alone_and_another_is_refused(cli, toy_file):
