@@ -31,6 +31,7 @@ def test_light_commands_never_import_torch(arguments, toy_file):
     assert result.returncode == 0
     assert "cyclopts" in imported
     assert "torch" not in imported
+    assert arguments != ["ps"] or "pydantic" not in imported
 
 
 def test_our_own_transformer_never_imports_transformers(toy_file):

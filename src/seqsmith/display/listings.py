@@ -7,7 +7,6 @@ from typing import Any
 from seqsmith.display.tables import Listing
 from seqsmith.display.text import mean_line, metric_title, metric_value, setting_value, settings_line, told_apart
 from seqsmith.metrics.table import metric_named
-from seqsmith.settings.schema import Decoding
 from seqsmith.settings.values import format_bytes, format_duration
 
 Rows = Sequence[Mapping[str, Any]]
@@ -126,6 +125,8 @@ def importances_line(results: Mapping[str, Any]) -> str:
 
 
 def ranking_table(entries: Rows) -> Listing:
+    from seqsmith.settings.schema import Decoding  # slow to import, and `ps` does without
+
     metrics = _keys(entries, "metrics")
     # An earlier release's entries lack the settings that came later.
     decodings = [Decoding().model_dump() | each["decoding"] for each in entries]
