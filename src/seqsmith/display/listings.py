@@ -21,7 +21,7 @@ def runs_table(runs: Rows) -> Listing:
             f"{run['step']:,}",
             "" if run["progress"] is None else f"{run['progress']:.0%}",
             format_duration(run["seconds"]),
-            best_score(run),
+            _best_score(run),
             run["device"] or "",
             "  ".join(filter(None, (run["memo"], run["error"] and f"({run['error'][:100]})"))),
         ]
@@ -30,7 +30,7 @@ def runs_table(runs: Rows) -> Listing:
     return Listing(["name", "status", "step", "done", "time", "best", "device", "memo"], rows, {"step", "done", "time"})
 
 
-def best_score(run: Mapping[str, Any]) -> str:
+def _best_score(run: Mapping[str, Any]) -> str:
     if run["best"] is None:
         return ""
     return f"{metric_title(run['metric'])} {mean_line(run['metric'], run['best'], run['spread'])}"
@@ -149,10 +149,8 @@ def ranking_table(entries: Rows) -> Listing:
         ]
         for entry in entries
     ]
-    titles, best = (
-        [metric_title(name, _symbols(entries)) for name in metrics],
-        [at for at, entry in enumerate(entries) if entry["rank"] == 1],
-    )
+    titles = [metric_title(name, _symbols(entries)) for name in metrics]
+    best = [at for at, entry in enumerate(entries) if entry["rank"] == 1]
     header = ["rank", *titles, "run", "checkpoint", "decoding", "submitted (UTC)", "memo"]
     return Listing(header, rows, {"rank", *titles}, best)
 

@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 from seqsmith.data.pairs import Pair
@@ -66,6 +67,11 @@ class TextValidator(SharedValidator):
         self._baseline = trivial_baseline(self._pairs, self._scoring, run.record.commonest_target)
         super().__init__(predictor, len(self._pairs), ranks)
 
+    @cached_property
+    def _symbols(self) -> str:
+        """Named from all the rows, since a probe's few may not show what they are."""
+        return name_of_symbols([pair.references for pair in self._pairs])
+
     def probe(self, stop: StopRequest) -> Validation:
         result = self._measure(self._few, stop)
         # An untrained network writes on to the length cap, and small batches are slow.
@@ -100,8 +106,8 @@ class TextValidator(SharedValidator):
         }
         if scores.sets:
             details["sets"] = scores.sets
-        if scores.symbols:  # named from all the rows, since a probe's few may not show what they are
-            details["symbols"] = name_of_symbols([pair.references for pair in self._pairs])
+        if scores.symbols:
+            details["symbols"] = self._symbols
         if own := list(filter(is_own, names)):
             details["own_metrics"] = own
         ordered: dict[str, float] = {name: metrics[name] for name in (*names, "loss")}

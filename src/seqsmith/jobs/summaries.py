@@ -16,9 +16,6 @@ from seqsmith.settings.values import Interval, format_bytes, format_duration
 
 def plan_rows(run: StoredRun, ranks: int, *, estimate: bool) -> dict[str, str]:
     record, settings, hardware = run.training, run.settings, run.training.hardware
-    budgets = [settings.time, settings.epochs and counted(settings.epochs, "epoch")]
-    budgets.append(settings.steps and counted(settings.steps, "step"))
-    unbudgeted = "until validation stops improving" if settings.patience else "until it is stopped"
     processes = f", {ranks} ranks" if ranks > 1 else ""
     rows = {
         "data": _data_row(record),
@@ -26,13 +23,20 @@ def plan_rows(run: StoredRun, ranks: int, *, estimate: bool) -> dict[str, str]:
         "columns": _columns_row(settings),
         "units": _units_row(run),
         "model": _model_row(run),
-        "budget": " or ".join(str(budget) for budget in budgets if budget) or unbudgeted,
+        "budget": budget_row(settings),
         "training": _training_row(run),
         "validation": _validation_row(run),
         "device": f"{hardware.device} ({hardware.name}), {settings.precision}{processes}" if hardware else "",
         "estimate": _estimate_row(record.estimate) if estimate and record.estimate else "",
     }
     return {label: value for label, value in rows.items() if value}
+
+
+def budget_row(settings: TrainSettings) -> str:
+    budgets = [settings.time, settings.epochs and counted(settings.epochs, "epoch")]
+    budgets.append(settings.steps and counted(settings.steps, "step"))
+    unbudgeted = "until validation stops improving" if settings.patience else "until it is stopped"
+    return " or ".join(str(budget) for budget in budgets if budget) or unbudgeted
 
 
 def _training_row(run: StoredRun) -> str:

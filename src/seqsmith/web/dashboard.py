@@ -13,7 +13,6 @@ from fastapi.responses import FileResponse
 from seqsmith.api.boards import Board
 from seqsmith.api.compare import compare
 from seqsmith.display import listings
-from seqsmith.display.text import told_apart
 from seqsmith.findings import UserError
 from seqsmith.runs.boards import board_names
 from seqsmith.runs.folder import RunFolder
@@ -87,7 +86,6 @@ def _runs() -> Response:
         "runs",
         rows=rows,
         table=listings.runs_table(list(map(vars, rows))),
-        keys=told_apart([row.name for row in rows], [row.path for row in rows]),
         counts=Counter(row.status for row in rows),
         home=home().absolute(),
         most=_MOST_COMPARED,

@@ -46,16 +46,17 @@ class Trying:
 
         with self._model(folder, attempt.checkpoint) as model:
             inputs = model.inputs(attempt.model_dump()["inputs"], attempt.features or None)
-            (found,) = model.predict(inputs, {})
+            decoding = model.decoding({})
+            (found,) = model.predictor.predict(inputs, decoding)
             findings, attention = [*model.oddities().add(inputs, [found]).findings()], []
             if isinstance(attempt.inputs, str):
                 # Asking for candidates can widen the beam, and so change the answer that `predict` gives.
-                (wider,) = model.predict(inputs, {"nbest": _CANDIDATES})
+                (wider,) = model.predictor.predict(inputs, model.decoding({"nbest": _CANDIDATES}))
                 others = [each for each in wider.nbest if each[0] != found.text]
                 found = replace(found, nbest=[*found.nbest, *others][:_CANDIDATES])
                 findings += smoothing_caveats(model.smoothing)
                 try:
-                    seen = attention_of(model.predictor, model.name, inputs[0], model.decoding({}))
+                    seen = attention_of(model.predictor, model.name, inputs[0], decoding)
                     attention = [record_of(within_budget(seen), 3, for_reading=True)]
                 except UserError as error:
                     findings.append(finding_of(error))

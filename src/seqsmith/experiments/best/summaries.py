@@ -1,7 +1,7 @@
 """What `--model best` chose, and what came of it."""
 
 from seqsmith.findings import counted
-from seqsmith.jobs.summaries import plan_rows
+from seqsmith.jobs.summaries import budget_row, plan_rows
 from seqsmith.models.registry import open_run
 from seqsmith.outcomes.scores import member_kind, member_rows, score_rows
 from seqsmith.outcomes.standing import command_to_try
@@ -19,8 +19,7 @@ def plan_of(leader: RunFolder, processes: int) -> dict[str, str]:
         rows["data"] = f"{total:,} to train; each member is tested on about {runs[0].training.rows.valid:,} of them"
     rows["model"] = f"best: a vote of {len(runs)} members, trained {min(processes, len(runs))} at a time"
     for run in runs:
-        budget = plan_rows(run, 1, estimate=False)["budget"]
-        rows[run.folder.path.name] = f"{member_kind(run.folder)}, for up to {budget}"
+        rows[run.folder.path.name] = f"{member_kind(run.folder)}, for up to {budget_row(run.settings)}"
     return rows
 
 
