@@ -16,7 +16,7 @@ import seqsmith
 from seqsmith.hardware import choose_hardware
 
 _DIALOGUES, _BATCH_SIZE, _LONGEST = 192, 8, 512
-_MODEL, _TRAINER_MINUTES = "google-t5/t5-small", 30
+_MODEL, _TRAINER_MINUTES = "google-t5/t5-small", 15
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def summaries(bench: Bench) -> Results:
     steps = re.search(r"(?m)^steps (.*)", finished.text)[1]
     goal = scored(finished, out, "--template 'summarize: {dialogue}'")
     results = {f"Seq2SeqTrainer, {precision}, {steps} steps": goal}
-    for minutes in (10, 4):
+    for minutes in (5, 3):
         out, flags = bench.scratch / f"{minutes}m", f"--model {_MODEL} --prefix 'summarize: ' --time {minutes}m"
         finished = run(SEQSMITH, "train", train, "--valid", valid, flags, "--device cpu --out", out)
         results[f"seqsmith, --time {minutes}m, {seqsmith.Run(out).step} steps"] = [
